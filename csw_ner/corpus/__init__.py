@@ -1,0 +1,1 @@
+"""Sentences and their spans, and the files that hold them."""

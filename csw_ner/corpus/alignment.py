@@ -1,0 +1,42 @@
+"""Holding predictions against the sentences that they are for."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.errors import InputError
+
+
+def check_aligned(gold: Sequence[Sentence], predicted: Sequence[Sentence], name: str = "The predictions") -> None:
+    """Raise at the first place where `predicted` departs from `gold`. Empty tokens match any."""
+    for number, (wanted, found) in enumerate(zip_longest(gold, predicted), 1):
+        if found is None:
+            raise InputError(
+                f"{name}: only {len(predicted):,} of {len(gold):,} sentences. "
+                f"Sentence {number}{_line(wanted, 0, ', at gold line ')} is the first one missing."
+            )
+        if wanted is None:
+            raise InputError(f"{name}{_line(found, 0)}: the gold data ends after {len(gold):,} sentences.")
+        for position, (expected, token) in enumerate(zip(wanted.tokens, found.tokens)):
+            if token and token != expected and _plain(token) != _plain(expected):
+                raise InputError(
+                    f"{name}{_line(found, position)}: found the token {token!r} where the gold data has "
+                    f"{expected!r} (sentence {number}{_line(wanted, position)})."
+                )
+        if len(found) != len(wanted):
+            position = min(len(found), len(wanted))
+            raise InputError(
+                f"{name}{_line(found, position)}: sentence {number} has {len(found)} tokens, where the gold "
+                f"data has {len(wanted)}{_line(wanted, 0, ' from line ')}."
+            )
+
+
+def _plain(token: str) -> str:
+    return unicodedata.normalize("NFC", token.strip())
+
+
+def _line(sentence: Sentence, position: int, prefix: str = ", line ") -> str:
+    if not sentence.lines:
+        return ""
+    return f"{prefix}{sentence.lines[position] if position < len(sentence) else sentence.lines[-1] + 1}"

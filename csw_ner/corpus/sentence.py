@@ -1,0 +1,53 @@
+"""The unit that every reader gives and every model takes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from csw_ner.corpus.tags import Span, parse_tag, spans_from_tags
+from csw_ner.errors import InputError
+from csw_ner.storage.hashing import hash_value
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Tokens as read and, where the file has them, entity tags, POS tags and the line of each token."""
+
+    tokens: Sequence[str]
+    tags: Sequence[str] | None = None
+    pos: Sequence[str] | None = None
+    lines: Sequence[int] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tokens, str):
+            raise InputError(f"A Sentence takes a list of tokens, not the string {self.tokens!r}.")
+        object.__setattr__(self, "tokens", tuple(self.tokens))
+        for name in ("tags", "pos"):
+            values = getattr(self, name)
+            if values is not None and len(values) != len(self.tokens):
+                raise InputError(f"A sentence has {len(self.tokens)} tokens but {len(values)} {name}.")
+        if self.pos is not None:
+            object.__setattr__(self, "pos", tuple(self.pos))
+        if self.tags is not None:
+            tags = tuple(map(parse_tag, self.tags))
+            if None in tags:
+                raise InputError(f"{self.tags[tags.index(None)]!r} is not a tag such as O, B-PER or I-PER.")
+            object.__setattr__(self, "tags", tags)
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def spans(self, *, strict: bool = False) -> list[Span]:
+        return spans_from_tags(self.tags or (), strict=strict)
+
+    def mention(self, span: Span) -> tuple[str, ...]:
+        return tuple(self.tokens[span.start : span.end])
+
+
+def count_entities(sentences: Iterable[Sentence]) -> dict[str, int]:
+    """Entities of each type, in the types' alphabetical order."""
+    return dict(sorted(Counter(span.label for sentence in sentences for span in sentence.spans()).items()))
+
+
+def hash_sentences(sentences: Iterable[Sentence]) -> str:
+    return hash_value([(sentence.tokens, sentence.tags, sentence.pos) for sentence in sentences])

@@ -1,0 +1,62 @@
+"""Tag schemes, as pure functions. IO, IOB1, BIO, BIOES and BILOU all give spans; output is always BIO."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+OUTSIDE = "O"
+
+_PREFIXED = re.compile(r"(?P<prefix>[BIESLU])[-_](?P<label>\S+)", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(?P<label>\S+)[-_](?P<prefix>[BIESLU])")
+_BILOU_AS_BIOES = {"L": "E", "U": "S"}
+
+
+class Span(NamedTuple):
+    """An entity over the tokens from `start` up to, and without, `end`."""
+
+    start: int
+    end: int
+    label: str
+
+
+@lru_cache(maxsize=4096)
+def parse_tag(text: str, outside: str = OUTSIDE) -> str | None:
+    """The usual spelling of a tag (`b_per` is `B-per`, `U-LOC` is `S-LOC`), or None if it is not one."""
+    text = text.strip()
+    if text.upper() == outside.upper():
+        return OUTSIDE
+    match = _PREFIXED.fullmatch(text) or _SUFFIXED.fullmatch(text)
+    if match is None:
+        return None
+    prefix = match["prefix"].upper()
+    return f"{_BILOU_AS_BIOES.get(prefix, prefix)}-{match['label']}"
+
+
+def spans_from_tags(tags: Sequence[str], *, strict: bool = False) -> list[Span]:
+    """Read entities as conlleval does: a stray `I-` opens one. With `strict`, it opens none."""
+    spans = []
+    start, label = 0, None
+    for position, tag in enumerate([*tags, OUTSIDE]):
+        prefix = tag[0]
+        if not (prefix in "IE" and tag[2:] == label):
+            if label is not None:
+                spans.append(Span(start, position, label))
+            opens = prefix in "BS" or (prefix in "IE" and not strict)
+            start, label = position, tag[2:] if opens else None
+        if prefix in "ES" and label is not None:
+            spans.append(Span(start, position + 1, label))
+            label = None
+    return spans
+
+
+def tags_from_spans(spans: Iterable[Span], length: int) -> tuple[str, ...]:
+    tags = [OUTSIDE] * length
+    for start, end, label in spans:
+        tags[start:end] = [f"B-{label}"] + [f"I-{label}"] * (end - start - 1)
+    return tuple(tags)
+
+
+def bio_labels(types: Iterable[str]) -> list[str]:
+    """`O`, then `B-` and `I-` of each type. Type k is at 2k + 1 and 2k + 2, here and in every array."""
+    return [OUTSIDE, *(f"{prefix}-{name}" for name in types for prefix in "BI")]

@@ -1,0 +1,31 @@
+"""The shared tasks' two submission formats. `calcs` is also plain two-column CoNLL."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.errors import InputError, did_you_mean
+from csw_ner.storage.atomic import atomic_file
+from csw_ner.storage.lines import StrPath
+
+SubmissionFormat = Literal["calcs", "lince"]
+
+
+def format_sentence(sentence: Sentence, format: SubmissionFormat = "calcs") -> str:
+    """A line for each token, and the blank line that ends the sentence."""
+    if sentence.tags is None:
+        raise InputError("Only tagged sentences can be written.")
+    if format == "lince":
+        return "".join(f"{tag}\n" for tag in sentence.tags) + "\n"
+    for token in sentence.tokens:
+        if not token or any(character in token for character in "\t\r\n"):
+            raise InputError(f"The token {token!r} cannot stand in a tab-separated file.")
+    return "".join(f"{token}\t{tag}\n" for token, tag in zip(sentence.tokens, sentence.tags)) + "\n"
+
+
+def write_corpus(path: StrPath, sentences: Iterable[Sentence], format: SubmissionFormat = "calcs") -> None:
+    """Write tagged sentences: `calcs` has a token, a tab and a label on each line, `lince` the label alone."""
+    if format not in get_args(SubmissionFormat):
+        raise InputError(f"There is no format '{format}'. {did_you_mean(format, get_args(SubmissionFormat))}")
+    with atomic_file(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as out:
+        out.writelines(format_sentence(sentence, format) for sentence in sentences)

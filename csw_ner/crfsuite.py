@@ -1,0 +1,59 @@
+"""Training with crfsuite. Only arrays come out: its own model file crashes the process when it is damaged."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import tee
+from pathlib import Path
+
+import numpy as np
+
+from csw_ner.progress import progress_bar
+
+Example = tuple[Sequence[dict[str, float]], Sequence[int]]
+"""One sentence: each word's features, keyed by the feature's number as a string, and each word's label."""
+
+
+@dataclass(frozen=True)
+class CrfWeights:
+    state: np.ndarray
+    """Features by labels."""
+    transitions: np.ndarray
+    seen: np.ndarray
+    """Which labels the training data had. crfsuite knows no others, and would never predict them."""
+
+
+def fit_crf(
+    examples: Iterable[Example], shape: tuple[int, int], *, c1: float, c2: float, iterations: int
+) -> CrfWeights:
+    """Fit by L-BFGS. `shape` counts the features and the labels. `examples` are read once, as a stream."""
+    import pycrfsuite
+    from sklearn_crfsuite import CRF
+
+    with tempfile.TemporaryDirectory() as scratch, progress_bar("crfsuite", iterations) as advance:
+
+        class Trainer(pycrfsuite.Trainer):
+            def message(self, message: str) -> None:
+                if self.logparser.feed(message) == "iteration":
+                    advance(1)
+
+        crf = CRF(
+            algorithm="lbfgs",
+            c1=c1,
+            c2=c2,
+            max_iterations=iterations,
+            all_possible_transitions=True,
+            # By default crfsuite drops each feature whose values sum below zero, as half of all tanh units do.
+            min_freq=-1e30,
+            model_filename=str(Path(scratch) / "model.crfsuite"),
+            trainer_cls=Trainer,
+        )
+        for_features, for_labels = tee(examples)
+        crf.fit((features for features, _ in for_features), (list(map(str, y)) for _, y in for_labels))
+        state, transitions = np.zeros(shape, np.float32), np.zeros((shape[1], shape[1]), np.float32)
+        for matrix, weights in ((state, crf.state_features_), (transitions, crf.transition_features_)):
+            for (row, column), weight in weights.items():
+                matrix[int(row), int(column)] = weight
+        seen = np.isin(np.arange(shape[1]), list(map(int, crf.classes_)))
+        crf.tagger_.close()
+    return CrfWeights(state, transitions, seen)

@@ -1,0 +1,15 @@
+"""The one exception that means "the user can fix this"."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A fault in a file, an option or a recipe. The message names the cause and, if there is one, the fix."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to end an error with: the nearest known word, or else all of them."""
+    choices = sorted(known)
+    close = difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."

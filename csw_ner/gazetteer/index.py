@@ -1,0 +1,143 @@
+"""The index of names, and matching against it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+import marisa_trie
+import numpy as np
+
+from csw_ner.corpus.tags import OUTSIDE
+from csw_ner.gazetteer.keys import name_key, token_key
+from csw_ner.storage.hashing import hash_value
+from csw_ner.storage.lines import StrPath
+from csw_ner.storage.manifest import FolderFormat
+
+INDEX_FORMAT = FolderFormat("gazetteer index", version=1)
+
+
+class Name(NamedTuple):
+    """An entry of a list. The type `O` marks a common word that is not a name."""
+
+    text: str
+    type: str
+    language: str = ""
+
+
+class Match(NamedTuple):
+    """A known name over the tokens from `start` up to, and without, `end`."""
+
+    start: int
+    end: int
+    types: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """One trie. The name with id `i` has the types `type_sets[sets[i]]`."""
+
+    trie: marisa_trie.Trie
+    sets: np.ndarray
+    type_sets: list[tuple[str, ...]]
+    longest_key: int
+
+
+class Gazetteer:
+    """Typed names, matched without regard to case or accents. `a + b` knows the names of both."""
+
+    def __init__(self, names: Iterable[Name | tuple[str, str]] = ()) -> None:
+        bits: dict[str, int] = {}
+        masks: dict[str, int] = {}
+        for text, entity_type, *_ in names:
+            if key := name_key(text):
+                masks[key] = masks.get(key, 0) | bits.setdefault(entity_type, 1 << len(bits))
+        self._parts: list[_Part] = []
+        if masks:
+            trie = marisa_trie.Trie(masks)
+            numbers = {mask: number for number, mask in enumerate(dict.fromkeys(masks.values()))}
+            sets = np.empty(len(trie), np.min_scalar_type(len(numbers)))
+            sets[np.fromiter(map(trie.key_id, masks), np.int64)] = [numbers[mask] for mask in masks.values()]
+            type_sets = [tuple(sorted(name for name, bit in bits.items() if mask & bit)) for mask in numbers]
+            self._parts.append(_Part(trie, sets, type_sets, max(map(len, masks))))
+
+    def __add__(self, other: "Gazetteer") -> "Gazetteer":
+        return self._of([*self._parts, *other._parts])
+
+    def __len__(self) -> int:
+        """Distinct names, counted once in each of the lists that were added together."""
+        return sum(len(part.trie) for part in self._parts)
+
+    @property
+    def types(self) -> list[str]:
+        """The entity types, in alphabetical order."""
+        return sorted({name for part in self._parts for names in part.type_sets for name in names} - {OUTSIDE})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digests = [sha256(part.trie.tobytes() + part.sets.tobytes()).hexdigest() for part in self._parts]
+        return hash_value([digests, [part.type_sets for part in self._parts]])
+
+    def types_of(self, tokens: Sequence[str]) -> tuple[str, ...]:
+        """The types of the name that is exactly these tokens; none if it is unknown."""
+        key = "".join(map(token_key, tokens))
+        found = ((part, part.trie.get(key)) for part in self._parts)
+        return tuple(sorted({t for part, i in found if i is not None for t in part.type_sets[part.sets[i]]}))
+
+    def matches(self, tokens: Sequence[str]) -> list[Match]:
+        """Every known name in the tokens, overlapping ones too."""
+        keys = list(map(token_key, tokens))
+        text = "".join(keys)
+        offsets = list(accumulate(map(len, keys), initial=0))
+        token_at = {offset: position for position, offset in enumerate(offsets)}
+        found: dict[tuple[int, int], tuple[str, ...]] = {}
+        for part in self._parts:
+            for start, offset in enumerate(offsets[:-1]):
+                for key, key_id in part.trie.iter_prefixes_with_ids(text[offset : offset + part.longest_key]):
+                    if (end := token_at.get(offset + len(key))) is not None:
+                        types = part.type_sets[part.sets.item(key_id)]
+                        earlier = found.get((start, end))
+                        found[start, end] = tuple(sorted({*earlier, *types})) if earlier else types
+        return [Match(start, end, types) for (start, end), types in found.items()]
+
+    def longest_matches(self, tokens: Sequence[str]) -> list[Match]:
+        """Matches that do not overlap, from left to right."""
+        return keep_longest(self.matches(tokens))
+
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        parts = [{"type_sets": part.type_sets, "longest_key": part.longest_key} for part in self._parts]
+        with INDEX_FORMAT.writing(path, {"parts": parts}, force=force) as folder:
+            for number, part in enumerate(self._parts):
+                (folder / f"names-{number}.marisa").write_bytes(part.trie.tobytes())
+                np.save(folder / f"types-{number}.npy", part.sets)
+
+    @classmethod
+    def open(cls, path: StrPath) -> "Gazetteer":
+        """Open a saved index. Its files are mapped, not read into memory."""
+        parts = []
+        for number, fields in enumerate(INDEX_FORMAT.read(path)["parts"]):
+            trie = marisa_trie.Trie()
+            trie.mmap(str(Path(path) / f"names-{number}.marisa"))
+            sets = np.asarray(np.load(Path(path) / f"types-{number}.npy", mmap_mode="r"))
+            parts.append(_Part(trie, sets, list(map(tuple, fields["type_sets"])), fields["longest_key"]))
+        return cls._of(parts)
+
+    @classmethod
+    def _of(cls, parts: list[_Part]) -> "Gazetteer":
+        gazetteer = cls()
+        gazetteer._parts = parts
+        return gazetteer
+
+
+def keep_longest(matches: Iterable[Match]) -> list[Match]:
+    """Of matches that overlap, the longest wins, and then the first. Common words are not names."""
+    taken: set[int] = set()
+    kept = []
+    for match in sorted(matches, key=lambda match: (match.start - match.end, match.start)):
+        if match.types != (OUTSIDE,) and taken.isdisjoint(words := range(match.start, match.end)):
+            taken.update(words)
+            kept.append(match)
+    return sorted(kept)

@@ -1,0 +1,35 @@
+"""The form in which names and text are compared.
+
+A key does not depend on how the text was tokenized: `McDonald's` and `McDonald`, `'s` both give
+`mcdonald ' s `. Every piece ends with a space, so a match cannot stop inside a word.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+# Accents on Latin letters go, as name lists and tweets often lack them. The ñ is a letter of its own.
+_LATIN_ACCENT = regex.compile(r"(?<=[a-z][\u0300-\u036f]*)(?!(?<=n)\u0303)[\u0300-\u036f]")
+_LOOK_ALIKES = str.maketrans(
+    {"’": "'", "´": "'", "‘": "'", "–": "-", "ı": "i", "ё": "е", "ي": "ی", "ك": "ک", "\u200c": " "}
+)
+_PIECE = regex.compile(r"\p{Han}|n't\b|(?:(?!n't\b)[\w--\p{Han}])+|[^\w\s\p{Cf}\p{Cc}]", regex.V1)
+_PLAIN_WORDS = re.compile(r"[a-z0-9]+(?: [a-z0-9]+)*")
+
+
+def name_key(name: str) -> str:
+    folded = name.casefold()
+    if _PLAIN_WORDS.fullmatch(folded):
+        return folded + " "
+    if not folded.isascii():
+        decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFC", folded).translate(_LOOK_ALIKES))
+        folded = unicodedata.normalize("NFC", _LATIN_ACCENT.sub("", decomposed.casefold()))
+    return "".join(piece + " " for piece in _PIECE.findall(folded))
+
+
+@lru_cache(maxsize=200_000)
+def token_key(token: str) -> str:
+    """Never empty, so that a token with nothing to see in it still holds its place."""
+    return name_key(token) or "\x1f "

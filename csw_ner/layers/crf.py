@@ -1,0 +1,77 @@
+"""A linear-chain CRF for Keras 3."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from csw_ner.decoding import Chain, viterbi
+
+
+@keras.saving.register_keras_serializable("csw_ner")
+class CRF(keras.Layer):
+    """log p(y) = score(y) − log Σ exp score(y′), where
+    score(y) = start[y₁] + Σ emissions[t, yₜ] + Σ transitions[yₜ₋₁, yₜ] + end[yₙ].
+
+    `emissions` is `(batch, time, labels)`; `tags` and `mask` are `(batch, time)`. Calling the layer gives each
+    sequence's log-likelihood, `(batch,)`, and `decode` gives its best tags. Masked steps are skipped wherever
+    they are, whatever they hold, and a sequence with no step has log-likelihood 0.
+    """
+
+    def __init__(self, labels: int, **kwargs: Any) -> None:
+        super().__init__(**{"dtype": "float32", **kwargs})
+        self.labels = labels
+
+    def build(self, emissions_shape: Any = None) -> None:
+        self.transitions = self.add_weight((self.labels, self.labels), "zeros", name="transitions")
+        self.start = self.add_weight((self.labels,), "zeros", name="start")
+        self.end = self.add_weight((self.labels,), "zeros", name="end")
+
+    def call(self, emissions: Any, tags: Any, mask: Any = None) -> Any:
+        mask = ops.ones_like(tags, "bool") if mask is None else ops.cast(mask, "bool")
+        emissions = ops.where(mask[:, :, None], emissions, 0.0)
+        tags = ops.where(mask, ops.cast(tags, "int32"), 0)
+        # Time comes first for the loop. One masked step is added, so that an empty batch has a step too.
+        scores, gold, present = (
+            ops.pad(ops.transpose(x, (1, 0, 2)), [(0, 1), (0, 0), (0, 0)])
+            for x in (emissions, ops.one_hot(tags, self.labels), ops.cast(mask, "float32")[:, :, None])
+        )
+
+        def step(time: Any, state: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
+            """`forward` sums all paths, `path` scores the gold one, and `previous` is its last tag, one-hot."""
+            forward, path, previous = state
+            here, tag, real = scores[time], gold[time], present[time] > 0
+            begun = ops.sum(previous, axis=1, keepdims=True) > 0
+            arriving = ops.logsumexp(forward[:, :, None] + self.transitions, axis=1)
+            along_gold = ops.where(begun, ops.matmul(previous, self.transitions), self.start) + here
+            return (
+                ops.where(real, ops.where(begun, arriving, self.start) + here, forward),
+                ops.where(real, path + along_gold * tag, path),
+                ops.where(real, tag, previous),
+            )
+
+        zeros = ops.zeros_like(scores[0])
+        forward, path, last = ops.fori_loop(0, ops.shape(scores)[0], step, (zeros, zeros, zeros))
+        likelihood = ops.sum(path + last * self.end, axis=1) - ops.logsumexp(forward + self.end, axis=1)
+        return ops.where(ops.any(mask, axis=1), likelihood, 0.0)
+
+    def compute_output_shape(self, emissions_shape: Any) -> Any:
+        return emissions_shape[:1]
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
+        """The output has no time axis, so no mask is passed on."""
+
+    def chain(self) -> Chain:
+        return Chain(*(ops.convert_to_numpy(weight) for weight in (self.transitions, self.start, self.end)))
+
+    def decode(self, emissions: Any, mask: Any = None) -> np.ndarray:
+        """The best tags, `(batch, time)`, with 0 at masked steps. It runs in numpy, outside any graph."""
+        scores = ops.convert_to_numpy(emissions)
+        real = np.ones(scores.shape[:2], bool) if mask is None else ops.convert_to_numpy(mask).astype(bool)
+        tags = np.zeros(real.shape, np.int64)
+        tags[real] = viterbi(scores[real], real.sum(axis=1), self.chain())
+        return tags
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "labels": self.labels}

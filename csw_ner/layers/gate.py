@@ -1,0 +1,30 @@
+"""The gate of both papers."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+
+@keras.saving.register_keras_serializable("csw_ner")
+class Gate(keras.Layer):
+    """g = σ(v · signal + b), and the mixture g · first + (1 − g) · second.
+
+    `first` and `second` are `(words, width)` and `signal` is `(words, any width)`. The outputs are the mixture,
+    `(words, width)`, and g, `(words, 1)`. Words do not affect one another, so there is no mask.
+    """
+
+    def __init__(self, use_bias: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.use_bias = use_bias
+        self.dense = keras.layers.Dense(1, use_bias=use_bias, name="dense")
+
+    def build(self, signal_shape: Any) -> None:
+        self.dense.build(signal_shape)
+
+    def call(self, signal: Any, first: Any, second: Any) -> tuple[Any, Any]:
+        weight = ops.sigmoid(self.dense(signal))
+        return second + weight * (first - second), weight
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "use_bias": self.use_bias}

@@ -1,0 +1,22 @@
+"""Sizes past which input is refused. Each is far above real use, and keeps time and memory bounded."""
+
+from collections.abc import Sequence
+
+from csw_ner.errors import InputError
+
+MAX_LINE_CHARACTERS = 1_000_000
+MAX_TOKEN_CHARACTERS = 5_000
+MAX_SENTENCE_TOKENS = 10_000
+
+
+def check_sentence_size(tokens: Sequence[str], where: str) -> None:
+    if len(tokens) > MAX_SENTENCE_TOKENS:
+        raise InputError(
+            f"{where}: a sentence of {len(tokens):,} tokens is past the limit of {MAX_SENTENCE_TOKENS:,}. "
+            "Split it into shorter sentences."
+        )
+    longest = max(map(len, tokens), default=0)
+    if longest > MAX_TOKEN_CHARACTERS:
+        raise InputError(
+            f"{where}: a token of {longest:,} characters is past the limit of {MAX_TOKEN_CHARACTERS:,}."
+        )

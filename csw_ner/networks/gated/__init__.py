@@ -1,0 +1,1 @@
+"""The gated network of Trivedi, Rangwani and Singh (2018)."""

@@ -1,0 +1,104 @@
+"""Section 2.2 of the 2018 paper."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from csw_ner.decoding import Chain
+from csw_ner.layers.char_cnn import CharCNN, uniform_embeddings
+from csw_ner.layers.gate import Gate
+from csw_ner.layers.trigram_bilstm import TrigramBiLSTM
+from csw_ner.networks.base import Group, Network, Phase, Stages
+from csw_ner.networks.gated.features import GatedFeaturizer
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.optimizers import OPTIMIZERS
+from csw_ner.networks.resources import Resources
+from csw_ner.recipes.schema import GatedConfig
+from csw_ner.text.pos import TAGS
+
+
+class GatedNetwork(Network):
+    """A gate mixes a trigram BiLSTM with a char CNN. Two dense layers and two heads follow."""
+
+    config: GatedConfig
+    featurizer: GatedFeaturizer
+
+    def __init__(self, config: GatedConfig, types: Sequence[str], featurizer: GatedFeaturizer) -> None:
+        super().__init__(config, types, featurizer)
+        layers = keras.layers
+        self.word_embedding = layers.Embedding(len(featurizer.vocabulary) + 1, config.word_dim or 1, name="word_embedding")
+        self.pos_embedding = layers.Embedding(len(TAGS), config.pos_dim, uniform_embeddings(config.pos_dim), name="pos_embedding")
+        self.embedding_dropout = layers.Dropout(config.embedding_dropout)
+        self.bilstm = TrigramBiLSTM(config.lstm_units, config.input_dropout, config.recurrent_dropout, name="bilstm")
+        self.output_dropout = layers.Dropout(config.output_dropout)
+        self.char_cnn = CharCNN(
+            alphabet_size=len(featurizer.alphabet) + 2,
+            char_dim=config.char_dim,
+            filters=config.filters,
+            kernel_size=config.kernel_size,
+            units=2 * config.lstm_units,
+            pooling=config.pooling,
+            activation=config.char_activation,
+            dropout=config.embedding_dropout,
+            name="char_cnn",
+        )
+        self.gate = Gate(name="gate")
+        self.dense_0 = layers.Dense(config.dense_units, config.dense_activation, name="dense_0")
+        self.dense_1 = layers.Dense(config.dense_units, config.dense_activation, name="dense_1")
+        self.categorization = layers.Dense(2 * len(types) + 1, name="categorization")
+        self.segmentation = layers.Dense(1, name="segmentation")
+
+    @classmethod
+    def create(cls, config: GatedConfig, types: Sequence[str], train: Inputs, precision: str) -> Self:
+        return cls(config, types, GatedFeaturizer.fit(config, train)).build_on_example(train.resources)
+
+    @classmethod
+    def restore(
+        cls, config: GatedConfig, types: Sequence[str], folder: Path, resources: Resources, precision: str
+    ) -> Self:
+        return cls(config, types, GatedFeaturizer.load(config, folder)).build_on_example(resources)
+
+    def call(self, batch: Stages, training: bool = False) -> Stages:
+        parts = [batch["vectors"]] if "vectors" in batch else []
+        for name, embedding in (("word_ids", self.word_embedding), ("pos", self.pos_embedding)):
+            if name in batch:
+                parts.append(self.embedding_dropout(embedding(batch[name]), training=training))
+        words = ops.concatenate(parts, axis=1)
+        context = self.output_dropout(self.bilstm(words, batch["follows"], training=training), training=training)
+        spellings = self.char_cnn(batch["characters"], batch["owners"], training=training)
+        characters = ops.take(spellings, batch["spelling"], axis=0)
+        stages = {"words": words, "bilstm": context, "char_cnn": characters}
+        if self.config.gate == "none":
+            mixed = ops.concatenate([context, characters], axis=1)
+        else:
+            signal = words if self.config.gate == "word" else context
+            mixed, stages["gate"] = self.gate(signal, context, characters)
+        stages["mixed"] = mixed
+        if "gazetteer" in batch:
+            mixed = ops.concatenate([mixed, batch["gazetteer"]], axis=1)
+        stages["activations"] = activations = self.dense_1(self.dense_0(mixed))
+        stages["segmentation"] = self.segmentation(activations)
+        stages["emissions"] = ops.log_softmax(self.categorization(activations))
+        return stages
+
+    def loss(self, batch: Stages, stages: Stages) -> Any:
+        gold = ops.one_hot(batch["labels"], stages["emissions"].shape[-1])
+        categorization = -ops.sum(gold * stages["emissions"], axis=1, keepdims=True)
+        segmentation = ops.binary_crossentropy(1.0 - gold[:, :1], stages["segmentation"], from_logits=True)
+        return ops.mean(categorization + self.config.segmentation_weight * segmentation)
+
+    def chain(self) -> Chain:
+        return Chain.of(np.zeros((2 * len(self.types) + 1,) * 2))
+
+    def phases(self, train: Inputs) -> list[Phase]:
+        features = cache(lambda: self.featurizer.encode(train, self.types))
+
+        def groups() -> list[Group]:
+            return [Group(self.trainable_weights, OPTIMIZERS[self.config.optimizer](self.config.learning_rate))]
+
+        return [Phase(self.config.epochs, groups, lambda _rng: features())]

@@ -1,0 +1,1 @@
+"""The gazetteer mixture-of-experts network of Fetahu, Fang, Rokhlenko and Malmasi (2021)."""

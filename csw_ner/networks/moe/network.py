@@ -1,0 +1,160 @@
+"""Section 3 of the 2021 paper."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from csw_ner.corpus.augmentation import swap_mentions
+from csw_ner.decoding import Chain
+from csw_ner.errors import InputError
+from csw_ner.layers.crf import CRF
+from csw_ner.layers.gate import Gate
+from csw_ner.layers.gazetteer_encoder import GazetteerEncoder
+from csw_ner.layers.transformer_block import TransformerBlock
+from csw_ner.layers.transformer_embeddings import TransformerEmbeddings
+from csw_ner.networks.base import Group, Network, Phase, Stages, check_weights
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer
+from csw_ner.networks.moe.pretrained import Pretrained
+from csw_ner.networks.moe.subwords import Subwords
+from csw_ner.networks.optimizers import FusedAdam
+from csw_ner.networks.resources import Resources
+from csw_ner.recipes.schema import MoeConfig
+
+
+class MoeNetwork(Network):
+    """A gate mixes a transformer with a gazetteer encoder, and a CRF reads the mixture."""
+
+    config: MoeConfig
+    featurizer: MoeFeaturizer
+
+    def __init__(self, config: MoeConfig, types: Sequence[str], featurizer: MoeFeaturizer, precision: str) -> None:
+        super().__init__(config, types, featurizer)
+        encoder = featurizer.encoder
+        width, epsilon, dropout = encoder["hidden_size"], encoder["layer_norm_eps"], encoder["hidden_dropout_prob"]
+        self.embeddings = TransformerEmbeddings(
+            vocabulary_size=encoder["vocab_size"],
+            position_count=encoder["max_position_embeddings"],
+            segment_count=encoder["type_vocab_size"],
+            width=width,
+            epsilon=epsilon,
+            dropout=dropout,
+            name="embeddings",
+        )
+        self.blocks = [
+            TransformerBlock(
+                width=width,
+                heads=encoder["num_attention_heads"],
+                inner_width=encoder["intermediate_size"],
+                epsilon=epsilon,
+                dropout=dropout,
+                attention_dropout=encoder["attention_probs_dropout_prob"],
+                dtype="mixed_bfloat16" if precision == "bfloat16" else "float32",
+                name=f"layer_{number}",
+            )
+            for number in range(encoder["num_hidden_layers"])
+        ]
+        self.dropout = keras.layers.Dropout(config.dropout)
+        self.gazetteer_encoder = GazetteerEncoder(config.gazetteer_dim, width, name="gazetteer_encoder")
+        self.gate = Gate(use_bias=False, name="gate")
+        self.emission = keras.layers.Dense(2 * len(types) + 1, name="emission")
+        self.crf = CRF(2 * len(types) + 1, name="crf")
+        self.crf.build()
+        # The embedding table is most of the weights, and a batch touches few of its rows: it is never trained.
+        for layer in (self.embeddings, *self.blocks[: config.frozen_layers]):
+            layer.trainable = False
+
+    @classmethod
+    def create(cls, config: MoeConfig, types: Sequence[str], train: Inputs, precision: str) -> Self:
+        pretrained = Pretrained.find(config.encoder)
+        if config.frozen_layers > (layers := pretrained.settings["num_hidden_layers"]):
+            raise InputError(f"members.frozen_layers is {config.frozen_layers}, but the encoder has {layers}.")
+        listed = sorted({*train.resources.gazetteer.types, *types}) if config.fusion != "none" else []
+        featurizer = MoeFeaturizer(config, Subwords(pretrained.tokenizer), pretrained.settings, listed)
+        network = cls(config, types, featurizer, precision).build_on_example(train.resources)
+        weights = {n: w for n, w in network.named_weights().items() if n.startswith(("embeddings/", "layer_"))}
+        for (name, weight), array in zip(weights.items(), pretrained.arrays(list(weights))):
+            check_weights({name: tuple(weight.shape)}, {name: array})
+            weight.assign(array)
+        return network
+
+    @classmethod
+    def restore(
+        cls, config: MoeConfig, types: Sequence[str], folder: Path, resources: Resources, precision: str
+    ) -> Self:
+        return cls(config, types, MoeFeaturizer.load(config, folder), precision).build_on_example(resources)
+
+    def call(self, batch: Stages, training: bool = False) -> Stages:
+        stages = self._encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}
+        mixed = text = self.dropout(ops.cast(stages["encoded"], "float32"), training=training)
+        if self.config.fusion != "none":
+            listed = self.gazetteer_encoder(_on_grid(batch["gazetteer"], batch), mask=batch["word_grid"] >= 0)
+            listed = ops.take(ops.reshape(listed, (-1, text.shape[-1])), batch["word_cells"], axis=0)
+            stages["gazetteer_encoder"] = listed
+            mixed = ops.concatenate([text, listed], axis=1)
+            if self.config.fusion == "gate":
+                mixed, stages["gate"] = self.gate(mixed, text, listed)
+        return {**stages, "activations": mixed, "emissions": self.emission(mixed)}
+
+    def _encode(self, batch: Stages, training: bool) -> Stages:
+        # Frozen layers have nothing to regularize, and dropout's random numbers are not free.
+        hidden = self.embeddings(batch["ids"], batch["positions"], training=training and self.blocks[0].trainable)
+        stages = {"embeddings": hidden}
+        for block in self.blocks:
+            hidden = block(hidden, batch["grid"], batch["cells"], training=training and block.trainable)
+            stages[block.name] = ops.cast(hidden, "float32")
+        return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), "float32")}
+
+    def loss(self, batch: Stages, stages: Stages) -> Any:
+        emissions, labels = _on_grid(stages["emissions"], batch), _on_grid(batch["labels"], batch)
+        return -ops.mean(self.crf(emissions, labels, mask=batch["word_grid"] >= 0))
+
+    def chain(self) -> Chain:
+        return self.crf.chain()
+
+    def phases(self, train: Inputs) -> list[Phase]:
+        config = self.config
+        layers = (self.gazetteer_encoder, self.gate, self.emission, self.crf)
+        head = [weight for layer in layers for weight in layer.trainable_weights]
+        body = [weight for block in self.blocks for weight in block.trainable_weights]
+
+        @cache
+        def encoded() -> np.ndarray:
+            return self.word_stages(train, ["encoded"], "Encoding")["encoded"].astype(np.float16)
+
+        def stage_one(rng: np.random.Generator) -> MoeFeatures:
+            features = self.featurizer.encode(train, self.types, rng)
+            return replace(features, by_word={**features.by_word, "encoded": encoded()})
+
+        def stage_two(rng: np.random.Generator) -> MoeFeatures:
+            inputs = train
+            if config.swap_mentions:
+                swapped = swap_mentions(train.sentences, train.sentences, config.swap_mentions, rng)
+                inputs = Inputs(swapped, train.resources)
+            # A child generator, so that batches come in the same order with and without a gazetteer.
+            return self.featurizer.encode(inputs, self.types, rng.spawn(1)[0])
+
+        def head_only() -> list[Group]:
+            return [Group(head, FusedAdam(config.head_learning_rate))]
+
+        def everything() -> list[Group]:
+            return head_only() + ([Group(body, FusedAdam(config.learning_rate))] if body else [])
+
+        def rise_and_fall(done: float) -> float:
+            return done / config.warmup if done < config.warmup else (1 - done) / (1 - config.warmup)
+
+        return [
+            Phase(config.stage_one_epochs, head_only, stage_one, clip_norm=5.0),
+            Phase(config.epochs, everything, stage_two, rise_and_fall, clip_norm=5.0),
+        ]
+
+
+def _on_grid(packed: Any, batch: Stages) -> Any:
+    """Per-word rows as `(sentences, time, ...)`. Padding repeats the first row, and must be masked."""
+    return ops.take(packed, ops.maximum(batch["word_grid"], 0), axis=0)

@@ -1,0 +1,122 @@
+"""Reading, changing and writing recipes."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import ValidationError
+
+from csw_ner.errors import InputError, did_you_mean
+from csw_ner.recipes.schema import DecoderConfig, GatedConfig, MoeConfig, Recipe, ResourceNames, Text
+from csw_ner.storage.atomic import write_text
+from csw_ner.storage.lines import StrPath, read_lines
+
+RecipeSource = Recipe | StrPath
+
+_FOLDER = Path(__file__).parent
+_SECTIONS = {
+    "": Recipe,
+    "text": Text,
+    "resources": ResourceNames,
+    "decoder": DecoderConfig,
+    "gated": GatedConfig,
+    "moe": MoeConfig,
+}
+
+
+def built_in_recipes() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+
+
+def load_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    """A built-in name or a TOML file, with `overrides` keyed by dotted paths.
+
+    `members.0.epochs` is one member's key; `members.epochs` sets it in every member that has it.
+    """
+    if isinstance(recipe, Recipe):
+        base = recipe
+    elif str(recipe) in built_in_recipes():
+        base = _validate(read_toml(_FOLDER / f"{recipe}.toml"), str(recipe))
+    elif Path(recipe).is_file():
+        base = _validate(read_toml(recipe), str(recipe))
+    else:
+        raise InputError(
+            f"'{recipe}' is neither a file nor a built-in recipe. {did_you_mean(str(recipe), built_in_recipes())}"
+        )
+    fields = base.model_dump()
+    for key, value in (overrides or {}).items():
+        for table in _tables_with(key, fields):
+            table[key.rpartition(".")[2]] = _plain(value)
+    return _validate(fields, "The recipe")
+
+
+def save_recipe(recipe: Recipe, path: StrPath) -> None:
+    """Write every key, so that the file means the same whatever the defaults are."""
+    write_text(path, tomli_w.dumps(recipe.model_dump()))
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` strings as overrides. Lists are TOML; the schema converts everything else."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not '{assignment}'.")
+        try:
+            overrides[key] = tomllib.loads(f"v = {value}")["v"] if value.startswith(("[", '"', "'")) else value
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f'--set {key}: {value} is not a TOML value such as ["a", "b"].') from error
+    return overrides
+
+
+def read_toml(path: StrPath) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+
+
+def _tables_with(key: str, fields: dict[str, Any]) -> list[dict[str, Any]]:
+    tables: dict[str, list[dict[str, Any]]] = {}
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            tables |= {f"{name}.{inner}": [value] for inner in value}
+        elif name != "members":
+            tables[name] = [fields]
+    for number, member in enumerate(fields["members"]):
+        for name in member:
+            tables[f"members.{number}.{name}"] = [member]
+            tables.setdefault(f"members.{name}", []).append(member)
+    if key not in tables:
+        general = [known for known in tables if not any(part.isdigit() for part in known.split("."))]
+        same_name = [known for known in general if known.rpartition(".")[2] == key.rpartition(".")[2]]
+        hint = f"Did you mean '{same_name[0]}'?" if same_name else did_you_mean(key, general)
+        raise InputError(f"Unknown recipe key '{key}'. {hint}")
+    return tables[key]
+
+
+def _plain(value: Any) -> Any:
+    """Paths and numpy's scalars, as the strings and numbers that a recipe holds."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value.item() if hasattr(value, "item") else value
+
+
+def _validate(fields: dict[str, Any], name: str) -> Recipe:
+    try:
+        return Recipe.model_validate(fields)
+    except ValidationError as error:
+        faults = error.errors()
+        fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
+        *parents, last = [str(part) for part in fault["loc"]] or [""]
+        key = ".".join([*(part for part in parents if part not in ("gated", "moe")), last])
+        if fault["type"] == "extra_forbidden":
+            known = _SECTIONS[parents[-1] if parents else ""].model_fields
+            raise InputError(f"{name}: unknown recipe key '{key}'. {did_you_mean(last, known)}") from None
+        if fault["type"] == "union_tag_not_found":
+            raise InputError(f'{name}: {key} needs network = "gated" or network = "moe".') from None
+        found = "" if isinstance(fault["input"], dict) else f", not {fault['input']!r}"
+        message = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"{name}: {key + ': ' if key else ''}{message}{found}.") from None

@@ -1,0 +1,40 @@
+"""What tagging gives back."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Entity:
+    """`start` and `end` are half-open character offsets, and `score` is the marginal probability."""
+
+    start: int
+    end: int
+    text: str
+    label: str
+    score: float
+
+
+@dataclass(frozen=True)
+class WordExplanation:
+    text: str
+    matches: list[str]
+    """The gazetteer bits that the networks were given, such as `B-PER`."""
+    gate: float | None
+    """The gate's weight on the transformer (2021) or the BiLSTM (2018), averaged over the members with one."""
+
+
+@dataclass(frozen=True)
+class TaggedText:
+    text: str
+    entities: list[Entity]
+    tokens: tuple[str, ...]
+    tags: tuple[str, ...]
+    words: list[WordExplanation] | None = None
+    """Only with `explain=True`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON object that `csw-ner tag` writes."""
+        entities = [{**vars(entity), "score": round(entity.score, 4)} for entity in self.entities]
+        explained = {} if self.words is None else {"words": [asdict(word) for word in self.words]}
+        return {"text": self.text, "entities": entities, **explained}

@@ -1,0 +1,1 @@
+"""Entity scores, their significance, and tables of them."""

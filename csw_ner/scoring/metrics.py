@@ -1,0 +1,99 @@
+"""Entity precision, recall and F1."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from csw_ner.corpus.alignment import check_aligned
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.tags import Span
+from csw_ner.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+Located = tuple[int, Span]
+"""An entity, with the number of its sentence."""
+
+
+class Counts(NamedTuple):
+    correct: int
+    predicted: int
+    gold: int
+
+    @property
+    def precision(self) -> float:
+        return self.correct / self.predicted if self.predicted else 0.0
+
+    @property
+    def recall(self) -> float:
+        return self.correct / self.gold if self.gold else 0.0
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Micro-averaged scores from 0 to 1, and the counts of each type."""
+
+    precision: float
+    recall: float
+    f1: float
+    macro_f1: float
+    surface_f1: float
+    """WNUT's measure: each distinct (words, type) counts once."""
+    types: dict[str, Counts]
+    strict: bool
+
+    @property
+    def mode(self) -> str:
+        return "strict" if self.strict else "conlleval"
+
+    def to_dict(self) -> dict[str, Any]:
+        overall = {name: getattr(self, name) for name in ("precision", "recall", "f1", "macro_f1", "surface_f1")}
+        types = {
+            name: {"precision": c.precision, "recall": c.recall, "f1": c.f1, **c._asdict()}
+            for name, c in self.types.items()
+        }
+        return {**overall, "types": types, "mode": self.mode}
+
+
+def score(gold: Sequence[Sentence], predicted: Sequence[Sentence], *, strict: bool = False) -> Scores:
+    """Score predictions. A stray `I-` opens an entity, as in conlleval, unless `strict`."""
+    wanted, found = entity_sets(gold, predicted, strict=strict)
+    if strict and (stray := sum(len(sentence.spans()) for sentence in gold) - len(wanted)):
+        logger.warning("Strict mode leaves out %d gold entities that start with I-.", stray)
+    groups = (wanted & found, found, wanted)
+    by_type = [Counter(span.label for _, span in group) for group in groups]
+    types = {name: Counts(*(counter[name] for counter in by_type)) for name in sorted(by_type[1] | by_type[2])}
+    overall = Counts(*map(len, groups))
+
+    def surface_forms(entities: Collection[Located]) -> int:
+        return len({(gold[number].mention(span), span.label) for number, span in entities})
+
+    return Scores(
+        precision=overall.precision,
+        recall=overall.recall,
+        f1=overall.f1,
+        macro_f1=sum(counts.f1 for counts in types.values()) / max(len(types), 1),
+        surface_f1=Counts(*map(surface_forms, groups)).f1,
+        types=types,
+        strict=strict,
+    )
+
+
+def entity_sets(
+    gold: Sequence[Sentence], predicted: Sequence[Sentence], *, strict: bool
+) -> tuple[set[Located], set[Located]]:
+    for name, sentences in (("gold data", gold), ("predictions", predicted)):
+        if not sentences or any(sentence.tags is None for sentence in sentences):
+            raise InputError(f"There are no entity tags in the {name}.")
+    check_aligned(gold, predicted)
+    wanted, found = (
+        {(number, span) for number, sentence in enumerate(side) for span in sentence.spans(strict=strict)}
+        for side in (gold, predicted)
+    )
+    return wanted, found

@@ -1,0 +1,31 @@
+"""Scores as Markdown tables, which read well in a terminal too."""
+
+from collections.abc import Iterable, Sequence
+
+from csw_ner.scoring.metrics import Scores
+
+
+def markdown_table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    """The first column is aligned left, and the others right."""
+    cells = [[str(cell) for cell in row] for row in (heading, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells)]
+    cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells)
+    return "\n".join(f"| {' | '.join(row)} |" for row in padded)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.2f}"
+
+
+def format_scores(scores: Scores) -> str:
+    """The layout of the 2018 paper's Table 2."""
+    rows = [[name, *map(percent, (c.precision, c.recall, c.f1)), c.gold] for name, c in scores.types.items()]
+    entities = sum(counts.gold for counts in scores.types.values())
+    rows.append(["Overall", *map(percent, (scores.precision, scores.recall, scores.f1)), entities])
+    stray = "opens no entity" if scores.strict else "opens an entity"
+    return (
+        f"{markdown_table(['Type', 'Precision', 'Recall', 'F1', 'Entities'], rows)}\n\n"
+        f"Macro F1 {percent(scores.macro_f1)}, surface-form F1 {percent(scores.surface_f1)}. "
+        f"Mode: {scores.mode} (a stray I- {stray})."
+    )

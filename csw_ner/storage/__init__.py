@@ -1,0 +1,1 @@
+"""Files on disk: reading text, writing atomically, manifests, the cache and downloads."""

@@ -1,0 +1,98 @@
+"""Training a recipe into a tagger."""
+
+import logging
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from csw_ner import __version__
+from csw_ner.corpus.reading import Corpus
+from csw_ner.gazetteer.lists import GazetteerSource
+from csw_ner.model_format import MODEL_FORMAT
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.resources import Resources
+from csw_ner.recipes.loading import RecipeSource
+from csw_ner.runtime import use_exact_arithmetic
+from csw_ner.storage.hashing import hash_value
+from csw_ner.storage.lines import StrPath
+from csw_ner.training.job import Job
+
+if TYPE_CHECKING:
+    from csw_ner.tagger import Tagger
+    from csw_ner.training.loop import Epoch
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    recipe: RecipeSource,
+    train: Corpus,
+    dev: Corpus | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    gazetteer: GazetteerSource | Iterable[GazetteerSource] | None = None,
+    seed: int | None = None,
+    out: StrPath | None = None,
+    force: bool = False,
+    on_epoch: "Callable[[Epoch], None] | None" = None,
+) -> "Tagger":
+    """Train a built-in recipe, a TOML file or a `Recipe` on files or sentences.
+
+    `overrides` are keyed by dotted recipe keys, and `gazetteer` adds lists to the recipe's own. With `out`, the
+    model is saved there, and until then a checkpoint is kept beside it, from which the same call resumes.
+    """
+    overrides = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
+    job = Job.check(recipe, train, dev, overrides, gazetteer)
+    if out is None:
+        return run_job(job, on_epoch=on_epoch)
+    MODEL_FORMAT.check_target(out, force=force)
+    place = Path(out).resolve()
+    checkpoints = place.with_name(f".{place.name}.checkpoints")
+    this_run = checkpoints / hash_value([__version__, job.recipe.model_dump(), job.hashes])[:16]
+    if checkpoints.exists() and not this_run.exists():
+        logger.warning("The unfinished run for %s had another recipe or other data, so training starts anew.", out)
+    tagger = run_job(job, this_run, on_epoch)
+    tagger.save(out, force=force)
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    return tagger
+
+
+def run_job(
+    job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None
+) -> "Tagger":
+    recipe = job.recipe
+    resources = Resources.gather(recipe.resources, job.gazetteer)
+    train = Inputs.prepare(job.train, resources, recipe.text.casing, reused=True)
+    dev = Inputs.prepare(job.dev, resources, recipe.text.casing, reused=True) if job.dev else None
+
+    # Only now, so that a mistake in the inputs is reported without waiting for TensorFlow.
+    import keras
+
+    from csw_ner.networks.kinds import NETWORKS
+    from csw_ner.tagger import Tagger
+    from csw_ner.training.decoder import Decoder
+    from csw_ner.training.loop import fit
+    from csw_ner.training.stacking import stack
+
+    use_exact_arithmetic()
+    seeds = [int(np.random.default_rng([recipe.seed, number]).integers(2**31)) for number in range(len(recipe.members))]
+    networks = []
+    for config, seed in zip(recipe.members, seeds):
+        keras.utils.set_random_seed(seed)
+        networks.append(NETWORKS[config.network].create(config, job.types, train, recipe.precision))
+    history = []
+    for number, (network, seed) in enumerate(zip(networks, seeds)):
+        checkpoint = checkpoints and checkpoints / f"member-{number}.safetensors"
+        history.append(fit(network, train, dev, member=number, seed=seed, checkpoint=checkpoint, on_epoch=on_epoch))
+    if recipe.decoder.kind == "crfsuite":
+        logger.info("Fitting crfsuite to the members' activations")
+        decoder = stack(networks, train, recipe.decoder)
+    else:
+        decoder = Decoder.of_networks(networks)
+    tagger = Tagger(recipe, resources, networks, decoder)
+    dev_f1 = tagger.evaluate(job.dev).f1 if job.dev else None
+    return replace(tagger, record={"inputs": job.hashes, "history": history, "dev_f1": dev_f1})

@@ -1,0 +1,1 @@
+"""Fitting member networks, and the decoder over them."""

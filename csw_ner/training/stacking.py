@@ -1,0 +1,49 @@
+"""Section 2.3 of the 2018 paper: crfsuite, trained on the members' penultimate activations."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from csw_ner.crfsuite import Example, fit_crf
+from csw_ner.decoding import Chain
+from csw_ner.networks.base import Network
+from csw_ner.networks.inputs import Inputs
+from csw_ner.recipes.schema import DecoderConfig
+from csw_ner.training.decoder import Decoder, combine_members
+
+_NEVER = -1e4
+
+
+def stack(networks: Sequence[Network], train: Inputs, config: DecoderConfig) -> Decoder:
+    types = networks[0].types
+    outputs = [network.word_stages(train, ["activations"], "Activations")["activations"] for network in networks]
+    activations = combine_members(outputs, config.combine)
+    del outputs
+    projection = _projection(activations, config.dimensions)
+    features = activations @ projection
+    crf = fit_crf(
+        _examples(features, train.label_ids(types), train.lengths),
+        (features.shape[1], 2 * len(types) + 1),
+        c1=config.c1,
+        c2=config.c2,
+        iterations=config.iterations,
+    )
+    bias = np.where(crf.seen, 0, _NEVER).astype(np.float32)
+    return Decoder(types, Chain.of(crf.transitions), config.combine, projection @ crf.state, bias)
+
+
+def _projection(activations: np.ndarray, dimensions: int) -> np.ndarray:
+    """crfsuite's time and memory grow with the features, so wider activations keep their main directions only."""
+    if activations.shape[1] <= dimensions:
+        return np.eye(activations.shape[1], dtype=np.float32)
+    # Not centred: the mean direction stands in for a bias, which crfsuite does not have.
+    _, directions = np.linalg.eigh((activations.T @ activations).astype(np.float64))
+    return directions[:, : -dimensions - 1 : -1].astype(np.float32)
+
+
+def _examples(features: np.ndarray, labels: np.ndarray, lengths: np.ndarray) -> Iterator[Example]:
+    """A sentence at a time: as dicts, a whole corpus would take gigabytes."""
+    names = [str(number) for number in range(features.shape[1])]
+    cuts = np.cumsum(lengths)[:-1]
+    for rows, gold in zip(np.split(features, cuts), np.split(labels, cuts)):
+        yield [dict(zip(names, row)) for row in rows.tolist()], gold.tolist()

@@ -1,0 +1,36 @@
+"""One compiled optimizer step."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from csw_ner.networks.base import Group, Network, Stages, compile_for
+from csw_ner.networks.batching import Batch
+
+import tensorflow as tf  # isort: skip  (after our own imports, which keep its start quiet)
+
+
+def compile_step(
+    network: Network, groups: list[Group], example: Batch, clip_norm: float | None, *, dropout: bool = True
+) -> Callable[[Batch, float], float]:
+    """A function from a batch and a share of the learning rate to the loss before the update."""
+    weights = [weight for group in groups for weight in group.weights]
+    full_rates = [float(group.optimizer.learning_rate) for group in groups]
+    for group in groups:
+        group.optimizer.build(group.weights)
+
+    def step(batch: Stages, rate: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            loss = network.loss(batch, network(batch, training=dropout))
+        # Embeddings give sparse gradients, but these tables are so small that dense ones are faster.
+        gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
+        if clip_norm is not None:
+            gradients, _ = tf.clip_by_global_norm(gradients, clip_norm)
+        remaining = iter(gradients)
+        for group, full_rate in zip(groups, full_rates):
+            group.optimizer.learning_rate = full_rate * rate
+            group.optimizer.apply([next(remaining) for _ in group.weights])
+        return loss
+
+    compiled = compile_for(example, step, tf.TensorSpec((), tf.float32))
+    return lambda batch, rate: float(compiled(batch, np.float32(rate)))

@@ -1,0 +1,1 @@
+"""Word vectors: loading, reducing, aligning and training them."""

@@ -1,0 +1,83 @@
+"""Loading vectors from the public formats."""
+
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csw_ner.errors import InputError
+from csw_ner.storage.lines import StrPath
+from csw_ner.storage.hashing import MANIFEST
+from csw_ner.storage.resources import locate
+from csw_ner.vectors.table import Ngrams, Vectors, open_table
+
+_FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+
+
+def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
+    """Load word2vec, GloVe, fastText or spaCy vectors, or a saved table, keeping the first `rows` rows."""
+    path = locate(str(source))
+    if (path / MANIFEST).exists() or (path / "matrix.npy").exists():
+        return open_table(path).limited(rows)
+    try:
+        vectors = (_from_spacy(path) if path.is_dir() else _from_file(path, rows or None)).limited(rows)
+    except InputError:
+        raise
+    except (ValueError, EOFError, OSError, AssertionError, struct.error) as error:
+        raise InputError(
+            f"Cannot read {path} as word2vec, GloVe or fastText vectors: {error}. As text, each line must hold "
+            "a word and the same count of numbers, in UTF-8 with no byte order mark and with single spaces between."
+        ) from error
+    if not vectors.matrix.size or not np.isfinite(vectors.matrix).all():
+        raise InputError(f"{path} holds no vectors, or holds values that are not numbers.")
+    return vectors
+
+
+def from_gensim(keyed: Any) -> Vectors:
+    buckets = getattr(keyed, "vectors_ngrams", None)
+    ngrams = Ngrams(buckets, keyed.min_n, keyed.max_n) if buckets is not None and len(buckets) else None
+    rows = np.fromiter(keyed.key_to_index.values(), np.int32)
+    return Vectors(list(keyed.key_to_index), rows, keyed.vectors, ngrams)
+
+
+def _from_file(path: Path, rows: int | None) -> Vectors:
+    import smart_open
+    from gensim.models import KeyedVectors
+    from gensim.models.fasttext import load_facebook_vectors
+
+    with smart_open.open(path, "rb") as stream:
+        first, second = stream.readline(1 << 16), stream.readline(1 << 16)
+    if first.startswith(_FASTTEXT_MAGIC):
+        return from_gensim(load_facebook_vectors(str(path)))
+    if first.startswith(b"\xef\xbb\xbf"):
+        raise ValueError("it starts with a byte order mark")
+    has_header = len(first.split()) == 2 and all(field.isdigit() for field in first.split())
+    # With "ignore", a key cut in the middle of a character would take the place of a real word.
+    keyed = KeyedVectors.load_word2vec_format(
+        str(path),
+        binary=has_header and not _is_text_row(second),
+        no_header=not has_header,
+        limit=rows,
+        unicode_errors="replace",
+    )
+    return from_gensim(keyed)
+
+
+def _is_text_row(line: bytes) -> bool:
+    values = line.split()[1:]
+    return bool(values) and all(not value.translate(None, b"0123456789+-.,eEnaNif") for value in values)
+
+
+def _from_spacy(folder: Path) -> Vectors:
+    tables = sorted(folder.glob("**/key2row"))
+    if len(tables) != 1:
+        raise InputError(f"{folder} holds {len(tables)} spaCy vector tables. Name the folder of one model.")
+    try:
+        from spacy.vocab import Vocab
+    except ImportError as error:
+        raise InputError('Reading spaCy vectors needs spaCy. In the checkout: pip install ".[spacy]"') from error
+    vocab = Vocab().from_disk(tables[0].parent)
+    row_of = {vocab.strings[key]: row for key, row in vocab.vectors.key2row.items() if key in vocab.strings}
+    # spaCy lists words by frequency, but its rows can be in any order.
+    return Vectors.in_word_order(row_of, np.asarray(vocab.vectors.data))

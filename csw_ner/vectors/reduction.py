@@ -1,0 +1,31 @@
+"""Raunak's (2017) reduction of word vectors: post-process, PCA, post-process."""
+
+import numpy as np
+
+from csw_ner.errors import InputError
+from csw_ner.vectors.table import Vectors
+
+
+def reduce_vectors(vectors: Vectors, width: int, *, remove: int = 7) -> Vectors:
+    """Reduce to `width`. Each post-processing step removes the mean and the `remove` leading components."""
+    if not 0 <= remove < width <= min(vectors.width, len(vectors.matrix)):
+        raise InputError(
+            f"Cannot reduce {len(vectors.matrix):,} vectors of width {vectors.width} to width {width} "
+            f"while removing {remove} components."
+        )
+    vectors = _post_process(vectors, remove)
+    mean, components = _principal_components(vectors.matrix, width)
+    return _post_process(vectors.mapped(lambda matrix: (matrix - mean) @ components.T), remove)
+
+
+def _post_process(vectors: Vectors, remove: int) -> Vectors:
+    mean, leading = _principal_components(vectors.matrix, remove)
+    projection = np.eye(vectors.width, dtype=np.float32) - leading.T @ leading
+    return vectors.mapped(lambda matrix: (matrix - mean) @ projection)
+
+
+def _principal_components(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.decomposition import PCA
+
+    pca = PCA(max(count, 1), svd_solver="covariance_eigh").fit(matrix)
+    return pca.mean_, pca.components_[:count]

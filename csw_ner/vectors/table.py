@@ -1,0 +1,107 @@
+"""A table of word vectors, and the folder that it is saved as."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from csw_ner.storage.lines import StrPath
+from csw_ner.storage.manifest import FolderFormat
+
+VECTORS_FORMAT = FolderFormat("vector table", version=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Ngrams:
+    """fastText's hashed character n-grams, which give a vector to any word."""
+
+    buckets: np.ndarray
+    shortest: int
+    longest: int
+
+    def vector(self, word: str) -> np.ndarray | None:
+        from gensim.models.fasttext import ft_ngram_hashes
+
+        hashes = ft_ngram_hashes(word, self.shortest, self.longest, len(self.buckets))
+        return self.buckets[hashes].mean(axis=0) if hashes else None
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Words, commonest first, and the row of `matrix` for each. In a pruned table, words share rows."""
+
+    words: Sequence[str]
+    rows: np.ndarray
+    matrix: np.ndarray
+    ngrams: Ngrams | None = None
+
+    @classmethod
+    def in_word_order(cls, row_of: dict[str, int], matrix: np.ndarray, ngrams: Ngrams | None = None) -> "Vectors":
+        """Keep the rows that are used, in the order of their first words, so that a row limit drops the rarest."""
+        renumbered = {row: index for index, row in enumerate(dict.fromkeys(row_of.values()))}
+        rows = np.array([renumbered[row] for row in row_of.values()], np.int32)
+        return cls(list(row_of), rows, matrix[list(renumbered)], ngrams)
+
+    @property
+    def width(self) -> int:
+        return int(self.matrix.shape[1])
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return dict(zip(self.words, self.rows.tolist()))
+
+    def find(self, word: str) -> int | None:
+        """The row of a word as it is written, or else in lower or title case."""
+        row = self.row_of.get(word)
+        return self.row_of.get(word.lower(), self.row_of.get(word.title())) if row is None else row
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """A vector for each word: from the table, else from its n-grams, else zeros."""
+        found = np.zeros((len(words), self.width), np.float32)
+        rows = list(map(self.find, words))
+        known = [index for index, row in enumerate(rows) if row is not None]
+        found[known] = self.matrix[[rows[index] for index in known]]
+        if self.ngrams is not None:
+            for index, row in enumerate(rows):
+                if row is None and (vector := self.ngrams.vector(words[index])) is not None:
+                    found[index] = vector
+        return found
+
+    def limited(self, rows: int | None) -> "Vectors":
+        """The words of the first `rows` rows."""
+        if not rows or rows >= len(self.matrix):
+            return self
+        kept = np.flatnonzero(self.rows < rows)
+        return Vectors([self.words[index] for index in kept], self.rows[kept], self.matrix[:rows], self.ngrams)
+
+    def mapped(self, affine: Callable[[np.ndarray], np.ndarray]) -> "Vectors":
+        """Move every vector. An affine map commutes with averaging, so n-grams stay right."""
+        ngrams = self.ngrams and replace(self.ngrams, buckets=affine(self.ngrams.buckets).astype(np.float32))
+        return replace(self, matrix=affine(self.matrix).astype(np.float32), ngrams=ngrams)
+
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        lengths = self.ngrams and [self.ngrams.shortest, self.ngrams.longest]
+        with VECTORS_FORMAT.writing(path, {"ngram_lengths": lengths}, force=force) as folder:
+            (folder / "words.json").write_text(json.dumps(list(self.words)), encoding="utf-8")
+            np.save(folder / "rows.npy", self.rows.astype(np.int32))
+            np.save(folder / "matrix.npy", self.matrix)
+            if self.ngrams is not None:
+                np.save(folder / "ngrams.npy", self.ngrams.buckets)
+
+
+def open_table(folder: Path) -> Vectors:
+    """Open a saved table. Its matrices are mapped, so processes share them and only used rows are read."""
+    lengths = VECTORS_FORMAT.read(folder)["ngram_lengths"]
+    return Vectors(
+        json.loads((folder / "words.json").read_bytes()),
+        np.load(folder / "rows.npy"),
+        np.load(folder / "matrix.npy", mmap_mode="r"),
+        lengths and Ngrams(np.load(folder / "ngrams.npy", mmap_mode="r"), *lengths),
+    )
+
+
+def unit_length(matrix: np.ndarray) -> np.ndarray:
+    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
