@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from csw_ner.corpus.tags import Span
     from csw_ner.corpus.writing import write_corpus
     from csw_ner.errors import InputError
+    from csw_ner.gazetteer.building import build_gazetteer
     from csw_ner.gazetteer.index import Gazetteer
     from csw_ner.gazetteer.lists import load_gazetteer
     from csw_ner.recipes.loading import load_recipe, save_recipe
@@ -44,6 +45,7 @@ _HOMES = {
     "Tagger": "tagger",
     "Vectors": "vectors.table",
     "align_vectors": "vectors.alignment",
+    "build_gazetteer": "gazetteer.building",
     "compare": "scoring.significance",
     "configure": "runtime",
     "fetch": "storage.resources",
@@ -73,6 +75,7 @@ __all__ = [
     "Tagger",
     "Vectors",
     "align_vectors",
+    "build_gazetteer",
     "compare",
     "configure",
     "fetch",
@@ -94,6 +97,8 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'csw_ner' has no attribute '{name}'")
+    if _HOMES[name] == "tagger":
+        import_module("csw_ner.runtime").start_tensorflow()
     return getattr(import_module(f"csw_ner.{_HOMES[name]}"), name)
 
 

@@ -17,6 +17,4 @@ def check_sentence_size(tokens: Sequence[str], where: str) -> None:
         )
     longest = max(map(len, tokens), default=0)
     if longest > MAX_TOKEN_CHARACTERS:
-        raise InputError(
-            f"{where}: a token of {longest:,} characters is past the limit of {MAX_TOKEN_CHARACTERS:,}."
-        )
+        raise InputError(f"{where}: a token of {longest:,} characters is past the limit of {MAX_TOKEN_CHARACTERS:,}.")

@@ -1,23 +1,41 @@
-"""Where networks run. Importing this module comes before importing TensorFlow, and keeps its start quiet."""
+"""Starting TensorFlow, and choosing where networks run."""
 
 import os
-from typing import Literal
+import sys
+import tempfile
+from importlib import import_module
+from typing import Any, Literal
 
 from csw_ner.errors import InputError
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-
 Device = Literal["auto", "cpu", "gpu"]
+
+
+def start_tensorflow() -> Any:
+    """Import TensorFlow without its start-up notices, unless the user set TF_CPP_MIN_LOG_LEVEL to see them.
+
+    Some are written from C++ before any log level applies, so only redirecting the descriptor hides them.
+    """
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
+        return import_module("tensorflow")
+    stderr = os.dup(2)
+    try:
+        with tempfile.TemporaryFile() as notices:
+            os.dup2(notices.fileno(), 2)
+            return import_module("tensorflow")
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def configure(*, device: Device = "auto", threads: int | None = None) -> None:
     """Choose the device and the number of CPU threads. Call it before the first model is trained or loaded."""
     if device == "auto" and threads is None:
         return
-    import tensorflow as tf
     from threadpoolctl import threadpool_limits
 
+    tf = start_tensorflow()
     if device == "gpu" and not tf.config.list_physical_devices("GPU"):
         raise InputError("--device gpu: TensorFlow finds no GPU. It may need: pip install 'tensorflow[and-cuda]'")
     try:
@@ -33,7 +51,6 @@ def configure(*, device: Device = "auto", threads: int | None = None) -> None:
 
 def use_exact_arithmetic() -> None:
     """Make float32 mean float32 on a GPU too, and make a seed fix the result."""
-    import tensorflow as tf
-
+    tf = start_tensorflow()
     tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.config.experimental.enable_op_determinism()

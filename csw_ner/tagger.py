@@ -1,36 +1,27 @@
-"""A trained model: tagging with it, saving it and loading it."""
+"""Tagging with a trained model."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from importlib.metadata import version
+from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from csw_ner import __version__
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import bio_labels
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
 from csw_ner.limits import check_sentence_size
-from csw_ner.model_format import MODEL_FORMAT
-from csw_ner.networks.base import Network
+from csw_ner.model import Model
 from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.kinds import NETWORKS
-from csw_ner.networks.resources import Resources
 from csw_ner.progress import track
-from csw_ner.recipes.loading import load_recipe
 from csw_ner.recipes.schema import Precision, Recipe
 from csw_ner.results import Entity, TaggedText, WordExplanation
-from csw_ner.runtime import use_exact_arithmetic
 from csw_ner.scoring.metrics import Scores, score
-from csw_ner.storage.arrays import load_arrays, save_arrays
 from csw_ner.storage.lines import StrPath
-from csw_ner.text.tokenizer import Token, tokenize
+from csw_ner.text.tokenizer import Token, TokenizerName, tokenize
 from csw_ner.training.decoder import Decoder
 
 logger = logging.getLogger(__name__)
@@ -38,34 +29,40 @@ logger = logging.getLogger(__name__)
 _WORDS_AT_ONCE = 50_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Tagger:
     """Made by `train` or `load`. It never changes, so threads can share it."""
 
-    recipe: Recipe
-    _resources: Resources
-    _networks: Sequence[Network]
-    _decoder: Decoder
-    record: dict[str, Any] = field(default_factory=dict)
-    """How it was trained: `inputs` (hashes), `history` (each member's epochs) and `dev_f1`."""
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._model.recipe
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """How it was trained: `inputs` (hashes), `history` (each member's epochs) and `dev_f1`."""
+        return self._model.record
 
     @property
     def labels(self) -> list[str]:
-        return bio_labels(self._decoder.types)
+        return bio_labels(self._model.decoder.types)
 
-    def tag(self, texts: Iterable[str | Sequence[str]], *, explain: bool = False) -> list[TaggedText]:
+    def tag(
+        self, texts: Iterable[str | Sequence[str]], *, explain: bool = False, tokenizer: TokenizerName | None = None
+    ) -> list[TaggedText]:
         """Find the entities in raw texts, or in lists of tokens, whose text is the tokens joined by spaces."""
         if isinstance(texts, str):
             raise InputError("tag() takes a list of texts. For one text, use tag([text]).")
-        items = [self._split(text, number) for number, text in enumerate(texts, 1)]
+        items = [_split(text, number, tokenizer or self.recipe.text.tokenizer) for number, text in enumerate(texts, 1)]
         sentences = [Sentence([token.text for token in tokens]) for _, tokens in items]
         remaining = iter(items)
         results = []
         for chunk in _chunks(sentences):
-            inputs = self._prepare(chunk)
+            inputs = self._model.prepare(chunk)
             emissions, gates = self._scores(inputs, explain)
-            labelled = self._decoder.label(chunk, emissions)
-            scores = iter(self._decoder.probabilities(labelled, emissions))
+            labelled = self._model.decoder.label(chunk, emissions)
+            scores = iter(self._model.decoder.probabilities(labelled, emissions))
             evidence = zip(self._match_names(inputs), gates) if explain else iter(())
             for sentence, (text, tokens) in zip(labelled, remaining):
                 offsets = [(tokens[start].start, tokens[end - 1].end, label) for start, end, label in sentence.spans()]
@@ -80,7 +77,7 @@ class Tagger:
         return [
             sentence
             for chunk in track(chunks, "Tagging" if len(chunks) > 1 else None)
-            for sentence in self._decoder.label(chunk, self._scores(self._prepare(chunk))[0])
+            for sentence in self._model.decoder.label(chunk, self._scores(self._model.prepare(chunk))[0])
         ]
 
     def evaluate(self, corpus: Corpus) -> Scores:
@@ -89,14 +86,14 @@ class Tagger:
 
     def member(self, number: int) -> "Tagger":
         """One member of the ensemble alone, decoded by its own scores."""
-        network = self._networks[number]
+        network = self._model.networks[number]
         recipe = Recipe(**{**dict(self.recipe), "members": [network.config], "decoder": {"kind": "network"}})
-        return Tagger(recipe, self._resources, [network], Decoder.of_networks([network]))
+        return Tagger(Model(recipe, self._model.resources, [network], Decoder.of_networks([network])))
 
     def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = False) -> "Tagger":
         """The same networks with other lists, in place of the model's own or, with `keep_own`, beside them."""
         gazetteer = load_gazetteer(*sources)
-        readers = [types for network in self._networks if (types := network.featurizer.gazetteer_types)]
+        readers = [types for network in self._model.networks if (types := network.featurizer.gazetteer_types)]
         if not readers:
             logger.warning("This model was trained without a gazetteer, so the lists change nothing.")
         for types in readers:
@@ -106,51 +103,26 @@ class Tagger:
                     f"{', '.join(types)}. Rename those types, or train with a list that has them."
                 )
         if keep_own:
-            gazetteer = self._resources.gazetteer + gazetteer
-        return replace(self, _resources=replace(self._resources, gazetteer=gazetteer))
+            gazetteer = self._model.resources.gazetteer + gazetteer
+        return Tagger(replace(self._model, resources=replace(self._model.resources, gazetteer=gazetteer)))
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write a folder that needs nothing else. `force` replaces a model that is already there."""
-        libraries = {"csw_ner": __version__} | {name: version(name) for name in ("keras", "numpy", "tokenizers")}
-        fields = {"recipe": self.recipe.model_dump(), "labels": self.labels, "libraries": libraries}
-        with MODEL_FORMAT.writing(path, {**fields, "record": self.record}, force=force) as folder:
-            self._resources.save(folder)
-            for number, network in enumerate(self._networks):
-                place = folder / f"member-{number}"
-                place.mkdir()
-                network.featurizer.save(place)
-                save_arrays(place / "weights.safetensors", network.get_arrays())
-            if self.recipe.decoder.kind == "crfsuite":
-                self._decoder.save(folder / "crf.safetensors")
-
-    def _split(self, text: str | Sequence[str], number: int) -> tuple[str, list[Token]]:
-        if isinstance(text, str):
-            tokens = tokenize(text, self.recipe.text.tokenizer)
-        elif isinstance(text, Sequence) and all(isinstance(word, str) for word in text):
-            starts = accumulate((len(word) + 1 for word in text), initial=0)
-            tokens = [Token(word, start, start + len(word)) for word, start in zip(text, starts)]
-            text = " ".join(text)
-        else:
-            raise InputError(f"Text {number} is neither a string nor a list of strings: {text!r:.80}")
-        check_sentence_size([token.text for token in tokens], f"Text {number}")
-        return text, tokens
-
-    def _prepare(self, sentences: Sequence[Sentence]) -> Inputs:
-        return Inputs.prepare(sentences, self._resources, self.recipe.text.casing)
+        self._model.save(path, force=force)
 
     def _scores(self, inputs: Inputs, explain: bool = False) -> tuple[np.ndarray, list[float | None]]:
         """Each word's emissions, and its gate weight if that is asked for and there is one."""
         if not inputs.sentences:
             return np.zeros((0, len(self.labels))), []
-        stages = [self._decoder.stage, "gate"] if explain else [self._decoder.stage]
-        members = [network.word_stages(inputs, stages) for network in self._networks]
-        emissions = self._decoder.emissions(members)
+        stages = [self._model.decoder.stage, "gate"] if explain else [self._model.decoder.stage]
+        members = [network.word_stages(inputs, stages) for network in self._model.networks]
+        emissions = self._model.decoder.emissions(members)
         gates = [member["gate"][:, 0].astype(float) for member in members if "gate" in member]
         return emissions, np.mean(gates, axis=0).round(4).tolist() if gates else [None] * len(emissions)
 
     def _match_names(self, inputs: Inputs) -> list[list[str]]:
         names: list[set[str]] = [set() for _ in range(inputs.lengths.sum())]
-        for network in self._networks:
+        for network in self._model.networks:
             if names and (types := network.featurizer.gazetteer_types):
                 labels = bio_labels(types)[1:]
                 for word, bit in np.argwhere(network.featurizer.encode(inputs).by_word["gazetteer"][:, 1:]):
@@ -160,21 +132,20 @@ class Tagger:
 
 def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
     """Open a saved model. `precision` overrides the one that its transformers were trained in."""
-    manifest, folder = MODEL_FORMAT.read(path), Path(path)
-    recipe = load_recipe(Recipe(**manifest["recipe"]), {"precision": precision} if precision else None)
-    types = [label.removeprefix("B-") for label in manifest["labels"][1::2]]
-    resources = Resources.load(folder, recipe.resources)
-    use_exact_arithmetic()
-    networks = []
-    for number, config in enumerate(recipe.members):
-        place = folder / f"member-{number}"
-        networks.append(NETWORKS[config.network].restore(config, types, place, resources, recipe.precision))
-        networks[-1].set_arrays(load_arrays(place / "weights.safetensors")[0])
-    if recipe.decoder.kind == "crfsuite":
-        decoder = Decoder.load(folder / "crf.safetensors", types, recipe.decoder.combine)
+    return Tagger(Model.load(path, precision))
+
+
+def _split(text: str | Sequence[str], number: int, tokenizer: TokenizerName) -> tuple[str, list[Token]]:
+    if isinstance(text, str):
+        tokens = tokenize(text, tokenizer)
+    elif isinstance(text, Sequence) and all(isinstance(word, str) for word in text):
+        starts = accumulate((len(word) + 1 for word in text), initial=0)
+        tokens = [Token(word, start, start + len(word)) for word, start in zip(text, starts)]
+        text = " ".join(text)
     else:
-        decoder = Decoder.of_networks(networks)
-    return Tagger(recipe, resources, networks, decoder, manifest["record"])
+        raise InputError(f"Text {number} is neither a string nor a list of strings: {text!r:.80}")
+    check_sentence_size([token.text for token in tokens], f"Text {number}")
+    return text, tokens
 
 
 def _chunks(sentences: Sequence[Sentence]) -> Iterator[Sequence[Sentence]]:

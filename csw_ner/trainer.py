@@ -16,7 +16,7 @@ from csw_ner.model_format import MODEL_FORMAT
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.resources import Resources
 from csw_ner.recipes.loading import RecipeSource
-from csw_ner.runtime import use_exact_arithmetic
+from csw_ner.runtime import start_tensorflow, use_exact_arithmetic
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.training.job import Job
@@ -61,17 +61,17 @@ def train(
     return tagger
 
 
-def run_job(
-    job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None
-) -> "Tagger":
+def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None) -> "Tagger":
     recipe = job.recipe
     resources = Resources.gather(recipe.resources, job.gazetteer)
     train = Inputs.prepare(job.train, resources, recipe.text.casing, reused=True)
     dev = Inputs.prepare(job.dev, resources, recipe.text.casing, reused=True) if job.dev else None
 
     # Only now, so that a mistake in the inputs is reported without waiting for TensorFlow.
+    start_tensorflow()
     import keras
 
+    from csw_ner.model import Model
     from csw_ner.networks.kinds import NETWORKS
     from csw_ner.tagger import Tagger
     from csw_ner.training.decoder import Decoder
@@ -93,6 +93,6 @@ def run_job(
         decoder = stack(networks, train, recipe.decoder)
     else:
         decoder = Decoder.of_networks(networks)
-    tagger = Tagger(recipe, resources, networks, decoder)
-    dev_f1 = tagger.evaluate(job.dev).f1 if job.dev else None
-    return replace(tagger, record={"inputs": job.hashes, "history": history, "dev_f1": dev_f1})
+    model = Model(recipe, resources, networks, decoder)
+    dev_f1 = Tagger(model).evaluate(job.dev).f1 if job.dev else None
+    return Tagger(replace(model, record={"inputs": job.hashes, "history": history, "dev_f1": dev_f1}))

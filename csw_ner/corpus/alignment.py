@@ -4,8 +4,25 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from csw_ner.corpus.reading import read_file
 from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
+from csw_ner.storage.lines import StrPath
+
+
+def read_predictions(path: StrPath, gold: Sequence[Sentence], encoding: str, outside: str) -> list[Sentence]:
+    """Read a corpus or a label-only file that must line up with `gold`."""
+    try:
+        predicted = read_file(path, encoding=encoding, outside=outside).sentences
+    except InputError:
+        if outside == OUTSIDE:
+            raise
+        predicted = read_file(path, encoding=encoding).sentences  # our own output always says O
+    check_aligned(gold, predicted, str(path))
+    if predicted[0].tags is None:
+        raise InputError(f"{path} has no column of tags such as O and B-PER.")
+    return predicted
 
 
 def check_aligned(gold: Sequence[Sentence], predicted: Sequence[Sentence], name: str = "The predictions") -> None:

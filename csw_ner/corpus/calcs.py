@@ -20,9 +20,7 @@ def read_tweets(path: StrPath, encoding: str) -> dict[str, str]:
     return tweets
 
 
-def tokens_from_offsets(
-    rows: Sequence[Row], roles: Sequence[str], tweets: dict[str, str], path: StrPath
-) -> list[str]:
+def tokens_from_offsets(rows: Sequence[Row], roles: Sequence[str], tweets: dict[str, str], path: StrPath) -> list[str]:
     columns = [roles.index(role) for role in ("id", "start", "end")]
     tokens = []
     for row in rows:

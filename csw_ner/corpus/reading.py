@@ -41,7 +41,10 @@ def read_corpus(
     `columns` names the columns where that is ambiguous, as in `"token,lang,_,label"`. `outside` is the label
     of words outside every entity. `text` is the file of tweets that a CALCS file of offsets points into.
     """
-    file = read_file(path, encoding=encoding, columns=columns, outside=outside, text=text)
+    return require_tokens(read_file(path, encoding=encoding, columns=columns, outside=outside, text=text), path)
+
+
+def require_tokens(file: CorpusFile, path: StrPath) -> list[Sentence]:
     if file.has_tokens:
         return file.sentences
     if file.layout.startswith("CALCS"):

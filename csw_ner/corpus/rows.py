@@ -36,6 +36,9 @@ def split_rows(lines: Sequence[tuple[int, str]], path: StrPath, outside: str) ->
             opens_sentence = True
             continue
         width = width or len(fields)
+        if separator == " " and len(fields) > width > 2 and set(fields[1 - width : -1]) == {"_"}:
+            # In MultiCoNER's `token _ _ TAG`, the placeholders show where a token with a space in it ends.
+            fields = line.strip(" \t").rsplit(None, width - 1)
         if len(fields) != width:
             raise InputError(
                 f"{path}, line {number}: expected {width} columns separated by "

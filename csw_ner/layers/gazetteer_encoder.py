@@ -17,11 +17,13 @@ class GazetteerEncoder(keras.Layer):
         super().__init__(**kwargs)
         self.projection_dim = projection_dim
         self.units = units
-        self.supports_masking = True
         self.projection = keras.layers.Dense(projection_dim, name="projection")
         self.bilstm = keras.layers.Bidirectional(
             keras.layers.LSTM(units // 2, return_sequences=True, name="lstm"), name="bilstm"
         )
+        # They do honour the mask, but Keras 3.16 does not mark them so, and warns on every call.
+        for layer in (self, self.bilstm, self.bilstm.forward_layer, self.bilstm.backward_layer):
+            layer.supports_masking = True
 
     def call(self, matches: Any, mask: Any = None) -> Any:
         return self.bilstm(self.projection(matches), mask=mask)

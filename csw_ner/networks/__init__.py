@@ -1,3 +1,1 @@
 """The two networks. Their features are numpy alone, so the PyTorch twins get the very same inputs."""
-
-import csw_ner.runtime  # noqa: F401

@@ -1,6 +1,7 @@
 """What every network gives to training, tagging and the ports."""
 
 from abc import ABC, abstractmethod
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,10 @@ import tensorflow as tf
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.decoding import Chain
 from csw_ner.errors import InputError
+from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.networks.batching import Batch, Features, map_words
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.resources import Resources
-from csw_ner.gazetteer.index import Gazetteer
 
 Stages = dict[str, Any]
 
@@ -80,18 +81,24 @@ class Network(keras.Layer, ABC):
     def phases(self, train: Inputs) -> list[Phase]:
         """How the network is trained."""
 
+    def build(self, batch_shape: Any) -> None:
+        """Each layer builds when it is first called, so those that a recipe leaves out get no weights."""
+
     def build_on_example(self, resources: Resources) -> Self:
         example = Inputs([Sentence(["a"])], Resources(Gazetteer(), resources.vectors, resources.pos))
         self(self.featurizer.encode(example).batch(np.array([0])))
         return self
 
-    def run(self, batch: Batch, stages: Sequence[str]) -> Batch:
-        """Some stages of one batch. Each choice of stages is compiled once, and computes nothing else."""
-        key = (tuple(stages), tuple(batch))
+    def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
+        """Some stages of one batch, or all. Each choice is compiled once, and computes nothing else."""
+        key = (stages and tuple(stages), tuple(batch))
         if key not in self._compiled.functions:
-            self._compiled.functions[key] = compile_for(
-                batch, lambda inputs: {name: value for name, value in self(inputs).items() if name in stages}
-            )
+
+            def chosen(inputs: Stages) -> Stages:
+                # TensorFlow gives a plain dict back in alphabetical order.
+                return OrderedDict(item for item in self(inputs).items() if stages is None or item[0] in stages)
+
+            self._compiled.functions[key] = compile_for(batch, chosen)
         return {name: value.numpy() for name, value in self._compiled.functions[key](batch).items()}
 
     def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:

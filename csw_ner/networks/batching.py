@@ -34,9 +34,7 @@ def plan_batches(sizes: np.ndarray, budget: int, rng: np.random.Generator | None
     return [batch for batch in np.split(order, cuts) if len(batch)]
 
 
-def map_words(
-    run: Callable[[Batch], Batch], features: Features, budget: int, description: str | None = None
-) -> Batch:
+def map_words(run: Callable[[Batch], Batch], features: Features, budget: int, description: str | None = None) -> Batch:
     """Run over all sentences in batches, and put the rows of each per-word output back in order."""
     starts = starts_of(features.lengths)
     outputs: Batch = {}

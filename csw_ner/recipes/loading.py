@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.recipes.schema import DecoderConfig, GatedConfig, MoeConfig, Recipe, ResourceNames, Text
 from csw_ner.storage.atomic import write_text
-from csw_ner.storage.lines import StrPath, read_lines
+from csw_ner.storage.lines import StrPath, read_toml
 
 RecipeSource = Recipe | StrPath
 
@@ -69,13 +69,6 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError as error:
             raise InputError(f'--set {key}: {value} is not a TOML value such as ["a", "b"].') from error
     return overrides
-
-
-def read_toml(path: StrPath) -> dict[str, Any]:
-    try:
-        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
 
 
 def _tables_with(key: str, fields: dict[str, Any]) -> list[dict[str, Any]]:

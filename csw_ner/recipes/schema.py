@@ -2,8 +2,16 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from pydantic import model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from csw_ner.text.tokenizer import TokenizerName
 
@@ -39,6 +47,10 @@ class MemberConfig(Section):
     epochs: PositiveInt = 15
     batch_size: PositiveInt = 512
     keep: Literal["best", "last"] = "best"
+
+    @property
+    def total_epochs(self) -> int:
+        return self.epochs
 
 
 class GatedConfig(MemberConfig):
@@ -88,6 +100,10 @@ class MoeConfig(MemberConfig):
     add_true_matches: Share = 0.3
     add_false_matches: Share = 0.05
     swap_mentions: Share = 0.0
+
+    @property
+    def total_epochs(self) -> int:
+        return self.stage_one_epochs + self.epochs
 
 
 class DecoderConfig(Section):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from csw_ner.scoring.metrics import Scores
+from csw_ner.scoring.significance import Comparison
 
 
 def markdown_table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
@@ -29,3 +30,8 @@ def format_scores(scores: Scores) -> str:
         f"Macro F1 {percent(scores.macro_f1)}, surface-form F1 {percent(scores.surface_f1)}. "
         f"Mode: {scores.mode} (a stray I- {stray})."
     )
+
+
+def format_comparison(comparison: Comparison) -> str:
+    low, high = (f"{100 * bound:+.2f}" for bound in comparison.interval)
+    return f"{100 * comparison.difference:+.2f} (95% paired interval {low} to {high}, p = {comparison.p_value:.4f})"

@@ -1,11 +1,11 @@
 """The one place where bytes become lines of text."""
 
-import io
 import os
 import sys
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from csw_ner.errors import InputError
 from csw_ner.limits import MAX_LINE_CHARACTERS
@@ -42,7 +42,15 @@ def read_lines(path: StrPath, encoding: str = DEFAULT_ENCODING) -> Iterator[tupl
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def read_toml(path: StrPath) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+
+
 def _open(path: StrPath, encoding: str) -> TextIO:
     if path == STDIN:
-        return io.TextIOWrapper(sys.stdin.buffer, encoding=encoding)
+        # Not sys.stdin itself: Python aborts at exit if another thread is still waiting on that.
+        return open(sys.stdin.fileno(), encoding=encoding, closefd=False)
     return Path(path).open(encoding=encoding)

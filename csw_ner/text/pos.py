@@ -33,7 +33,9 @@ class PosTagger:
     So a word's scores in those three roles are summed once, however often it occurs.
     """
 
-    def __init__(self, features: list[str], state: np.ndarray, transitions: np.ndarray, clusters: dict[str, str]):
+    def __init__(
+        self, features: list[str], state: np.ndarray, transitions: np.ndarray, clusters: dict[str, str]
+    ) -> None:
         self._features = {feature: row for row, feature in enumerate(features)}
         self._state = state
         self._transitions = transitions
@@ -95,7 +97,7 @@ class PosTagger:
         words = np.array([distinct.setdefault(word, len(distinct)) for s in sentences for word in s.tokens])
         own, as_previous, as_next = np.stack([self._scores(word) for word in distinct], axis=1)
         bounds = np.cumsum([0, *lengths])
-        followers = np.setdiff1d(np.arange(len(words)), bounds, assume_unique=False)
+        followers = np.setdiff1d(np.arange(len(words)), bounds)
         emissions = own[words]
         emissions[followers] += as_previous[words[followers - 1]]
         emissions[followers - 1] += as_next[words[followers]]

@@ -27,7 +27,9 @@ class Decoder:
     @classmethod
     def of_networks(cls, networks: Sequence[Network]) -> "Decoder":
         chains = [network.chain() for network in networks]
-        parts = (np.mean([getattr(chain, part) for chain in chains], axis=0) for part in ("transitions", "start", "end"))
+        parts = (
+            np.mean([getattr(chain, part) for chain in chains], axis=0) for part in ("transitions", "start", "end")
+        )
         return cls(networks[0].types, Chain(*parts))
 
     @property

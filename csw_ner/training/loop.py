@@ -70,9 +70,9 @@ def fit(
                 if not math.isfinite(losses[-1]):
                     raise InputError(f"{label}: training diverged (loss {losses[-1]}). Lower the learning rate.")
             loss, dev_f1 = float(np.mean(losses)), dev and member_f1(network, dev)
-            if network.config.keep == "best" and dev_f1 is not None:
-                if all(dev_f1 >= earlier["dev_f1"] for earlier in state.history):
-                    state.remember_best()
+            is_best = dev_f1 is not None and all(dev_f1 >= earlier["dev_f1"] for earlier in state.history)
+            if is_best and network.config.keep == "best":
+                state.remember_best()
             state.history.append({"loss": loss, "dev_f1": dev_f1})
             state.save(groups)
             scored = "" if dev_f1 is None else f", dev F1 {100 * dev_f1:.2f}"

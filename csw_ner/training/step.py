@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+import tensorflow as tf
 
 from csw_ner.networks.base import Group, Network, Stages, compile_for
 from csw_ner.networks.batching import Batch
-
-import tensorflow as tf  # isort: skip  (after our own imports, which keep its start quiet)
 
 
 def compile_step(

@@ -31,7 +31,7 @@ def align_vectors(
     target: Vectors,
     *,
     dictionary: Sequence[tuple[str, str]] | None = None,
-    shared: Winner = "commoner",
+    shared: Winner = "target",
     seed: int = 0,
 ) -> Alignment:
     """Rotate `source` into the space of `target`, and join the two tables.

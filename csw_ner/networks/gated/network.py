@@ -31,8 +31,12 @@ class GatedNetwork(Network):
     def __init__(self, config: GatedConfig, types: Sequence[str], featurizer: GatedFeaturizer) -> None:
         super().__init__(config, types, featurizer)
         layers = keras.layers
-        self.word_embedding = layers.Embedding(len(featurizer.vocabulary) + 1, config.word_dim or 1, name="word_embedding")
-        self.pos_embedding = layers.Embedding(len(TAGS), config.pos_dim, uniform_embeddings(config.pos_dim), name="pos_embedding")
+        self.word_embedding = layers.Embedding(
+            len(featurizer.vocabulary) + 1, config.word_dim or 1, name="word_embedding"
+        )
+        self.pos_embedding = layers.Embedding(
+            len(TAGS), config.pos_dim, uniform_embeddings(config.pos_dim), name="pos_embedding"
+        )
         self.embedding_dropout = layers.Dropout(config.embedding_dropout)
         self.bilstm = TrigramBiLSTM(config.lstm_units, config.input_dropout, config.recurrent_dropout, name="bilstm")
         self.output_dropout = layers.Dropout(config.output_dropout)
@@ -69,7 +73,7 @@ class GatedNetwork(Network):
             if name in batch:
                 parts.append(self.embedding_dropout(embedding(batch[name]), training=training))
         words = ops.concatenate(parts, axis=1)
-        context = self.output_dropout(self.bilstm(words, batch["follows"], training=training), training=training)
+        context = self.output_dropout(self.bilstm(parts, batch["follows"], training=training), training=training)
         spellings = self.char_cnn(batch["characters"], batch["owners"], training=training)
         characters = ops.take(spellings, batch["spelling"], axis=0)
         stages = {"words": words, "bilstm": context, "char_cnn": characters}

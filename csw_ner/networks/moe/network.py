@@ -37,7 +37,7 @@ class MoeNetwork(Network):
     def __init__(self, config: MoeConfig, types: Sequence[str], featurizer: MoeFeaturizer, precision: str) -> None:
         super().__init__(config, types, featurizer)
         encoder = featurizer.encoder
-        width, epsilon, dropout = encoder["hidden_size"], encoder["layer_norm_eps"], encoder["hidden_dropout_prob"]
+        width, epsilon, dropout = (encoder["hidden_size"], encoder["layer_norm_eps"], encoder["hidden_dropout_prob"])
         self.embeddings = TransformerEmbeddings(
             vocabulary_size=encoder["vocab_size"],
             position_count=encoder["max_position_embeddings"],

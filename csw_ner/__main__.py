@@ -1,0 +1,4 @@
+from csw_ner.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""The `csw-ner` command. Each command imports what it needs when it runs, so `--help` is instant."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from csw_ner import __version__
+from csw_ner.cli import check, demo, fetch, gazetteer, ports, score, submit, tag, train, vectors
+from csw_ner.errors import InputError
+
+app = typer.Typer(
+    help="Find named entities in text that switches language mid-sentence.\n\nExample: csw-ner demo --out demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, fetch.fetch, check.check, train.train, tag.tag, submit.submit, score.score):
+    app.command()(command)
+for group in (vectors.app, gazetteer.app, ports.app):
+    app.add_typer(group, no_args_is_help=True)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"csw-ner {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+class _Messages(logging.Handler):
+    """Looks up stderr for each message, since a progress bar replaces it to keep its place at the bottom."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+
+
+def main() -> None:
+    logger = logging.getLogger("csw_ner")
+    logger.handlers, logger.propagate = [_Messages()], False
+    logger.setLevel(logging.INFO)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        try:
+            app(prog_name="csw-ner")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)  # as `cat` ends when its reader has gone
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,21 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+import csw_ner
+
+
+def fetch(
+    resources: Annotated[list[str] | None, Argument(metavar="RESOURCE...", help="None lists them all.")] = None,
+    mirror: Annotated[str | None, Option(metavar="URL", help="A server with the files at URL/RESOURCE/FILE.")] = None,
+) -> None:
+    """Download public resources into the cache, which CSW_NER_CACHE can move. A broken download resumes.
+
+    Example: csw-ner fetch ark-pos twitter-lexicons spanish-names celebrity-handles
+    """
+    from csw_ner.storage.resources import catalogue
+
+    if not resources:
+        print("\n".join(f"{name:18} {entry['about']}" for name, entry in catalogue().items()))
+    for name in resources or ():
+        print(csw_ner.fetch(name, mirror=mirror))

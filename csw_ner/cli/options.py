@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")]
+Recipe = Annotated[
+    str, Argument(metavar="RECIPE", help="A TOML file, or one of: calcs2018, small, xlmr, gazetteer-moe.")
+]
+TrainFiles = Annotated[list[Path], Option("--train", metavar="FILE", help="A labelled corpus. Can be repeated.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key, as in members.epochs=5.")
+]
+Seed = Annotated[int | None, Option(min=0, help="The random seed, in place of the recipe's.")]
+Force = Annotated[bool, Option("--force", help="Replace what an earlier run left at --out.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+Encoding = Annotated[str, Option(help="The encoding of the text files.")]
+Columns = Annotated[str | None, Option(help="The corpus's columns, as in token,lang,pos,label. _ skips one.")]
+Outside = Annotated[str, Option(help="The label of words outside every entity.")]
+Tweets = Annotated[
+    Path | None, Option("--text", metavar="FILE", help="The tweets (id, user, text) for a CALCS file of offsets.")
+]
+
+_LIST = "An index, a table of name and type, or TYPE=FILE with a name on each line. Can be repeated."
+MoreLists = Annotated[
+    list[str] | None, Option("--gazetteer", metavar="PATH", help=f"Names to add to the recipe's. {_LIST}")
+]
+OtherLists = Annotated[
+    list[str] | None, Option("--gazetteer", metavar="PATH", help=f"Names in place of the model's. {_LIST}")
+]
+KeepLists = Annotated[bool, Option("--keep-gazetteer", help="Use the model's own names beside --gazetteer.")]
+
+Device = Annotated[Literal["auto", "cpu", "gpu"], Option(help="auto takes a GPU when there is one.")]
+Threads = Annotated[int | None, Option(min=1, help="CPU threads. All of them by default.")]
+Precision = Annotated[
+    Literal["float32", "bfloat16"] | None, Option(help="The transformer's precision, in place of the model's.")
+]

@@ -1,0 +1,115 @@
+import json
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import csw_ner
+from csw_ner.cli import options
+from csw_ner.storage.lines import DEFAULT_ENCODING
+
+logger = logging.getLogger(__name__)
+app = Typer(
+    name="ports",
+    help="Move weights to PyTorch and back, and compare the two.\n\nExample: csw-ner ports compare model dev.conll",
+)
+
+File = Annotated[Path, Argument(metavar="FILE", help="A corpus, labelled or not.")]
+Raw = Annotated[bool, Option("--raw", help="FILE has a raw text on each line.")]
+Out = Annotated[Path, Option(metavar="FILE", help="The safetensors file to write.")]
+
+
+@app.command()
+def export(model: options.Model, out: Out) -> None:
+    """Write a model's weights as the PyTorch twin's state dict.
+
+    Example: csw-ner ports export model --out weights.safetensors
+    """
+    from csw_ner.ports import export_weights
+
+    export_weights(model, out)
+    logger.info("Wrote %s", out)
+
+
+@app.command("import")
+def import_(
+    model: options.Model,
+    weights: Annotated[Path, Argument(metavar="WEIGHTS", help="The twin's state dict, as safetensors.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the new model goes.")],
+    force: options.Force = False,
+) -> None:
+    """Save a copy of a model with weights from PyTorch.
+
+    Example: csw-ner ports import model weights.safetensors --out model-from-torch
+    """
+    from csw_ner.ports import import_weights
+
+    import_weights(model, weights, out, force=force)
+    logger.info("Saved the model in %s", out)
+
+
+@app.command()
+def dump(
+    model: options.Model,
+    file: File,
+    out: Out,
+    raw: Raw = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    columns: options.Columns = None,
+    outside: options.Outside = "O",
+) -> None:
+    """Write a model's inputs and every stage's activations, to check a port of your own against.
+
+    Example: csw-ner ports dump model sample.conll --out stages.safetensors
+    """
+    from csw_ner.ports import dump_stages
+
+    dump_stages(model, _read(file, raw, encoding, columns, outside), out)
+    logger.info("Wrote %s", out)
+
+
+@app.command()
+def compare(
+    model: options.Model,
+    file: File,
+    activations: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Your port's stages, named as `dump` names them, in place of the twin's."),
+    ] = None,
+    tolerance: Annotated[float, Option(min=0, help="The difference past which a stage departs.")] = 1e-4,
+    as_json: options.Json = False,
+    raw: Raw = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    columns: options.Columns = None,
+    outside: options.Outside = "O",
+) -> None:
+    """Run Keras and PyTorch on a file in float32, and report where they differ.
+
+    Example: csw-ner ports compare model dev.conll
+    """
+    from csw_ner.ports import compare_ports
+    from csw_ner.scoring.tables import markdown_table, percent
+
+    sentences = _read(file, raw, encoding, columns, outside)
+    found = compare_ports(model, sentences, activations=activations, tolerance=tolerance)
+    if as_json:
+        print(json.dumps(vars(found)))
+        return
+    print(markdown_table(["Stage", "Largest difference"], [(s, f"{d:.1e}") for s, d in found.max_abs_diff.items()]))
+    departure = found.first_departure
+    print(f"\nFirst stage past {tolerance:g}: {departure}" if departure else f"\nAll agree within {tolerance:g}.")
+    if found.tag_agreement is not None:
+        print(f"Equal tags: {percent(found.tag_agreement)}%")
+    for side, f1 in found.f1.items():
+        print(f"F1, {side}: {percent(f1)}")
+    for side, speed in found.tokens_per_second.items():
+        print(f"Tokens/s, {side}: {speed:,.0f}")
+
+
+def _read(file: Path, raw: bool, encoding: str, columns: str | None, outside: str) -> "list[csw_ner.Sentence]":
+    from csw_ner.storage.lines import read_lines
+
+    if raw:
+        return [csw_ner.Sentence([t.text for t in csw_ner.tokenize(line)]) for _, line in read_lines(file, encoding)]
+    return csw_ner.read_corpus(file, encoding=encoding, columns=columns, outside=outside)

@@ -1,0 +1,39 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import csw_ner
+from csw_ner.cli import options
+from csw_ner.cli.train import read_labelled
+from csw_ner.storage.lines import DEFAULT_ENCODING
+
+
+def score(
+    gold: Annotated[Path, Argument(metavar="GOLD", help="A labelled corpus.")],
+    pred: Annotated[Path, Argument(metavar="PRED", help="Predictions: any corpus format, or labels alone.")],
+    pred2: Annotated[Path | None, Argument(metavar="[PRED2]", help="Others, to compare with.")] = None,
+    strict: Annotated[bool, Option("--strict", help="A stray I- opens no entity.")] = False,
+    as_json: options.Json = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    columns: options.Columns = None,
+    outside: options.Outside = "O",
+    text: options.Tweets = None,
+) -> None:
+    """Score predictions by entity. --columns describes GOLD.
+
+    Example: csw-ner score dev.conll predictions.txt
+    """
+    from csw_ner.corpus.alignment import read_predictions
+    from csw_ner.scoring.tables import format_comparison, format_scores
+
+    wanted = read_labelled(gold, encoding=encoding, columns=columns, outside=outside, text=text)
+    first, *others = (read_predictions(path, wanted, encoding, outside) for path in (pred, pred2) if path)
+    scores = csw_ner.score(wanted, first, strict=strict)
+    fields, report = scores.to_dict(), format_scores(scores)
+    for second in others:
+        comparison = csw_ner.compare(wanted, first, second, strict=strict)
+        fields |= vars(comparison)
+        report += f"\n\nF1 of {pred} minus F1 of {pred2}: {format_comparison(comparison)}."
+    print(json.dumps(fields) if as_json else report)

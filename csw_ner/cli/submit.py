@@ -1,0 +1,46 @@
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import csw_ner
+from csw_ner.cli import options
+from csw_ner.cli.model import open_model
+from csw_ner.errors import InputError
+from csw_ner.storage.atomic import check_writable
+from csw_ner.storage.lines import DEFAULT_ENCODING
+
+logger = logging.getLogger(__name__)
+
+
+def submit(
+    model: options.Model,
+    test: Annotated[Path, Argument(metavar="TEST", help="A corpus, labelled or not.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where the submission goes.")],
+    format: Annotated[
+        Literal["calcs", "lince"], Option(help="calcs has a token and a label on each line; lince the label alone.")
+    ] = "calcs",
+    gazetteer: options.OtherLists = None,
+    keep_gazetteer: options.KeepLists = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    columns: options.Columns = None,
+    outside: options.Outside = "O",
+    text: options.Tweets = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    precision: options.Precision = None,
+) -> None:
+    """Tag a test corpus and write a shared-task submission.
+
+    Example: csw-ner submit model test.conll --format lince --out ner_spa_eng.txt
+    """
+    sentences = csw_ner.read_corpus(test, encoding=encoding, columns=columns, outside=outside, text=text)
+    if not sentences:
+        raise InputError(f"{test} is empty.")
+    if out.exists() and out.samefile(test):
+        raise InputError(f"--out would overwrite the test file {test}.")
+    check_writable(out)
+    tagger = open_model(model, gazetteer, keep_gazetteer, encoding, device, threads, precision)
+    csw_ner.write_corpus(out, tagger.predict(sentences), format)
+    logger.info("Wrote %s sentences to %s", f"{len(sentences):,}", out)

@@ -1,0 +1,52 @@
+"""What a corpus file holds, and what in it is worth a look before training."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from csw_ner.corpus.reading import CorpusFile
+from csw_ner.corpus.sentence import Sentence, count_entities
+
+RARE_BELOW = 10
+
+
+@dataclass(frozen=True)
+class Survey:
+    format: str
+    sentences: int
+    tokens: int
+    entities: dict[str, int]
+    rare_types: list[str]
+    invalid_lines: list[int]
+    """Where an entity starts with `I-`. That is usual in IOB1, and a slip in BIO."""
+    duplicates: int
+    overlap: dict[str, int]
+    """For each other file, how many of these sentences it has too."""
+
+
+def survey(file: CorpusFile, others: Mapping[str, CorpusFile]) -> Survey:
+    sentences = file.sentences
+    entities = count_entities(sentences)
+    texts = _texts(file)
+    overlap = {}
+    for name, other in others.items():
+        there = set(_texts(other))
+        overlap[name] = sum(text in there for text in texts)
+    return Survey(
+        format=file.layout,
+        sentences=len(sentences),
+        tokens=sum(map(len, sentences)),
+        entities=entities,
+        rare_types=[name for name, count in entities.items() if count < RARE_BELOW],
+        invalid_lines=[line for sentence in sentences for line in _invalid_lines(sentence)],
+        duplicates=len(texts) - len(set(texts)),
+        overlap=overlap,
+    )
+
+
+def _texts(file: CorpusFile) -> list[Sequence[str]]:
+    return [sentence.tokens for sentence in file.sentences] if file.has_tokens else []
+
+
+def _invalid_lines(sentence: Sentence) -> list[int]:
+    valid = sentence.spans(strict=True)
+    return [sentence.lines[span.start] for span in sentence.spans() if span not in valid]

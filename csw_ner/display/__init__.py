@@ -1,0 +1,1 @@
+"""Showing results to people: in a terminal, and as HTML."""

@@ -1,0 +1,52 @@
+"""Tagged text as columns, as a web page, and in colour."""
+
+import colorsys
+import zlib
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.writing import format_sentence
+from csw_ner.display.pages import TEMPLATES
+from csw_ner.results import Entity, TaggedText
+
+
+def as_conll(result: TaggedText) -> str:
+    """Token and tag. With explanations, the matches and the gate stand between them."""
+    if result.words is None:
+        return format_sentence(Sentence(result.tokens, result.tags))
+    rows = (
+        (word.text, ",".join(word.matches) or "_", "_" if word.gate is None else f"{word.gate:.2f}", tag)
+        for word, tag in zip(result.words, result.tags)
+    )
+    return "".join("\t".join(row) + "\n" for row in rows) + "\n"
+
+
+def as_html(results: Iterable[TaggedText]) -> Iterator[str]:
+    return TEMPLATES.get_template("tagged.html").generate(results=results, pieces=_pieces, hue=_hue)
+
+
+def in_colour(result: TaggedText) -> Text:
+    line = Text()
+    for text, entity in _pieces(result):
+        if entity is None:
+            line.append(text)
+        else:
+            channels = colorsys.hls_to_rgb(_hue(entity.label) / 360, 0.8, 0.85)
+            line.append(f"[{text} {entity.label}]", f"black on #{bytes(int(255 * c) for c in channels).hex()}")
+    return line
+
+
+def _pieces(result: TaggedText) -> Iterator[tuple[str, Entity | None]]:
+    position = 0
+    for entity in result.entities:
+        yield result.text[position : entity.start], None
+        yield entity.text, entity
+        position = entity.end
+    yield result.text[position:], None
+
+
+def _hue(label: str) -> int:
+    """A type has the same colour in every run."""
+    return zlib.crc32(label.encode()) % 360

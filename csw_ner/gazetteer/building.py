@@ -1,0 +1,40 @@
+"""Building one index from lists and Wikidata dumps."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from csw_ner.errors import InputError
+from csw_ner.gazetteer.index import Gazetteer, Name
+from csw_ner.gazetteer.lists import read_names
+from csw_ner.gazetteer.wikidata import DEFAULT_TYPES, is_dump, wikidata_names
+from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
+
+logger = logging.getLogger(__name__)
+
+
+def build_gazetteer(
+    *sources: StrPath, languages: Sequence[str] = (), types: StrPath | None = None, encoding: str = DEFAULT_ENCODING
+) -> Gazetteer:
+    """Index tables of name and type, `TYPE=FILE` lists and Wikidata dumps (`.json`, compressed or not).
+
+    `languages` keeps names of those languages, and names with none. `types` replaces the map of Wikidata classes.
+    """
+    seen: set[str] = set()
+
+    def names() -> Iterator[Name]:
+        for source in sources:
+            if is_dump(source):
+                found = wikidata_names(source, languages, types or DEFAULT_TYPES)
+            else:
+                found = read_names(source, encoding)
+            for name in found:
+                if not languages or name.language in ("", "mul", *languages):
+                    seen.add(name.language)
+                    yield name
+
+    gazetteer = Gazetteer(names())
+    if not len(gazetteer):
+        raise InputError(f"Found no names in {', '.join(map(str, sources))}. Check the languages and the type map.")
+    if missing := [language for language in languages if language not in seen]:
+        logger.warning("No name is marked with the language %s.", ", ".join(missing))
+    return gazetteer

@@ -1,0 +1,160 @@
+"""Holding another implementation against Keras, stage by stage, in float32."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.errors import InputError, did_you_mean
+from csw_ner.model import Model
+from csw_ner.networks.batching import Batch
+from csw_ner.ports.twins import run_twin, twin_of
+from csw_ner.ports.weights import member_prefixes
+from csw_ner.progress import track
+from csw_ner.scoring.metrics import score
+from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.storage.lines import StrPath
+
+TOLERANCE = 1e-4
+
+# In the file's order, not by length, so that batches hold real padding.
+_SENTENCES_AT_ONCE = 16
+_INPUT = "input."
+
+
+@dataclass(frozen=True)
+class PortComparison:
+    max_abs_diff: dict[str, float]
+    """For each stage, from the first to the last."""
+    first_departure: str | None
+    """The first stage that differs by more than the tolerance."""
+    tag_agreement: float | None
+    """None if the other side's activations lack the stage that tags are decoded from."""
+    f1: dict[str, float]
+    """Of each side, if the corpus has labels."""
+    tokens_per_second: dict[str, float]
+
+
+def compare_ports(
+    model: StrPath, corpus: Corpus, *, activations: StrPath | None = None, tolerance: float = TOLERANCE
+) -> PortComparison:
+    """Compare a saved model with its PyTorch twin or, given `activations`, with a file shaped as `dump_stages`'s."""
+    loaded, sentences = _open(model, corpus)
+    ours = [partial(network.run, stages=None) for network in loaded.networks]
+    if activations is None:
+        twins = [partial(run_twin, twin_of(network, loaded.resources)) for network in loaded.networks]
+        return compare_runs(loaded, sentences, {"keras": ours, "torch": twins}, tolerance)
+    theirs = {name: array for name, array in load_arrays(activations)[0].items() if not name.startswith(_INPUT)}
+    stages = _all_stages(loaded, sentences)
+    if not theirs:
+        raise InputError(f"{activations} holds no stage.")
+    for name, array in theirs.items():
+        if name not in stages:
+            raise InputError(f"{activations}: there is no stage '{name}'. {did_you_mean(name, stages)}")
+        if array.shape != stages[name].shape:
+            raise InputError(f"{activations}: {name} has the shape {array.shape}, not {stages[name].shape}.")
+    differences = {name: _difference(array, theirs[name]) for name, array in stages.items() if name in theirs}
+    return _summarize(loaded, sentences, differences, {"keras": stages, "yours": theirs}, {}, tolerance)
+
+
+def dump_stages(model: StrPath, corpus: Corpus, out: StrPath) -> None:
+    """Write every stage, and under `input.` the features: a row for each word, or subword, in the file's order."""
+    loaded, sentences = _open(model, corpus)
+    arrays = _all_stages(loaded, sentences)
+    inputs = loaded.prepare(sentences)
+    for prefix, network in zip(member_prefixes(loaded), loaded.networks):
+        features = network.featurizer.encode(inputs).batch(np.arange(len(sentences)))
+        arrays |= {f"{_INPUT}{prefix}{name}": array for name, array in features.items()}
+    save_arrays(out, arrays)
+
+
+def compare_runs(
+    model: Model,
+    sentences: Sequence[Sentence],
+    sides: dict[str, Sequence[Callable[[Batch], Batch]]],
+    tolerance: float = TOLERANCE,
+) -> PortComparison:
+    """Compare two sides, each with a function for every member. Only one batch's stages are held at a time."""
+    differences: dict[str, float] = {}
+    seconds: dict[str, float] = defaultdict(float)
+    decoded: dict[str, dict[str, list[np.ndarray]]] = {side: defaultdict(list) for side in sides}
+    for member, prefix in enumerate(member_prefixes(model)):
+        for number, batch in enumerate(_batches(model, member, sentences)):
+            outputs = []
+            for side, runs in sides.items():
+                if number == 0:
+                    runs[member](batch)  # compiling is not timed
+                started = time.perf_counter()
+                outputs.append(runs[member](batch))
+                seconds[side] += time.perf_counter() - started
+                decoded[side][prefix + model.decoder.stage].append(outputs[-1][model.decoder.stage])
+            for name, array in outputs[0].items():
+                difference = _difference(array, outputs[1][name])
+                differences[prefix + name] = max(differences.get(prefix + name, 0.0), difference)
+    speeds = {side: sum(map(len, sentences)) / taken for side, taken in seconds.items()}
+    joined = {side: _joined(stages) for side, stages in decoded.items()}
+    return _summarize(model, sentences, differences, joined, speeds, tolerance)
+
+
+def _open(model: StrPath, corpus: Corpus) -> tuple[Model, list[Sentence]]:
+    sentences = [sentence for sentence in as_sentences(corpus) if len(sentence)]
+    if not sentences:
+        raise InputError("There are no sentences to run the model on.")
+    return Model.load(model, "float32"), sentences
+
+
+def _batches(model: Model, member: int, sentences: Sequence[Sentence]) -> Iterator[Batch]:
+    features = model.networks[member].featurizer.encode(model.prepare(sentences))
+    numbers = np.arange(len(sentences))
+    for start in track(range(0, len(sentences), _SENTENCES_AT_ONCE), f"Member {member}"):
+        yield features.batch(numbers[start : start + _SENTENCES_AT_ONCE])
+
+
+def _all_stages(model: Model, sentences: Sequence[Sentence]) -> Batch:
+    stages = defaultdict(list)
+    for member, prefix in enumerate(member_prefixes(model)):
+        for batch in _batches(model, member, sentences):
+            for name, array in model.networks[member].run(batch, None).items():
+                stages[prefix + name].append(array)
+    return _joined(stages)
+
+
+def _joined(parts: dict[str, list[np.ndarray]]) -> Batch:
+    return {name: np.concatenate(arrays) for name, arrays in parts.items()}
+
+
+def _difference(first: np.ndarray, second: np.ndarray) -> float:
+    """A NaN counts as the largest difference, since it would pass every comparison."""
+    largest = float(np.finfo(np.float32).max)
+    return float(np.nan_to_num(np.abs(first - second), nan=largest, posinf=largest).max())
+
+
+def _summarize(
+    model: Model,
+    sentences: Sequence[Sentence],
+    differences: dict[str, float],
+    sides: dict[str, Batch],
+    speeds: dict[str, float],
+    tolerance: float,
+) -> PortComparison:
+    decoder = model.decoder
+    names = [prefix + decoder.stage for prefix in member_prefixes(model)]
+    tagged = {
+        side: decoder.label(sentences, decoder.emissions([{decoder.stage: stages[name]} for name in names]))
+        for side, stages in sides.items()
+        if all(name in stages for name in names)
+    }
+    tags = [np.array([tag for sentence in side for tag in sentence.tags or ()]) for side in tagged.values()]
+    is_labelled = all(sentence.tags is not None for sentence in sentences)
+    return PortComparison(
+        max_abs_diff=differences,
+        first_departure=next((name for name, value in differences.items() if value > tolerance), None),
+        tag_agreement=float(np.mean(tags[0] == tags[1])) if len(tags) == 2 else None,
+        f1={side: score(sentences, predicted).f1 for side, predicted in tagged.items()} if is_labelled else {},
+        tokens_per_second=speeds,
+    )
