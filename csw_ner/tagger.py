@@ -86,8 +86,7 @@ class Tagger:
 
     def member(self, number: int) -> "Tagger":
         """One member of the ensemble alone, decoded by its own scores."""
-        network = self._model.networks[number]
-        recipe = Recipe(**{**dict(self.recipe), "members": [network.config], "decoder": {"kind": "network"}})
+        recipe, network = self.recipe.member_alone(number), self._model.networks[number]
         return Tagger(Model(recipe, self._model.resources, [network], Decoder.of_networks([network])))
 
     def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = False) -> "Tagger":

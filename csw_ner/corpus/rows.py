@@ -26,13 +26,20 @@ def split_rows(lines: Sequence[tuple[int, str]], path: StrPath, outside: str) ->
     """The rows of a column file, all of one width, and the separator that the whole file uses."""
     sample = [line for _, line in lines if line.strip(" \t") and not _may_be_comment(line)][:5000]
     separator = _find_separator(sample or [line for _, line in lines if not _METADATA.match(line)], outside)
-    widths = Counter(len(fields) for line in sample if (fields := _split(line, separator)))
+    sampled = [fields for line in sample if (fields := _split(line, separator))]
+    widths = Counter(map(len, sampled))
     width = max(widths, key=widths.__getitem__, default=None)
+    annotations = {field for fields in sampled for field in fields[1:]}
     rows = []
     opens_sentence = True
     for number, line in lines:
         fields = _split(line, separator)
-        if not fields or line.startswith("-DOCSTART-") or _is_comment(line, fields, width, opens_sentence, outside):
+        is_comment = (
+            _may_be_comment(line)
+            and (opens_sentence or _METADATA.match(line))
+            and not _is_token_row(line, fields, width, annotations, outside)
+        )
+        if is_comment or not fields or line.startswith("-DOCSTART-"):
             opens_sentence = True
             continue
         width = width or len(fields)
@@ -85,14 +92,10 @@ def _may_be_comment(line: str) -> bool:
     return line.startswith("# ") or _METADATA.match(line) is not None
 
 
-def _is_comment(line: str, fields: list[str], width: int | None, opens_sentence: bool, outside: str) -> bool:
-    """`# sent_enum = 1` is a comment; `# _ _ O` and `#Madrid` are tokens."""
-    if not _may_be_comment(line) or line.strip() == "#":
-        return False
-    fits = width in (None, len(fields)) and len(fields) > 1
-    if fits and any(parse_tag(field, outside) for field in fields[1:]):
-        return False
-    if _METADATA.match(line):
+def _is_token_row(line: str, fields: list[str], width: int | None, annotations: set[str], outside: str) -> bool:
+    """Whether a line that starts like a comment is a row, as `# _ _ O` is. `annotations` are the other rows'."""
+    if line.strip() == "#":
         return True
-    is_unlabelled_hash = fits and set(fields[1:]) == {"_"}
-    return opens_sentence and not is_unlabelled_hash
+    if len(fields) < 2 or width not in (None, len(fields)):
+        return False
+    return any(parse_tag(field, outside) for field in fields[1:]) or annotations.issuperset(fields[1:])

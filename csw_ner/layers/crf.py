@@ -28,7 +28,8 @@ class CRF(keras.Layer):
         self.start = self.add_weight((self.labels,), "zeros", name="start")
         self.end = self.add_weight((self.labels,), "zeros", name="end")
 
-    def call(self, emissions: Any, tags: Any, mask: Any = None) -> Any:
+    def call(self, emissions: Any, tags: Any, mask: Any = None, emissions_mask: Any = None) -> Any:
+        mask = emissions_mask if mask is None else mask  # Keras fills in the one that came with the emissions
         mask = ops.ones_like(tags, "bool") if mask is None else ops.cast(mask, "bool")
         emissions = ops.where(mask[:, :, None], emissions, 0.0)
         tags = ops.where(mask, ops.cast(tags, "int32"), 0)

@@ -48,8 +48,13 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None
     fields = base.model_dump()
     for key, value in (overrides or {}).items():
         for table in _tables_with(key, fields):
-            table[key.rpartition(".")[2]] = _plain(value)
+            table[key.rpartition(".")[2]] = plain_value(value)
     return _validate(fields, "The recipe")
+
+
+def value_at(recipe: Recipe, key: str) -> Any:
+    """The value of a dotted key: for `members.KEY`, that of the first member that has it."""
+    return _tables_with(key, recipe.model_dump())[0][key.rpartition(".")[2]]
 
 
 def save_recipe(recipe: Recipe, path: StrPath) -> None:
@@ -90,10 +95,10 @@ def _tables_with(key: str, fields: dict[str, Any]) -> list[dict[str, Any]]:
     return tables[key]
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """Paths and numpy's scalars, as the strings and numbers that a recipe holds."""
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     return str(value) if isinstance(value, Path) else value.item() if hasattr(value, "item") else value
 
 

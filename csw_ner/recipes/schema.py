@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from csw_ner.errors import InputError
 from csw_ner.text.tokenizer import TokenizerName
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
@@ -79,6 +80,11 @@ class GatedConfig(MemberConfig):
     optimizer: Literal["nadam", "rmsprop", "adam"] = "nadam"
     learning_rate: PositiveFloat = 0.002
 
+    @property
+    def activation_shape(self) -> object:
+        """Equal for members whose activations can be averaged."""
+        return self.dense_units
+
 
 class MoeConfig(MemberConfig):
     """The 2021 network."""
@@ -105,6 +111,10 @@ class MoeConfig(MemberConfig):
     def total_epochs(self) -> int:
         return self.stage_one_epochs + self.epochs
 
+    @property
+    def activation_shape(self) -> object:
+        return self.encoder, self.fusion == "concatenate"
+
 
 class DecoderConfig(Section):
     kind: Literal["crfsuite", "network"] = "network"
@@ -130,11 +140,14 @@ class Recipe(Section):
         for member in self.members:
             if isinstance(member, GatedConfig) and not (member.word_dim or self.resources.vectors):
                 raise ValueError("a gated network needs resources.vectors, or members.word_dim above 0")
-        if self.decoder.kind == "crfsuite" and self.decoder.combine == "average":
-            shapes = {
-                m.dense_units if isinstance(m, GatedConfig) else (m.encoder, m.fusion == "concatenate")
-                for m in self.members
-            }
-            if len(shapes) > 1:
-                raise ValueError("members of unlike widths cannot be averaged: set decoder.combine=concatenate")
+        is_averaged = self.decoder.kind == "crfsuite" and self.decoder.combine == "average"
+        if is_averaged and len({member.activation_shape for member in self.members}) > 1:
+            raise ValueError("members of unlike widths cannot be averaged: set decoder.combine=concatenate")
         return self
+
+    def member_alone(self, number: int) -> "Recipe":
+        """One member, decoded by its own scores."""
+        if not 0 <= number < len(self.members):
+            raise InputError(f"There is no member {number}: the recipe's are numbered 0 to {len(self.members) - 1}.")
+        decoder = self.decoder.model_copy(update={"kind": "network"})
+        return self.model_copy(update={"members": [self.members[number]], "decoder": decoder})

@@ -80,8 +80,9 @@ def _ark_tokens(run: str) -> Iterator[str]:
 
 
 def _split_clitic(token: str) -> Iterator[str]:
-    """`don't` is `do` and `n't`. twokenize also leaves punctuation stuck to words with an apostrophe."""
-    edges = _EDGES.fullmatch(token) if any(mark in token for mark in "'’′´") else None
+    """`don't` is `do` and `n't`. twokenize also leaves punctuation stuck in `(Ana's)` and `Ana)?`."""
+    may_split = token[0] in "([{«“" or token[-1] in ")]}»”" or any(mark in token for mark in "'’′´")
+    edges = _EDGES.fullmatch(token) if may_split else None
     if edges is None:
         yield token
         return

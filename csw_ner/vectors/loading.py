@@ -24,7 +24,7 @@ def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
         vectors = (_from_spacy(path) if path.is_dir() else _from_file(path, rows or None)).limited(rows)
     except InputError:
         raise
-    except (ValueError, EOFError, OSError, AssertionError, struct.error) as error:
+    except (ValueError, TypeError, EOFError, OSError, AssertionError, struct.error) as error:
         raise InputError(
             f"Cannot read {path} as word2vec, GloVe or fastText vectors: {error}. As text, each line must hold "
             "a word and the same count of numbers, in UTF-8 with no byte order mark and with single spaces between."

@@ -1,0 +1,89 @@
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import csw_ner
+from csw_ner.cli import options
+from csw_ner.cli.train import read_labelled
+from csw_ner.storage.lines import DEFAULT_ENCODING
+
+logger = logging.getLogger(__name__)
+
+
+def search(
+    recipe: options.Recipe,
+    train: options.TrainFiles,
+    dev: Annotated[Path, Option(metavar="FILE", help="The labelled corpus that trials are scored on.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the log, best.toml and the report go.")],
+    trials: Annotated[int, Option(min=1, help="How many in all, with those already done.")],
+    space: Annotated[Path | None, Option(metavar="FILE", help="A TOML space. The recipe's own by default.")] = None,
+    member: Annotated[
+        int | None, Option(min=0, help="Tune this member alone. With an ensemble's default space, member 0.")
+    ] = None,
+    algorithm: Annotated[Literal["tpe", "random"], Option(help="How trials are chosen.")] = "tpe",
+    prune: Annotated[bool, Option("--prune", help="Stop trials that fall below the median of earlier ones.")] = False,
+    minutes: Annotated[float | None, Option(min=0, help="Start no trial after this long.")] = None,
+    jobs: Annotated[int, Option(min=1, help="Trials to run at once.")] = 1,
+    spark: Annotated[str | None, Option(metavar="URL", help="Run them on this Spark master, such as local[4].")] = None,
+    ensemble: Annotated[
+        int | None, Option(min=1, metavar="K", help="Also write ensemble.toml, from the best K trials.")
+    ] = None,
+    assignments: options.Assignments = None,
+    gazetteer: options.MoreLists = None,
+    seed: options.Seed = None,
+    force: options.Force = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    columns: options.Columns = None,
+    outside: options.Outside = "O",
+    text: options.Tweets = None,
+    device: options.Device = "auto",
+    threads: Annotated[int | None, Option(min=1, help="CPU threads for each trial. Its share by default.")] = None,
+) -> None:
+    """Search recipe keys with hyperopt. If it is stopped, the same command goes on.
+
+    Example: csw-ner search small --train train.conll --dev dev.conll --out search --trials 30 --jobs 2 --prune
+    """
+    from csw_ner.recipes.loading import parse_assignments
+    from csw_ner.search import load_space, run_search
+    from csw_ner.search.space import default_space
+
+    fixed = parse_assignments(assignments or ())
+    chosen = csw_ner.load_recipe(recipe, fixed)
+    if space is None:
+        # A key that the user sets is not searched.
+        dimensions = {key: value for key, value in default_space(recipe, chosen).items() if key not in fixed}
+        if member is None and len(chosen.members) > 1:
+            logger.info("Tuning member 0 alone. --ensemble K makes an ensemble of the best trials.")
+            member = 0
+    else:
+        dimensions = load_space(space)
+    read = partial(read_labelled, encoding=encoding, columns=columns, outside=outside, text=text)
+    found = run_search(
+        chosen,
+        read(*train),
+        read(dev),
+        dimensions,
+        trials=trials,
+        out=out,
+        member=member,
+        algorithm=algorithm,
+        prune=prune,
+        minutes=minutes,
+        jobs=jobs,
+        spark=spark,
+        gazetteer=gazetteer,
+        seed=seed,
+        force=force,
+        device=device,
+        threads=threads,
+    )
+    if ensemble:
+        csw_ner.save_recipe(found.ensemble(ensemble), out / "ensemble.toml")
+    print(
+        f"Best of {len(found.trials)} trials: number {found.best.number}, dev F1 {100 * (found.best.dev_f1 or 0):.2f}"
+    )
+    print("".join(f"  {key} = {value}\n" for key, value in found.best.params.items()), end="")
+    print(f"See {out / 'report.html'}, and train {out / 'best.toml'}")

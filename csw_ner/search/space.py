@@ -1,0 +1,134 @@
+"""Search spaces: hyperopt's own expressions, keyed by recipe keys."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from hyperopt import hp, space_eval
+from hyperopt.pyll import as_apply, rec_eval
+from hyperopt.pyll_utils import expr_to_config
+
+from csw_ner.errors import InputError, did_you_mean
+from csw_ner.recipes.loading import load_recipe, plain_value
+from csw_ner.recipes.schema import Recipe
+from csw_ner.storage.lines import StrPath, read_toml
+
+Space = Any
+"""A dict from recipe keys to `hp.*` expressions. A value that is itself a dict holds more recipe keys."""
+
+_ARGUMENTS = {"choice": None, "uniform": 2, "loguniform": 2, "quniform": 3}
+
+
+def load_space(source: StrPath) -> Space:
+    """The space in a TOML file, or the default one of a built-in recipe."""
+    built_in = Path(__file__).parent / "spaces" / f"{Path(source).name}.toml"
+    path = built_in if str(source) == built_in.stem and built_in.exists() else source
+    return _from_toml(read_toml(path), str(source), "", "")
+
+
+def default_space(name: str, recipe: Recipe) -> Space:
+    """A built-in recipe's own space. A recipe file gets that of the built-in recipe it is most like."""
+    if Path(name).is_file():
+        member = recipe.members[0]
+        if member.network == "gated":
+            name = "calcs2018" if recipe.resources.vectors else "small"
+        else:
+            name = "xlmr" if member.fusion == "none" else "gazetteer-moe"
+    return load_space(name)
+
+
+def params_at(space: Space, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The recipe keys and real values at a point that hyperopt gives as raw numbers and indices."""
+    return flatten_params(space_eval(space, values))
+
+
+def flatten_params(point: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(point, Mapping):
+        raise InputError("A search space must be a dict from recipe keys to hyperopt expressions.")
+    params = {}
+    for key, value in point.items():
+        params |= flatten_params(value) if isinstance(value, Mapping) else {key: plain_value(value)}
+    return params
+
+
+def describe_space(space: Space) -> dict[str, str]:
+    """Text that changes when the space does, by key."""
+    parts = space if isinstance(space, Mapping) else {"the space": space}
+    return {key: " ".join(str(as_apply(value)).split()) for key, value in parts.items()}
+
+
+def check_space(space: Space, recipe: Recipe) -> None:
+    """Try every choice and both ends of every range on the recipe, so that no trial finds the mistake."""
+    dimensions: dict[str, Any] = {}
+    expr_to_config(as_apply(space), (), dimensions)
+    if not dimensions:
+        raise InputError("The search space has nothing to vary.")
+    probes = {label: list(_probes(label, dimension["node"])) for label, dimension in dimensions.items()}
+    for label, values in probes.items():
+        branch = {condition.name: condition.val for condition in next(iter(dimensions[label]["conditions"]))}
+        for value in values:
+            point = {other: tried[0] for other, tried in probes.items()} | branch | {label: value}
+            try:
+                load_recipe(recipe, params_at(space, point))
+            except InputError as error:
+                raise InputError(f"The search space leaves the recipe's range. {error}") from None
+
+
+def _probes(label: str, node: Any) -> Iterator[float]:
+    given = {
+        name: rec_eval(value) for name, value in node.arg.items() if name not in ("rng", "size") and _is_set(value)
+    }
+    if node.name == "categorical":
+        yield from range(len(given["p"]))
+    elif node.name == "randint":
+        low, high = (given["low"], given["high"]) if given.get("high") is not None else (0, given["low"])
+        if low >= high:
+            raise InputError(f"The search space has nothing to choose for '{label}'.")
+        yield from range(low, high) if high - low <= 100 else (low, high - 1)
+    else:
+        # A normal distribution has no ends, so three standard deviations stand in for them.
+        low = given["low"] if "low" in given else given["mu"] - 3 * given["sigma"]
+        high = given["high"] if "high" in given else given["mu"] + 3 * given["sigma"]
+        if not low < high:
+            raise InputError(f"The search space's range for '{label}' must go from low to high.")
+        for value in (low, low + (high - low) / math.e, math.nextafter(high, low)):
+            value = math.exp(min(value, 700)) if "log" in node.name else value
+            yield round(value / given["q"]) * given["q"] if "q" in given else value
+
+
+def _is_set(argument: Any) -> bool:
+    return hasattr(argument, "name")
+
+
+def _from_toml(table: Mapping[str, Any], source: str, prefix: str, branch: str) -> dict[str, Any]:
+    """`branch` keeps hyperopt's labels distinct when two choices both vary one key."""
+    space = {}
+    for name, value in table.items():
+        key = prefix + name
+        if not isinstance(value, dict):
+            space[key] = value
+        elif len(value) == 1 and next(iter(value)) in _ARGUMENTS:
+            space[key] = _distribution(branch + key, *next(iter(value.items())), source)
+        elif key.count(".") and not key.rpartition(".")[2].isdigit():
+            hint = did_you_mean(next(iter(value), ""), _ARGUMENTS)
+            raise InputError(f"{source}: {key} needs one distribution, as in {{ uniform = [0, 0.5] }}. {hint}")
+        else:
+            space |= _from_toml(value, source, f"{key}.", branch)
+    return space
+
+
+def _distribution(label: str, kind: str, arguments: Any, source: str) -> Any:
+    if not isinstance(arguments, list) or not arguments:
+        raise InputError(f"{source}: {kind} of {label} takes a list.")
+    if kind == "choice":
+        options = [
+            _from_toml(option, source, "", f"{label}/{number}/") if isinstance(option, dict) else option
+            for number, option in enumerate(arguments)
+        ]
+        return hp.choice(label, options)
+    if len(arguments) != _ARGUMENTS[kind] or not all(isinstance(value, int | float) for value in arguments):
+        raise InputError(f"{source}: {kind} of {label} takes [low, high{', step' * (kind == 'quniform')}].")
+    if min(arguments if kind == "loguniform" else arguments[2:], default=1) <= 0:
+        raise InputError(f"{source}: {kind} of {label} needs numbers above 0.")
+    return getattr(hp, kind)(label, *(map(math.log, arguments) if kind == "loguniform" else arguments))

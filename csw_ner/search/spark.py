@@ -1,0 +1,68 @@
+"""Running trials on a Spark cluster, through hyperopt's SparkTrials."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from hyperopt import SparkTrials, fmin, hp, rand
+
+from csw_ner.errors import InputError
+from csw_ner.search.isolation import Outcome, Processes, Task, failure
+
+
+@contextmanager
+def spark_runner(master: str) -> Iterator[Callable[[Task], Outcome]]:
+    """Yield a function that runs a task on the cluster. Leaving the block cancels what still runs."""
+    if find_spec("pyspark") is None:
+        raise InputError('--spark needs the spark extra. In the checkout: pip install ".[spark]"')
+    from pyspark.sql import SparkSession
+
+    if SparkSession.getActiveSession() is not None:
+        raise InputError("A search starts and stops a Spark session of its own. Stop yours first.")
+    builder = SparkSession.builder.master(master).appName("csw-ner search").config("spark.log.level", "ERROR")
+    builder = builder.config("spark.ui.showConsoleProgress", "false")
+    if master.startswith("local"):
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.ui.enabled", "false")
+    try:
+        session = builder.getOrCreate()
+    except Exception as error:  # from Python or from the JVM
+        reason = " ".join(str(error).splitlines()[:2])
+        raise InputError(f"Cannot start Spark at {master}, which needs Java 17 or later: {reason}") from error
+    logging.getLogger("hyperopt-spark").setLevel(logging.ERROR)
+    try:
+        yield partial(_run, session)
+    finally:
+        session.stop()
+
+
+def _run(session: Any, task: Task) -> Outcome:
+    """SparkTrials saves nothing and reuses ids after a gap, so each gets one trial, and our log keeps the history."""
+    trials = SparkTrials(parallelism=1, spark_session=session)
+    try:
+        fmin(
+            partial(_on_executor, task),
+            hp.uniform("unused", 0, 1),
+            rand.suggest,
+            max_evals=1,
+            trials=trials,
+            show_progressbar=False,
+            return_argmin=False,
+        )
+    except Exception:  # raised when the trial failed, with no word of why
+        if not trials._dynamic_trials:
+            raise
+    trial = trials._dynamic_trials[0]  # `trials.trials` leaves out those that failed
+    outcome: Outcome = trial["result"].get("outcome") or failure(f"Spark: {trial['misc'].get('error')!s:.500}")
+    return outcome
+
+
+def _on_executor(task: Task, _point: float) -> dict[str, Any]:
+    with Processes() as processes:
+        return {"status": "ok", "loss": 0.0, "outcome": processes.run(task)}

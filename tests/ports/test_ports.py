@@ -1,0 +1,131 @@
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+
+import csw_ner
+from csw_ner import Gazetteer, InputError
+from csw_ner.model import Model
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.kinds import NETWORKS
+from csw_ner.networks.resources import Resources
+from csw_ner.ports import compare_ports, dump_stages, export_weights, import_weights
+from csw_ner.ports.comparison import compare_runs
+from csw_ner.ports.twins import run_twin, twin_of
+from csw_ner.recipes.schema import GatedConfig, MoeConfig
+from csw_ner.storage.arrays import load_arrays, save_arrays
+
+
+@pytest.fixture(params=["gated", "moe"])
+def path(request):
+    request.getfixturevalue(request.param)
+    return request.getfixturevalue(f"{request.param}_path")
+
+
+def test_every_stage_and_tag_agrees(path, dev_set):
+    found = compare_ports(path, [*dev_set, csw_ner.Sentence(["largo"] * 60, ["O"] * 60)])
+    assert len(found.max_abs_diff) >= 8
+    assert max(found.max_abs_diff.values()) < 1e-4
+    assert (found.first_departure, found.tag_agreement) == (None, 1)
+    assert found.f1["keras"] == found.f1["torch"] > 0
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        GatedConfig(word_dim=4, gate="bilstm", kernel_size=5),
+        GatedConfig(word_dim=4, gate="none", kernel_size=1),
+        MoeConfig(fusion="concatenate"),
+        MoeConfig(fusion="none"),
+    ],
+    ids=["gate-bilstm", "no-gate", "concatenate", "no-gazetteer"],
+)
+def test_the_other_variants_and_a_bert_body_agree(config, make_encoder, dev_set):
+    if config.network == "moe":
+        config = config.model_copy(update={"encoder": str(make_encoder("bert"))})
+    inputs = Inputs(dev_set, Resources(Gazetteer([("el", "A")])))
+    network = NETWORKS[config.network].create(config, ["A"], inputs, "float32")
+    batch = network.featurizer.encode(inputs).batch(np.arange(5))
+    ours, theirs = network(batch), run_twin(twin_of(network, inputs.resources), batch)
+    assert list(ours) == list(theirs)
+    for name in ours:
+        np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4, err_msg=name)
+
+
+def test_published_weights_are_read_as_transformers_reads_them(encoder, dev_set):
+    import transformers
+
+    inputs = Inputs(dev_set, Resources(Gazetteer()))
+    network = NETWORKS["moe"].create(MoeConfig(encoder=str(encoder), fusion="none"), ["A"], inputs, "float32")
+    ours = twin_of(network, inputs.resources).encoder.state_dict()
+    theirs = transformers.AutoModel.from_pretrained(encoder, add_pooling_layer=False).state_dict()
+    assert ours.keys() == theirs.keys()
+    assert all(ours[name].equal(theirs[name]) for name in ours)
+
+
+def test_gradients_and_twenty_steps_agree(path, dev_set, assert_trains_alike):
+    model = Model.load(path)
+    assert_trains_alike(model.networks[-1], model.prepare(dev_set[:12]), 1e-3)
+
+
+def test_a_wrong_layer_norm_epsilon_is_reported_at_its_stage(moe, moe_path, dev_set):
+    model = Model.load(moe_path)
+    twin = twin_of(model.networks[0], model.resources)
+    twin.encoder.encoder.layer[1].output.LayerNorm.eps = 1e-3
+    sides = {"keras": [partial(model.networks[0].run, stages=None)], "torch": [partial(run_twin, twin)]}
+    assert compare_runs(model, dev_set, sides).first_departure == "layer_1"
+
+
+def test_a_round_trip_is_exact(path, tmp_path):
+    export_weights(path, tmp_path / "torch.safetensors")
+    import_weights(path, tmp_path / "torch.safetensors", tmp_path / "back")
+    before, after = (load_arrays(model / "member-0/weights.safetensors")[0] for model in (path, tmp_path / "back"))
+    assert before.keys() == after.keys()
+    assert all(np.array_equal(before[name], after[name]) for name in before)
+
+
+def test_weights_changed_in_torch_arrive_and_strays_are_refused(moe, moe_path, tmp_path):
+    export_weights(moe_path, tmp_path / "weights")
+    weights, _ = load_arrays(tmp_path / "weights")
+    second_bias = "gazetteer_encoder.bilstm.bias_hh_l0_reverse"
+    save_arrays(tmp_path / "weights", {**weights, second_bias: weights[second_bias] + 1})
+    import_weights(moe_path, tmp_path / "weights", tmp_path / "changed")
+    before, after = (load_arrays(m / "member-0/weights.safetensors")[0] for m in (moe_path, tmp_path / "changed"))
+    (changed,) = (name for name in before if not np.array_equal(before[name], after[name]))
+    assert changed == "gazetteer_encoder/bilstm/backward_lstm/lstm_cell/bias"
+    np.testing.assert_array_equal(after[changed], before[changed] + 1)
+
+    save_arrays(tmp_path / "weights", {**weights, "pooler.weight": np.zeros(1)})
+    with pytest.raises(InputError, match="unmapped: pooler.weight"):
+        import_weights(moe_path, tmp_path / "weights", tmp_path / "other")
+
+
+def test_a_port_of_ones_own_is_held_against_a_dump(moe, moe_path, dev_set, tmp_path):
+    file = tmp_path / "stages"
+    dump_stages(moe_path, dev_set, file)
+    stages, _ = load_arrays(file)
+    assert len(stages["emissions"]) == len(stages["input.first_subwords"]) == sum(map(len, dev_set))
+    save_arrays(
+        file, {"layer_0": stages["layer_0"], "gate": stages["gate"] * np.nan, "emissions": -stages["emissions"]}
+    )
+    found = compare_ports(moe_path, dev_set, activations=file)
+    assert (found.max_abs_diff["layer_0"], found.first_departure) == (0, "gate")
+    assert found.tag_agreement < 0.5
+
+
+def test_without_torch_ports_says_how_to_get_it_and_the_rest_works(moe, encoder, sample):
+    script = f"""
+import sys
+sys.modules["torch"] = sys.modules["transformers"] = None
+import csw_ner
+from csw_ner.cli import main
+changes = {{"members.encoder": {str(encoder)!r}, "members.stage_one_epochs": 0, "members.epochs": 1}}
+print(len(csw_ner.train("xlmr", {str(sample / "dev.conll")!r}, overrides=changes).tag(["a b"])[0].tags))
+sys.argv = ["csw-ner", "ports", "export", "model", "--out", "weights"]
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "2\n")
+    assert done.stderr == 'Error: The ports need the torch extra. In the checkout: pip install ".[torch]"\n'

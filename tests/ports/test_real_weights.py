@@ -1,0 +1,64 @@
+"""The same checks on the published encoders."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from csw_ner import Gazetteer, Sentence
+from csw_ner.decoding import viterbi
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.moe.network import MoeNetwork
+from csw_ner.networks.resources import Resources
+from csw_ner.ports.twins import run_twin, twin_of
+from csw_ner.recipes.schema import MoeConfig
+
+pytestmark = pytest.mark.real_weights
+
+QUERIES = [
+    "what is москва known for in the winter",
+    "서울 날씨",
+    "cuánto cuesta un vuelo a 北 京",
+    "آب و هوای تهران",
+    "दिल्ली nerede",
+    "lima",
+]
+PLACES = {"москва", "서울", "北", "تهران", "दिल्ली", "lima"}
+SENTENCES = [Sentence(q.split(), ["B-LOC" if word in PLACES else "O" for word in q.split()]) for q in QUERIES]
+INPUTS = Inputs(SENTENCES, Resources(Gazetteer([("Москва", "LOC"), ("北京", "LOC"), ("winter", "PER")])))
+
+
+@pytest.fixture(
+    scope="module",
+    params=["FacebookAI/xlm-roberta-base", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"],
+)
+def network(request):
+    import keras
+
+    keras.utils.set_random_seed(0)
+    return MoeNetwork.create(MoeConfig(encoder=request.param), ["LOC", "PER"], INPUTS, "float32")
+
+
+def test_the_encoder_equals_transformers_own_from_raw_words(network):
+    name = network.config.encoder
+    words = [list(sentence.tokens) for sentence in SENTENCES]
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(name, pad_token="<pad>")
+    encoded = tokenizer(words, is_split_into_words=True, padding=True, return_tensors="pt")
+    with torch.inference_mode():
+        states = transformers.AutoModel.from_pretrained(name)(**encoded).last_hidden_state
+    wanted = [states[i, encoded.word_to_tokens(i, j).start] for i, row in enumerate(words) for j in range(len(row))]
+    np.testing.assert_allclose(network.word_stages(INPUTS, ["encoded"])["encoded"], torch.stack(wanted), atol=1e-4)
+
+
+def test_every_stage_and_tag_agrees_in_a_padded_batch(network):
+    batch = network.featurizer.encode(INPUTS).batch(np.arange(len(SENTENCES)))
+    ours, theirs = network.run(batch, None), run_twin(twin_of(network, INPUTS.resources), batch)
+    assert list(ours) == list(theirs)
+    for name in ours:
+        assert np.abs(ours[name] - theirs[name]).max() < 1e-4, name
+    tags = [viterbi(side["emissions"], INPUTS.lengths, network.chain().constrained()) for side in (ours, theirs)]
+    assert tags[0].tolist() == tags[1].tolist()
+
+
+def test_gradients_and_twenty_steps_agree(network, assert_trains_alike):
+    assert_trains_alike(network, INPUTS, 5e-6)
