@@ -29,9 +29,13 @@ def start_tensorflow() -> Any:
         os.close(stderr)
 
 
-def configure(*, device: Device = "auto", threads: int | None = None) -> None:
-    """Choose the device and the number of CPU threads. Call it before the first model is trained or loaded."""
-    if device == "auto" and threads is None:
+def configure(*, device: Device = "auto", threads: int | None = None, small_networks: bool = False) -> None:
+    """Choose the device and the number of CPU threads. Call it before the first model is trained or loaded.
+
+    With `small_networks`, threads run whole operations side by side and never share one. That trains gated networks
+    faster, and makes their result independent of the thread count, but it slows any transformer in this process.
+    """
+    if device == "auto" and threads is None and not small_networks:
         return
     from threadpoolctl import threadpool_limits
 
@@ -41,8 +45,9 @@ def configure(*, device: Device = "auto", threads: int | None = None) -> None:
     try:
         if device == "cpu":
             tf.config.set_visible_devices([], "GPU")
+        if small_networks or threads is not None:
+            tf.config.threading.set_intra_op_parallelism_threads(1 if small_networks else threads)
         if threads is not None:
-            tf.config.threading.set_intra_op_parallelism_threads(threads)
             tf.config.threading.set_inter_op_parallelism_threads(threads)
             threadpool_limits(threads)
     except RuntimeError as error:

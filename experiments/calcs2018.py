@@ -20,7 +20,7 @@ TABLE_1 = {
     "Optimiser": "optimizer",
 }
 
-args = common.start(common.parser(__doc__))
+args = common.start(common.parser(__doc__), small_networks=True)
 data, results = args.data / "eng-spa", args.results / "eng-spa"
 recipe = csw_ner.load_recipe("calcs2018", args.overrides)
 dev = csw_ner.read_corpus(data / "dev.conll")

@@ -2,6 +2,9 @@
 
 import argparse
 import logging
+import os
+import platform
+import re
 from pathlib import Path
 
 import csw_ner
@@ -21,12 +24,12 @@ def parser(description: str) -> argparse.ArgumentParser:
     return options
 
 
-def start(options: argparse.ArgumentParser) -> argparse.Namespace:
+def start(options: argparse.ArgumentParser, *, small_networks: bool = False) -> argparse.Namespace:
     args = options.parse_args()
     args.overrides = parse_assignments(args.set)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("csw_ner").setLevel(logging.INFO)
-    csw_ner.configure(threads=args.threads)
+    csw_ner.configure(threads=args.threads, small_networks=small_networks)
     return args
 
 
@@ -44,3 +47,9 @@ def report(path: Path, *paragraphs: str) -> None:
     text = "\n\n".join(paragraphs) + "\n"
     write_text(path, text)
     print(text)
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}"

@@ -13,7 +13,7 @@ EPOCHS = 4
 options = common.parser(__doc__)
 options.add_argument("--spanish", required=True, help="Spanish vectors")
 options.add_argument("--english", required=True, help="English vectors of the same width")
-args = common.start(options)
+args = common.start(options, small_networks=True)
 
 spanish, english = csw_ner.load_vectors(args.spanish), csw_ner.load_vectors(args.english)
 paper = csw_ner.load_recipe("calcs2018", {"members.epochs": EPOCHS, "decoder.kind": "network", **args.overrides})

@@ -95,10 +95,11 @@ class Gazetteer:
         token_at = {offset: position for position, offset in enumerate(offsets)}
         found: dict[tuple[int, int], tuple[str, ...]] = {}
         for part in self._parts:
+            prefixes, reach = part.trie.prefixes, part.longest_key
             for start, offset in enumerate(offsets[:-1]):
-                for key, key_id in part.trie.iter_prefixes_with_ids(text[offset : offset + part.longest_key]):
+                for key in prefixes(text[offset : offset + reach]):
                     if (end := token_at.get(offset + len(key))) is not None:
-                        types = part.type_sets[part.sets.item(key_id)]
+                        types = part.type_sets[part.sets.item(part.trie[key])]
                         earlier = found.get((start, end))
                         found[start, end] = tuple(sorted({*earlier, *types})) if earlier else types
         return [Match(start, end, types) for (start, end), types in found.items()]

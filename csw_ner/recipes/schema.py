@@ -145,6 +145,10 @@ class Recipe(Section):
             raise ValueError("members of unlike widths cannot be averaged: set decoder.combine=concatenate")
         return self
 
+    @property
+    def is_all_gated(self) -> bool:
+        return all(isinstance(member, GatedConfig) for member in self.members)
+
     def member_alone(self, number: int) -> "Recipe":
         """One member, decoded by its own scores."""
         if not 0 <= number < len(self.members):

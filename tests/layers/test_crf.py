@@ -10,6 +10,10 @@ import tensorflow as tf
 from csw_ner.layers import CRF
 
 
+def negated(_target, likelihood):
+    return -likelihood
+
+
 def random_crf(rng, labels):
     crf = CRF(labels)
     crf.build()
@@ -69,7 +73,7 @@ def test_it_trains_and_saves_in_a_keras_model_of_ones_own(tmp_path):
     emissions = keras.layers.Dense(3)(keras.layers.Embedding(4, 8, mask_zero=True)(words))
     model = keras.Model([words, tags], CRF(3)(emissions, tags))
     data = [np.array([[1, 2, 3], [3, 1, 0]]), np.array([[0, 1, 2], [2, 0, 0]])]
-    model.compile(keras.optimizers.Adam(0.2), loss=lambda _, likelihood: -likelihood)
+    model.compile(keras.optimizers.Adam(0.2), loss=negated)
     model.fit(data, np.zeros(2), epochs=20, verbose=0)
     assert (model(data).numpy() > -0.1).all()
     np.testing.assert_allclose(model([data[0], data[1] + (data[0] == 0)]), model(data))

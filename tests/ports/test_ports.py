@@ -115,10 +115,14 @@ def test_a_port_of_ones_own_is_held_against_a_dump(moe, moe_path, dev_set, tmp_p
     assert found.tag_agreement < 0.5
 
 
-def test_without_torch_ports_says_how_to_get_it_and_the_rest_works(moe, encoder, sample):
+def test_without_torch_ports_says_how_to_get_it_and_the_rest_works(encoder, sample):
     script = f"""
 import sys
-sys.modules["torch"] = sys.modules["transformers"] = None
+class NoTorch:
+    def find_spec(name, *_):
+        if name in ("torch", "transformers"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, NoTorch)
 import csw_ner
 from csw_ner.cli import main
 changes = {{"members.encoder": {str(encoder)!r}, "members.stage_one_epochs": 0, "members.epochs": 1}}
@@ -127,5 +131,5 @@ sys.argv = ["csw-ner", "ports", "export", "model", "--out", "weights"]
 main()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (2, "2\n")
+    assert (done.returncode, done.stdout) == (2, "2\n"), done.stderr
     assert done.stderr == 'Error: The ports need the torch extra. In the checkout: pip install ".[torch]"\n'

@@ -41,12 +41,16 @@ def test_a_killed_run_resumes_and_ends_byte_for_byte_as_an_unbroken_one(name, tm
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "unbroken"]
 
 
-def test_the_best_epoch_is_kept(train_set):
-    # Against these labels, learning makes the score worse.
-    dev = [Sentence(s.tokens, ["B-PER" if tag == "O" else "O" for tag in s.tags]) for s in train_set[:40]]
-    record = csw_ner.train("small", train_set[:40], dev, overrides={**TINY, "members.epochs": 30}, seed=1).record
-    scores = [epoch["dev_f1"] for epoch in record["history"][0]]
-    assert record["dev_f1"] == max(scores) > scores[-1]
+def test_the_best_epoch_is_kept(train_set, dev_set, monkeypatch):
+    scores, weights = iter([0.2, 0.9, 0.1]), []
+
+    def scripted_f1(network, _dev):
+        weights.append(network.get_arrays()["dense_0/kernel"])
+        return next(scores)
+
+    monkeypatch.setattr("csw_ner.training.loop.member_f1", scripted_f1)
+    kept = csw_ner.train("small", train_set[:40], dev_set, overrides=TINY)._model.networks[0].get_arrays()
+    assert [np.array_equal(kept["dense_0/kernel"], epoch) for epoch in weights] == [False, True, False]
 
 
 def test_each_member_can_be_scored_alone(gated, dev_set):

@@ -1,8 +1,10 @@
 import gzip
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import FastText
+from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 from scipy.stats import ortho_group
 from sklearn.decomposition import PCA
@@ -103,3 +105,14 @@ def test_alignment_recovers_a_rotation_and_knows_when_there_is_none():
 def test_who_wins_a_shared_word(shared, expected):
     joined = join_vectors(table(["de", "the"], [[1], [2]]), table(["the", "de"], [[3], [4]]), shared)
     assert joined.lookup(["de", "the"]).ravel().tolist() == expected
+
+
+def test_the_script_for_the_papers_two_files(tmp_path, monkeypatch):
+    for name, width in (("es.vec", 12), ("twitter.bin", 20)):
+        keyed = KeyedVectors(width)
+        keyed.add_vectors([*map(str, range(60)), name], np.random.default_rng(0).normal(size=(61, width)))
+        keyed.save_word2vec_format(str(tmp_path / name), binary=name.endswith("bin"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["paper.py", "twitter.bin", "table", "--spanish", "es.vec"])
+    runpy.run_path(str(Path(__file__).parents[2] / "embeddings/paper.py"))
+    assert load_vectors("table").lookup(["es.vec", "twitter.bin"]).astype(bool).sum(axis=1).tolist() == [12, 12]

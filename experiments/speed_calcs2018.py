@@ -1,0 +1,57 @@
+"""Time `calcs2018` against the paper written the plain way (plain_keras.py), each in a fresh process."""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+
+import common
+
+import csw_ner
+from csw_ner.scoring.tables import markdown_table, percent
+
+options = common.parser(__doc__)
+options.add_argument("--epochs", type=int, default=5)
+options.add_argument("--tweets", type=int, help="train on only this many")
+options.add_argument("--side", choices=["plain", "csw_ner"], help="measure one side and print JSON")
+args = common.start(options)
+recipe = csw_ner.load_recipe("calcs2018", {"members.epochs": args.epochs, **args.overrides})
+train = csw_ner.read_corpus(args.data / "eng-spa/train.conll")[: args.tweets]
+
+
+def measure(side: str) -> dict[str, float]:
+    dev, test = (csw_ner.read_corpus(args.data / f"eng-spa/{name}.conll") for name in ("dev", "test"))
+    csw_ner.configure(threads=args.threads, small_networks=side == "csw_ner")
+    from plain_keras import PlainSystem  # importing TensorFlow is timed for neither
+
+    started = time.perf_counter()
+    system = PlainSystem(recipe, train) if side == "plain" else csw_ner.train(recipe, train)
+    training = time.perf_counter() - started
+    f1 = csw_ner.score(dev, system.predict(dev)).f1  # which also warms both up
+    started = time.perf_counter()
+    system.predict(test)
+    speed = sum(map(len, test)) / (time.perf_counter() - started)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return {"training": training, "tagging": speed, "memory": peak, "f1": f1}
+
+
+if args.side:
+    print(json.dumps(measure(args.side)))
+    raise SystemExit
+
+ours, plain = (
+    json.loads(subprocess.check_output([sys.executable, *sys.argv, "--side", side])) for side in ("csw_ner", "plain")
+)
+rows = [
+    [name, f"{side['training']:.0f}", f"{side['tagging']:,.0f}", f"{side['memory']:.1f}", percent(side["f1"])]
+    for name, side in (("plain Keras", plain), ("csw_ner", ours))
+]
+ratios = (plain["training"] / ours["training"], ours["tagging"] / plain["tagging"])
+rows.append(["times as fast", *(f"{ratio:.1f}" for ratio in ratios), "", ""])
+common.report(
+    args.results / "eng-spa/speed.md",
+    markdown_table(["", "Training, s", "Tagging, tokens/s", "Peak GB", "Dev F1"], rows),
+    f"Three members for {args.epochs} epochs and crfsuite, on {len(train):,} tweets. Tagging is of test.conll. "
+    f"{common.hardware()}.",
+)

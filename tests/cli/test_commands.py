@@ -1,0 +1,118 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import typer
+
+import csw_ner
+from csw_ner.cli import app
+from csw_ner.display.tagged import as_conll, as_html
+
+
+def test_the_demo_trains_submits_and_scores_quietly(command, tmp_path):
+    done = command("demo", "--out", tmp_path)
+    scores = json.loads(command("score", tmp_path / "test.conll", tmp_path / "submission.conll", "--json").stdout)
+    assert scores["f1"] > 0.15
+    assert f"{100 * scores['f1']:.2f}" in done.stdout
+    assert all(line.startswith("Member 0") for line in done.stderr.splitlines())
+
+
+def test_the_demo_keeps_a_users_files(command, file_of):
+    mine = file_of("mine", "train.conll")
+    assert "no demo wrote it" in command("demo", "--out", mine.parent, status=2).stderr
+    assert mine.read_text() == "mine"
+
+
+def test_submit_lines_up_with_the_test_file(command, gated, gated_path, sample, tmp_path, file_of):
+    gold = csw_ner.read_corpus(sample / "test.conll")
+    unlabelled = file_of("".join("\n".join(sentence.tokens) + "\n\n" for sentence in gold))
+    command("submit", gated_path, unlabelled, "--out", tmp_path / "out", "--format", "lince")
+    assert (tmp_path / "out").read_text() == "".join("\n".join(s.tags) + "\n\n" for s in gated.predict(gold))
+    scores = json.loads(
+        command("score", sample / "test.conll", tmp_path / "out", sample / "test.conll", "--json").stdout
+    )
+    assert scores["difference"] == pytest.approx(gated.evaluate(gold).f1 - 1)
+    assert {"precision", "recall", "macro_f1", "surface_f1", "types", "p_value"} < set(scores)
+
+
+def test_tag_answers_each_line_of_a_pipe_and_ends_quietly_when_the_reader_goes(moe, moe_path, file_of):
+    arguments = [sys.executable, "-m", "csw_ner", "tag", moe_path, "--explain", "--gazetteer", file_of("zorvat\tLOC\n")]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(arguments, **pipes, encoding="utf-8") as process:
+
+        def ask(text):
+            print(text, file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        assert ask("") == {"text": "", "entities": [], "words": []}
+        answer = ask("😍 vamos a zorvat hoy")
+        assert [(e["start"], e["end"], e["text"], e["label"]) for e in answer["entities"]] == [
+            (10, 16, "zorvat", "LOC")
+        ]
+        assert answer["words"][3]["matches"] == ["B-LOC"]
+        process.stdout.close()
+        print("more", file=process.stdin, flush=True)
+        assert process.stderr.read() == ""
+
+
+def test_html_and_conll_keep_text_as_text():
+    entity = csw_ner.Entity(0, 3, "<b>", '"><i>', 0.5)
+    result = csw_ner.TaggedText("<b> &amp;", [entity], ("<b>", "&amp;"), ("B-X", "O"))
+    page = "".join(as_html([result]))
+    assert ">&lt;b&gt;</mark> &amp;amp;</p>" in page
+    assert "<i>" not in page
+    assert as_conll(result) == "<b>\tB-X\n&amp;\tO\n\n"
+
+
+def test_check_counts_and_finds_slips(command, file_of):
+    first, second = file_of("Ana\tB-PER\n\na\tO\nLima\tI-LOC\n\nAna\tB-PER\n", "a"), file_of("Ana\n", "b")
+    found = json.loads(command("check", first, second, "--json").stdout.splitlines()[0])
+    assert (found["sentences"], found["tokens"], found["entities"]) == (3, 4, {"LOC": 1, "PER": 2})
+    assert (found["invalid_lines"], found["duplicates"], found["overlap"]) == ([4], 1, {str(second): 2})
+
+
+def test_gazetteer_build_and_coverage(command, file_of, tmp_path):
+    names = file_of("name\ttype\tlang\nLima\tPER\tes\nAna\tPER\tes\nQuito\tLOC\tnl\n")
+    command("gazetteer", "build", names, "--languages", "es", "--out", tmp_path / "index")
+    corpus = file_of("Lima\tB-LOC\nana\tB-PER\nQuito\tB-LOC\nx\tB-LOC\n", "corpus")
+    found = json.loads(command("gazetteer", "coverage", tmp_path / "index", corpus, "--json").stdout)
+    assert (found["coverage"], found["known_with_type"]) == (0.5, 1)
+
+
+def test_vectors_are_trained_reduced_and_aligned(command, train_set, file_of, tmp_path):
+    text = file_of("\n".join(" ".join(sentence.tokens) for sentence in train_set))
+    command("vectors", "train", text, "--width", 16, "--buckets", 100, "--out", tmp_path / "wide")
+    command("vectors", "reduce", tmp_path / "wide", "--width", 8, "--remove", 1, "--out", tmp_path / "narrow")
+    done = command("vectors", "align", tmp_path / "narrow", tmp_path / "narrow", "--out", tmp_path / "both")
+    assert "held out: 1.000" in done.stdout
+    assert csw_ner.load_vectors(tmp_path / "both").width == 8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train small --train missing.conll --out m", "Cannot read missing.conll"),
+        ("train small --train {ragged} --out m", "line 2: expected 3 columns"),
+        ("train small --train {empty} --out m", "is empty"),
+        ("train small --train {good} --out m --set nonsense=1", "Unknown recipe key 'nonsense'"),
+        ("score {good} {empty}", "only 0 of 1 sentences"),
+        ("fetch ark-poss", "Did you mean 'ark-pos'"),
+        ("tag {good} missing.txt", "no file missing.txt"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(command, file_of, arguments, message):
+    files = {"ragged": file_of("a\tx\tO\nb\tO\n", "r"), "empty": file_of("", "e"), "good": file_of("a\tB-X\n", "g")}
+    done = command(*(word.format(**files) for word in arguments.split()), status=2)
+    assert done.stdout == ""
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
+
+
+def test_every_commands_help_has_an_example():
+    def helps(command):
+        yield command.help
+        for inner in getattr(command, "commands", {}).values():
+            yield from helps(inner)
+
+    assert all("Example: " in text for text in helps(typer.main.get_command(app)))

@@ -1,0 +1,109 @@
+import html
+import json
+
+import pytest
+from hyperopt import Trials, fmin, hp, rand
+
+import csw_ner
+from csw_ner import InputError, load_recipe
+from csw_ner.recipes.loading import built_in_recipes
+from csw_ner.search import Objective, Search, Trial, load_space, open_search
+from csw_ner.search.objective import run_trial
+from csw_ner.search.report import write_report
+from csw_ner.search.space import check_space, params_at
+from csw_ner.search.suggestion import pruning_bars
+from csw_ner.training.job import Job
+
+
+@pytest.mark.parametrize("name", built_in_recipes())
+def test_each_built_in_recipe_has_a_space_that_fits_it(name):
+    check_space(load_space(name), load_recipe(name))
+    with pytest.raises(InputError, match="Unknown recipe key"):
+        check_space(load_space(name), load_recipe("small" if name in ("xlmr", "gazetteer-moe") else "xlmr"))
+
+
+def test_the_papers_space_covers_all_that_table_1_varies():
+    first, *others = (member.model_dump() for member in load_recipe("calcs2018").members)
+    varied = {f"members.{key}" for other in others for key in first if other[key] != first[key]}
+    assert varied == set(load_space("calcs2018"))
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        ({"members.dropot": hp.uniform("a", 0, 0.5)}, "Unknown recipe key 'members.dropot'"),
+        ({"members.output_dropout": hp.uniform("a", 0, 1.01)}, "output_dropout.*less than 1"),
+        ({"members.output_dropout": hp.uniform("a", 0.5, 0.1)}, "from low to high"),
+        ({"members.filters": hp.uniform("a", 8, 64)}, "filters.*integer"),
+        ({"members.filters": hp.quniform("a", 1, 64, 8)}, "filters.*greater than 0"),
+        ({"members.pooling": hp.pchoice("a", [(0.999, "max"), (0.001, "sum")])}, "pooling"),
+        ({"x": hp.choice("a", [{}, {"members.epochs": hp.choice("b", [1, 0])}])}, "epochs"),
+        ({"members.epochs": 3}, "nothing to vary"),
+    ],
+)
+def test_a_wrong_key_or_range_is_refused(space, message):
+    with pytest.raises(InputError, match=message):
+        check_space(space, load_recipe("small"))
+
+
+def test_a_toml_space_with_branches(file_of):
+    space = load_space(
+        file_of(
+            'members.0.epochs = 2\n"members.filters" = { quniform = [8, 32, 8] }\n'
+            'how.choice = [{ members.optimizer = "nadam" }, { members.learning_rate = { loguniform = [0.001, 0.1] } }]'
+        )
+    )
+    check_space(space, load_recipe("small"))
+    point = params_at(space, {"members.filters": 16, "how": 1, "how/1/members.learning_rate": 0.01})
+    assert point == {"members.0.epochs": 2, "members.filters": 16, "members.learning_rate": 0.01}
+    with pytest.raises(InputError, match="Did you mean 'uniform'"):
+        load_space(file_of("members.output_dropout = { unifrom = [0, 1] }"))
+
+
+def test_a_trial_below_the_median_is_pruned(train_set, dev_set, monkeypatch):
+    curves = [[0.1, 0.4, 0.5], [0.3, 0.2, 0.5], [0.2, 0.6], [0.4, 0.5]]
+    assert pruning_bars([Trial(0, {}, "ok", curve=curve) for curve in curves]) == [0.25, 0.45]
+    monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_settings: None)
+    job = Job.check("small", train_set[:30], dev_set, None, None)
+    outcome = run_trial(job, "auto", None, {"members.epochs": 3}, [0, 2, 2])
+    assert (outcome["status"], len(outcome["curve"])) == ("pruned", 2)
+
+
+def test_the_best_trials_become_the_members_of_an_ensemble():
+    trials = [
+        Trial(0, {"members.filters": 8}, "ok", 0.4),
+        Trial(1, {"members.filters": 16}, "pruned", 0.9),
+        Trial(2, {"members.filters": 24, "members.dense_units": 7}, "ok", 0.3),
+        Trial(3, {"members.filters": 32}, "ok", 0.5),
+    ]
+    search = Search(load_recipe("calcs2018"), 2, trials)
+    recipe = search.ensemble(2)
+    assert [(member.filters, member.pooling) for member in recipe.members] == [(32, "max"), (8, "max")]
+    assert recipe.decoder == load_recipe("calcs2018").decoder
+    assert search.ensemble(3).decoder.combine == "concatenate"
+
+
+def test_the_report_keeps_text_as_text(tmp_path):
+    attack = "<script>alert('$x^$')</script>"
+    trials = [Trial(0, {"resources.vectors": attack}, "ok", 0.5), Trial(1, {}, "failed", reason=attack)]
+    write_report(Search(load_recipe("small"), None, trials), tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "<script>alert" not in page
+    assert attack in html.unescape(page)
+
+
+def test_the_command_searches_and_its_best_recipe_trains_to_the_same_score(command, sample, tmp_path, file_of):
+    data = ["--train", sample / "train.conll", "--dev", sample / "dev.conll"]
+    names = ["--gazetteer", file_of("Madrid\tLOC\n"), "--set", "members.epochs=6"]
+    command("search", "small", *data, *names, "--out", tmp_path / "s", "--trials", 2, "--jobs", 2, "--ensemble", 2)
+    logged = [json.loads(line) for line in (tmp_path / "s/trials.jsonl").read_text().splitlines()]
+    assert sorted((trial["number"], trial["status"]) for trial in logged) == [(0, "ok"), (1, "ok")]
+    assert len(load_recipe(tmp_path / "s/ensemble.toml").members) == 2
+    command("train", tmp_path / "s/best.toml", *data, "--out", tmp_path / "model")
+    assert csw_ner.load(tmp_path / "model").record["dev_f1"] == open_search(tmp_path / "s").best.dev_f1 > 0
+
+
+def test_the_objective_serves_fmin(train_set):
+    trials, objective = Trials(), Objective("small", train_set[:60], train_set[:60], overrides={"members.epochs": 20})
+    fmin(objective, {"members.learning_rate": hp.uniform("rate", 0.02, 0.03)}, rand.suggest, 1, trials=trials)
+    assert trials.losses()[0] == -trials.results[0]["dev_f1"] < 0

@@ -1,0 +1,55 @@
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import csw_ner
+from csw_ner.recipes import schema
+
+PACKAGE = Path(csw_ner.__file__).parent
+# Each level imports only from itself and those after it. All that is not named comes last.
+LEVELS = ["cli __main__", "search ports", "trainer tagger model", "training", "networks", "layers"]
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+
+
+def level(part):
+    return next((number for number, names in enumerate(LEVELS) if part in names.split()), len(LEVELS))
+
+
+def test_imports_point_one_way():
+    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        part = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for root, inner, *_ in (f"{name}.".split(".") for name in imports(file)):
+            assert root != "csw_ner" or level(inner) >= level(part), (file, inner)
+            assert root not in ("torch", "transformers") or part == "ports", file
+            assert root not in ("keras", "tensorflow") or level(part) < len(LEVELS), file
+
+
+def test_the_command_line_starts_without_the_heavy_libraries():
+    script = "import sys, csw_ner.cli; print(*sorted({'numpy', 'tensorflow', 'pydantic'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
+
+
+def test_every_public_name_exists():
+    assert [getattr(csw_ner, name).__name__ for name in csw_ner.__all__] == sorted(csw_ner._HOMES)
+
+
+def test_every_recipe_key_is_in_the_manual():
+    documented = set(re.findall(r"`(?:\w+\.)?(\w+)`", (Path(__file__).parent.parent / "docs/recipes.md").read_text()))
+    sections = (
+        schema.Recipe,
+        schema.Text,
+        schema.ResourceNames,
+        schema.GatedConfig,
+        schema.MoeConfig,
+        schema.DecoderConfig,
+    )
+    assert {key for section in sections for key in section.model_fields} - documented == set()
