@@ -7,7 +7,7 @@ import numpy as np
 
 import csw_ner
 from csw_ner.corpus.augmentation import swap_mentions
-from csw_ner.scoring.metrics import Counts, entity_sets
+from csw_ner.scoring.mistakes import split_counts
 from csw_ner.scoring.tables import format_comparison, markdown_table, percent
 
 RECIPES = ("xlmr", "gazetteer-moe")
@@ -79,14 +79,6 @@ csw_ner.write_corpus(args.results / "mix/xlmr.txt", baseline, "lince")
 csw_ner.write_corpus(args.results / "mix/gazetteer-moe.txt", predictions["Wikidata and training names"], "lince")
 
 
-def split_by_coverage(predicted: list[csw_ner.Sentence], names: csw_ner.Gazetteer) -> list[Counts]:
-    """Counts over the mentions, gold or predicted, whose words are a listed name, and over the rest."""
-    wanted, found = entity_sets(dev, predicted, strict=False)
-    covered = {(number, span) for number, span in wanted | found if names.types_of(dev[number].mention(span))}
-    parts = (covered, (wanted | found) - covered)
-    return [Counts(len(wanted & found & part), len(found & part), len(wanted & part)) for part in parts]
-
-
 def overall(predicted: list[csw_ner.Sentence]) -> list[str]:
     scores = csw_ner.score(dev, predicted)
     return [percent(value) for value in (scores.precision, scores.recall, scores.f1, scores.macro_f1)]
@@ -98,7 +90,7 @@ for name, predicted in predictions.items():
     scores.append([f"gazetteer-moe, {name}", *overall(predicted), gain])
 coverage = []
 for name in ("Wikidata and training names", "Wikidata alone"):
-    ours, theirs = (split_by_coverage(predicted, lists[name]) for predicted in (predictions[name], baseline))
+    ours, theirs = (split_counts(dev, predicted, lists[name].types_of) for predicted in (predictions[name], baseline))
     for part, a, b in zip(("covered", "uncovered"), ours, theirs):
         coverage.append([f"{name}: {part}", a.gold, percent(b.f1), percent(a.f1)])
 common.report(

@@ -9,7 +9,7 @@ from csw_ner.recipes import schema
 
 PACKAGE = Path(csw_ner.__file__).parent
 # Each level imports only from itself and those after it. All that is not named comes last.
-LEVELS = ["cli __main__", "search ports", "trainer tagger model", "training", "networks", "layers"]
+LEVELS = ["cli __main__", "search ports queries", "trainer tagger model", "training", "networks", "layers"]
 
 
 def imports(file):

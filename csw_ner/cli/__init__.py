@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from csw_ner import __version__
-from csw_ner.cli import check, demo, fetch, gazetteer, ports, score, search, submit, tag, train, vectors
+from csw_ner.cli import check, demo, fetch, gazetteer, ports, queries, score, search, submit, tag, train, vectors
 from csw_ner.errors import InputError
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for command in (demo.demo, fetch.fetch, check.check, train.train, tag.tag, submit.submit, score.score, search.search):
     app.command()(command)
-for group in (vectors.app, gazetteer.app, ports.app):
+for group in (vectors.app, gazetteer.app, ports.app, queries.app):
     app.add_typer(group, no_args_is_help=True)
 
 

@@ -1,19 +1,33 @@
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
+import csw_ner
 from csw_ner.cli import options
+from csw_ner.corpus.alignment import check_aligned
 from csw_ner.corpus.reading import read_file, require_tokens
-from csw_ner.corpus.survey import RARE_BELOW, Survey, survey
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.survey import RARE_BELOW, Survey, answers, survey
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import DEFAULT_ENCODING
 
+_SHARES = {
+    "vector_coverage": "tokens with a row in the vectors",
+    "entity_vector_coverage": "entity tokens with a row in the vectors",
+    "gazetteer_coverage": "mentions in the gazetteer",
+}
+
 
 def check(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Corpora or submissions.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Corpora, or a submission and its test file.")],
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="A test file that every FILE must line up with, as a submission.")
+    ] = None,
+    vectors: Annotated[str | None, Option(metavar="PATH", help="Word vectors, to report their coverage.")] = None,
+    gazetteer: Annotated[list[str] | None, Option(metavar="PATH", help="Names, to report their coverage.")] = None,
     as_json: options.Json = False,
     encoding: options.Encoding = DEFAULT_ENCODING,
     columns: options.Columns = None,
@@ -22,22 +36,51 @@ def check(
 ) -> None:
     """Show how files are read and what they hold. With --json, a line for each file.
 
-    Example: csw-ner check train.conll dev.conll
+    Example: csw-ner check train.conll dev.conll --gazetteer names.tsv
     """
-    read = {
-        str(path): read_file(path, encoding=encoding, columns=columns, outside=outside, text=text) for path in files
-    }
+    paths = [*files, test] if test else files
+    read = {str(p): read_file(p, encoding=encoding, columns=columns, outside=outside, text=text) for p in paths}
     for name, file in read.items():
         if not file.sentences:
             raise InputError(f"{name} is empty.")
-        if file.layout.startswith("CALCS"):
+        if file.layout.startswith("CALCS") or name == str(test):
             require_tokens(file, name)
+    tests = {str(path): str(test) for path in files} if test else {}
+    if len(read) == 2 and not test:
+        tests = {name: other for name in read for other in read if answers(read[name], read[other])}
+
+    measure = _coverage(vectors, gazetteer, encoding)
     for name, file in read.items():
         found = survey(file, {other: read[other] for other in read if other != name})
-        print(json.dumps(vars(found), ensure_ascii=False) if as_json else "\n  ".join([name, *_describe(found)]))
+        shares = measure(file.sentences) if file.has_tokens else {}
+        if name in tests:
+            check_aligned(read[tests[name]].sentences, file.sentences, f"{name} does not line up with {tests[name]}")
+        if as_json:
+            print(json.dumps({**vars(found), **shares, "lines_up_with": tests.get(name)}, ensure_ascii=False))
+        else:
+            print(name, *_describe(found, shares, tests.get(name)), sep="\n  ")
 
 
-def _describe(found: Survey) -> Iterator[str]:
+def _coverage(
+    vectors: str | None, lists: list[str] | None, encoding: str
+) -> Callable[[Sequence[Sentence]], dict[str, float]]:
+    table = csw_ner.load_vectors(vectors) if vectors else None
+    names = csw_ner.load_gazetteer(*lists, encoding=encoding) if lists else None
+
+    def measure(sentences: Sequence[Sentence]) -> dict[str, float]:
+        mentions = [sentence.mention(span) for sentence in sentences for span in sentence.spans()]
+        known = {}
+        if table is not None:
+            known["vector_coverage"] = [table.find(word) is not None for s in sentences for word in s.tokens]
+            known["entity_vector_coverage"] = [table.find(word) is not None for words in mentions for word in words]
+        if names is not None:
+            known["gazetteer_coverage"] = [bool(set(names.types_of(words)) - {"O"}) for words in mentions]
+        return {key: sum(hits) / len(hits) for key, hits in known.items() if hits}
+
+    return measure
+
+
+def _describe(found: Survey, shares: dict[str, float], test: str | None) -> Iterator[str]:
     yield f"format: {found.format}"
     yield f"{found.sentences:,} sentences, {found.tokens:,} tokens, {sum(found.entities.values()):,} entities"
     if found.entities:
@@ -49,3 +92,6 @@ def _describe(found: Survey) -> Iterator[str]:
     if found.duplicates:
         yield f"sentences that repeat an earlier one: {found.duplicates:,}"
     yield from (f"sentences also in {other}: {count:,}" for other, count in found.overlap.items() if count)
+    yield from (f"{_SHARES[key]}: {share:.1%}" for key, share in shares.items())
+    if test:
+        yield f"lines up with {test}"

@@ -108,8 +108,9 @@ def compare(
 
 
 def _read(file: Path, raw: bool, encoding: str, columns: str | None, outside: str) -> "list[csw_ner.Sentence]":
-    from csw_ner.storage.lines import read_lines
+    from csw_ner.corpus.texts import read_texts
 
     if raw:
-        return [csw_ner.Sentence([t.text for t in csw_ner.tokenize(line)]) for _, line in read_lines(file, encoding)]
+        texts = (record.joined for record in read_texts(file, encoding=encoding))
+        return [csw_ner.Sentence([token.text for token in csw_ner.tokenize(text)]) for text in texts]
     return csw_ner.read_corpus(file, encoding=encoding, columns=columns, outside=outside)

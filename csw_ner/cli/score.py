@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,8 @@ from typer import Argument, Option
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.cli.train import read_labelled
+from csw_ner.errors import InputError
+from csw_ner.storage.atomic import check_writable, write_text
 from csw_ner.storage.lines import DEFAULT_ENCODING
 
 
@@ -16,6 +19,10 @@ def score(
     pred2: Annotated[Path | None, Argument(metavar="[PRED2]", help="Others, to compare with.")] = None,
     strict: Annotated[bool, Option("--strict", help="A stray I- opens no entity.")] = False,
     as_json: options.Json = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a report of PRED's mistakes.")] = None,
+    train: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Training data, for the report's seen and unseen mentions.")
+    ] = None,
     encoding: options.Encoding = DEFAULT_ENCODING,
     columns: options.Columns = None,
     outside: options.Outside = "O",
@@ -28,7 +35,10 @@ def score(
     from csw_ner.corpus.alignment import read_predictions
     from csw_ner.scoring.tables import format_comparison, format_scores
 
-    wanted = read_labelled(gold, encoding=encoding, columns=columns, outside=outside, text=text)
+    if train and not html:
+        raise InputError("--train serves only the report: add --html FILE.")
+    read = partial(read_labelled, encoding=encoding, columns=columns, outside=outside, text=text)
+    wanted = read(gold)
     first, *others = (read_predictions(path, wanted, encoding, outside) for path in (pred, pred2) if path)
     scores = csw_ner.score(wanted, first, strict=strict)
     fields, report = scores.to_dict(), format_scores(scores)
@@ -36,4 +46,10 @@ def score(
         comparison = csw_ner.compare(wanted, first, second, strict=strict)
         fields |= vars(comparison)
         report += f"\n\nF1 of {pred} minus F1 of {pred2}: {format_comparison(comparison)}."
+    if html:
+        from csw_ner.display.mistakes import mistakes_page
+
+        check_writable(html, *filter(None, [gold, pred, pred2]), *train or ())
+        title = f"{pred.name} against {gold.name}"
+        write_text(html, mistakes_page(wanted, first, title=title, train=read(*train or ()), strict=strict))
     print(json.dumps(fields) if as_json else report)

@@ -38,9 +38,7 @@ def submit(
     sentences = csw_ner.read_corpus(test, encoding=encoding, columns=columns, outside=outside, text=text)
     if not sentences:
         raise InputError(f"{test} is empty.")
-    if out.exists() and out.samefile(test):
-        raise InputError(f"--out would overwrite the test file {test}.")
-    check_writable(out)
+    check_writable(out, test, *filter(None, [text]))
     tagger = open_model(model, gazetteer, keep_gazetteer, encoding, device, threads, precision)
     csw_ner.write_corpus(out, tagger.predict(sentences), format)
     logger.info("Wrote %s sentences to %s", f"{len(sentences):,}", out)

@@ -1,4 +1,4 @@
-"""Reading CALCS, LinCE and CoNLL files, labelled or not."""
+"""Reading CALCS, LinCE, CoNLL and JSONL files, labelled or not."""
 
 import os
 from collections import Counter
@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from csw_ner.corpus.calcs import read_tweets, tokens_from_offsets
 from csw_ner.corpus.columns import infer_roles, parse_columns, roles_from_heading
-from csw_ner.corpus.rows import SEPARATOR_NAMES, Row, split_rows
+from csw_ner.corpus.jsonl import is_jsonl, read_words
+from csw_ner.corpus.rows import SEPARATOR_NAMES, split_rows
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError
@@ -68,7 +69,10 @@ def read_file(
     outside: str = OUTSIDE,
     text: StrPath | None = None,
 ) -> CorpusFile:
-    rows, separator = split_rows(list(read_lines(path, encoding)), path, outside)
+    lines = list(read_lines(path, encoding))
+    if is_jsonl(next((line for _, line in lines if line.strip()), "")):
+        return _read_jsonl(lines, path, outside)
+    rows, separator = split_rows(lines, path, outside)
     heading = roles_from_heading(rows[0]) if rows else None
     rows = rows[1:] if heading else rows
     if not rows:
@@ -84,7 +88,7 @@ def read_file(
         tokens = tokens_from_offsets(rows, roles, read_tweets(text, encoding), path)
     if tokens is not None and "" in tokens:
         raise InputError(f"{path}, line {rows[tokens.index('')].line}: the token is empty.")
-    tags = _read_tags(column("label"), rows, outside, path) if "label" in roles else None
+    tags = _read_tags(column("label"), [row.line for row in rows], outside, path) if "label" in roles else None
     pos = [value.strip() for value in column("pos")] if "pos" in roles else None
     ids = column("id") if "id" in roles else None
 
@@ -93,15 +97,26 @@ def read_file(
     for start, end in pairwise([*starts, len(rows)]):
         words = tokens[start:end] if tokens else [""] * (end - start)
         check_sentence_size(words, f"{path}, line {rows[start].line}")
-        lines = tuple(row.line for row in rows[start:end])
-        sentences.append(Sentence(words, tags and tags[start:end], pos and pos[start:end], lines))
+        numbers = tuple(row.line for row in rows[start:end])
+        sentences.append(Sentence(words, tags and tags[start:end], pos and pos[start:end], numbers))
     layout = f"{'CALCS' if ids else 'columns'} {','.join(roles)}"
     if len(roles) > 1:
         layout += f", separated by {SEPARATOR_NAMES[separator]}"
     return CorpusFile(sentences, layout, has_tokens=tokens is not None)
 
 
-def _read_tags(values: Sequence[str], rows: Sequence[Row], outside: str, path: StrPath) -> list[str]:
+def _read_jsonl(lines: Iterable[tuple[int, str]], path: StrPath, outside: str) -> CorpusFile:
+    found = read_words(lines, path, outside)
+    written = [tag for _, _, tags in found for tag in tags or ()]
+    parsed = iter(_read_tags(written, [number for number, tokens, _ in found for _ in tokens], outside, path))
+    sentences = [
+        Sentence(tokens, tags and [next(parsed) for _ in tags], lines=(number,) * len(tokens))
+        for number, tokens, tags in found
+    ]
+    return CorpusFile(sentences, "JSON lines")
+
+
+def _read_tags(values: Sequence[str], lines: Sequence[int], outside: str, path: StrPath) -> list[str]:
     counts = Counter(values)
     tags = {value: parse_tag(value, outside) for value in counts}
     # With no prefix anywhere, `PER` is the IO scheme. Beside `B-PER`, it is a mistake.
@@ -115,13 +130,13 @@ def _read_tags(values: Sequence[str], rows: Sequence[Row], outside: str, path: S
             is_commonest = counts[value] == max(counts.values())
             hint = f" If it marks words outside every entity, pass --outside {value}." if is_commonest else ""
             raise InputError(
-                f"{path}, line {rows[values.index(value)].line}: {value!r} is not a tag such as "
+                f"{path}, line {lines[values.index(value)]}: {value!r} is not a tag such as "
                 f"{outside}, B-PER or I-PER.{hint}"
             )
         first = spellings.setdefault(tag[2:].casefold(), tag[2:])
         if first != tag[2:]:
             raise InputError(
-                f"{path}, line {rows[values.index(value)].line}: the types '{tag[2:]}' and '{first}' differ "
+                f"{path}, line {lines[values.index(value)]}: the types '{tag[2:]}' and '{first}' differ "
                 "only in letter case. Spell the type one way."
             )
         parsed[value] = tag

@@ -63,7 +63,8 @@ def _find_separator(sample: Sequence[str], outside: str) -> str:
         return 2 * sum(separator in line.strip(" \t") for line in sample) >= max(len(sample), 1)
 
     def sets_tags_apart(separator: str) -> bool:
-        return any(parse_tag(field, outside) for line in sample[:50] for field in _split(line, separator))
+        fields = (field for line in sample[:50] for field in _split(line, separator))
+        return any(parse_tag(field, outside) or field.lower() in ("tag", "label") for field in fields)
 
     if splits_most("\t"):
         return "\t"
@@ -80,7 +81,9 @@ def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         return _SPACES.split(line.strip(" \t"))
     if separator in (",", ";"):
-        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        fields = [
+            cell.strip(" ") or cell for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
     else:
         fields = line.split(separator or "\t")
     while fields and not fields[-1].strip(" "):

@@ -27,10 +27,6 @@ def survey(file: CorpusFile, others: Mapping[str, CorpusFile]) -> Survey:
     sentences = file.sentences
     entities = count_entities(sentences)
     texts = _texts(file)
-    overlap = {}
-    for name, other in others.items():
-        there = set(_texts(other))
-        overlap[name] = sum(text in there for text in texts)
     return Survey(
         format=file.layout,
         sentences=len(sentences),
@@ -39,8 +35,21 @@ def survey(file: CorpusFile, others: Mapping[str, CorpusFile]) -> Survey:
         rare_types=[name for name, count in entities.items() if count < RARE_BELOW],
         invalid_lines=[line for sentence in sentences for line in _invalid_lines(sentence)],
         duplicates=len(texts) - len(set(texts)),
-        overlap=overlap,
+        overlap={name: _shared(file, other) for name, other in others.items()},
     )
+
+
+def answers(submission: CorpusFile, test: CorpusFile) -> bool:
+    """Whether a file is meant as a submission for another: labels alone, or labels for mostly its bare sentences."""
+    if submission.sentences[0].tags is None or not test.has_tokens:
+        return False
+    is_bare = test.sentences[0].tags is None
+    return not submission.has_tokens or (is_bare and 2 * _shared(submission, test) > len(submission.sentences))
+
+
+def _shared(file: CorpusFile, other: CorpusFile) -> int:
+    there = set(_texts(other))
+    return sum(text in there for text in _texts(file))
 
 
 def _texts(file: CorpusFile) -> list[Sequence[str]]:
@@ -48,5 +57,5 @@ def _texts(file: CorpusFile) -> list[Sequence[str]]:
 
 
 def _invalid_lines(sentence: Sentence) -> list[int]:
-    valid = sentence.spans(strict=True)
+    valid = set(sentence.spans(strict=True))
     return [sentence.lines[span.start] for span in sentence.spans() if span not in valid]

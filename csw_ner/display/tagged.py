@@ -1,14 +1,13 @@
 """Tagged text as columns, as a web page, and in colour."""
 
 import colorsys
-import zlib
 from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.writing import format_sentence
-from csw_ner.display.pages import TEMPLATES
+from csw_ner.display.pages import TEMPLATES, hue
 from csw_ner.results import Entity, TaggedText
 
 
@@ -24,7 +23,7 @@ def as_conll(result: TaggedText) -> str:
 
 
 def as_html(results: Iterable[TaggedText]) -> Iterator[str]:
-    return TEMPLATES.get_template("tagged.html").generate(results=results, pieces=_pieces, hue=_hue)
+    return TEMPLATES.get_template("tagged.html").generate(results=results, pieces=_pieces)
 
 
 def in_colour(result: TaggedText) -> Text:
@@ -33,7 +32,7 @@ def in_colour(result: TaggedText) -> Text:
         if entity is None:
             line.append(text)
         else:
-            channels = colorsys.hls_to_rgb(_hue(entity.label) / 360, 0.8, 0.85)
+            channels = colorsys.hls_to_rgb(hue(entity.label) / 360, 0.8, 0.85)
             line.append(f"[{text} {entity.label}]", f"black on #{bytes(int(255 * c) for c in channels).hex()}")
     return line
 
@@ -45,8 +44,3 @@ def _pieces(result: TaggedText) -> Iterator[tuple[str, Entity | None]]:
         yield entity.text, entity
         position = entity.end
     yield result.text[position:], None
-
-
-def _hue(label: str) -> int:
-    """A type has the same colour in every run."""
-    return zlib.crc32(label.encode()) % 360

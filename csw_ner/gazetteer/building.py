@@ -19,6 +19,7 @@ def build_gazetteer(
 
     `languages` keeps names of those languages, and names with none. `types` replaces the map of Wikidata classes.
     """
+    languages = [language.lower() for language in ([languages] if isinstance(languages, str) else languages)]
     seen: set[str] = set()
 
     def names() -> Iterator[Name]:

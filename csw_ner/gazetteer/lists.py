@@ -1,6 +1,6 @@
 """Users' own lists of names."""
 
-import csv
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,12 +11,14 @@ from csw_ner.gazetteer.index import Gazetteer, Name
 from csw_ner.storage.cache import cached
 from csw_ner.storage.hashing import hash_file
 from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
+from csw_ner.storage.tables import read_table
+
+logger = logging.getLogger(__name__)
 
 GazetteerSource = StrPath | Gazetteer
 
 _TYPE = re.compile(r"\w[\w./-]*")
 _TYPED_PATH = re.compile(r"(?P<type>\w[\w.-]*)=(?P<path>.+)")
-_HEADINGS = {"name": "name", "type": "type", "label": "type", "lang": "lang", "language": "lang"}
 _WORTH_CACHING_BYTES = 500_000
 
 
@@ -38,14 +40,12 @@ def split_source(source: StrPath) -> tuple[str | None, Path]:
 def read_names(source: StrPath, encoding: str = DEFAULT_ENCODING) -> Iterator[Name]:
     """The names of `TYPE=FILE`, or of a table of name, type and optionally language."""
     entity_type, path = split_source(source)
-    lines = ((number, line) for number, line in read_lines(path, encoding) if line.strip(" \t,;"))
-    if entity_type is None:
-        yield from _read_table(lines, path)
+    names = _read_table(path, encoding) if entity_type is None else _read_list(path, entity_type, encoding)
+    if (first := next(names, None)) is None:
+        logger.warning("%s holds no names.", path)
         return
-    for number, line in lines:
-        if "\t" in line.strip():
-            raise InputError(f"{path}, line {number}: has columns, but TYPE=FILE takes one name on each line.")
-        yield Name(line.strip(), entity_type)
+    yield first
+    yield from names
 
 
 def _load(source: GazetteerSource, encoding: str) -> Gazetteer:
@@ -64,28 +64,20 @@ def _load(source: GazetteerSource, encoding: str) -> Gazetteer:
     return build()
 
 
-def _read_table(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[Name]:
-    separator, columns = "", {"name": 0, "type": 1, "lang": 2}
+def _read_list(path: Path, entity_type: str, encoding: str) -> Iterator[Name]:
+    for number, line in read_lines(path, encoding):
+        if "\t" in line.strip():
+            raise InputError(f"{path}, line {number}: has columns, but TYPE=FILE takes one name on each line.")
+        if line.strip(" \t,;"):
+            yield Name(line.strip(), entity_type)
+
+
+def _read_table(path: Path, encoding: str) -> Iterator[Name]:
     spellings: dict[str, str] = {}
-    for number, line in lines:
-        is_first = not separator
-        if "\t" not in line and line.startswith("# "):
-            continue
-        separator = separator or next((mark for mark in "\t;," if mark in line), "\t")
-        cells = line.split("\t") if separator == "\t" else next(csv.reader([line], delimiter=separator))
-        fields = [cell.strip() for cell in cells]
-        if is_first:
-            headings = {_HEADINGS.get(field.lower(), ""): index for index, field in reversed([*enumerate(fields)])}
-            if {"name", "type"} <= set(headings):
-                columns = headings
-                continue
-        name, entity_type, language = (
-            fields[columns[role]] if columns.get(role, len(fields)) < len(fields) else ""
-            for role in ("name", "type", "lang")
-        )
+    for number, (name, entity_type, language) in read_table(path, ("name", "type", "lang"), encoding, required=2):
         if not name or (entity_type not in spellings.values() and not _TYPE.fullmatch(entity_type)):
             raise InputError(
-                f"{path}, line {number}: expected a name, a tab and a type, found {line[:80]!r}. "
+                f"{path}, line {number}: expected a name and a type, found {name[:80]!r} and {entity_type[:80]!r}. "
                 f"For a plain list of names, give its type: PER={path}"
             )
         if spellings.setdefault(entity_type.casefold(), entity_type) != entity_type:
@@ -93,4 +85,4 @@ def _read_table(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[Name]:
                 f"{path}, line {number}: the types '{entity_type}' and '{spellings[entity_type.casefold()]}' "
                 "differ only in letter case. Spell the type one way."
             )
-        yield Name(name, entity_type, language)
+        yield Name(name, entity_type, language.lower())

@@ -49,7 +49,9 @@ class Inputs:
     @cached_property
     def pos_ids(self) -> np.ndarray | None:
         pos = self.resources.pos
-        return pos and self._kept("pos-tags", lambda: pos.fingerprint, lambda: pos.tag_ids(self.sentences))
+        if pos is None:
+            return None
+        return self._kept("pos-tags", lambda: pos.fingerprint, lambda: pos.tag_ids(self.sentences))
 
     @cached_property
     def matches(self) -> list[list[Match]]:

@@ -31,7 +31,11 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
     is_stacked = loaded.recipe.decoder.kind == "crfsuite"
     decoder = loaded.decoder if is_stacked else Decoder.of_networks(loaded.networks)
     # The old record of training no longer describes these weights.
-    record = {"inputs": {"imported weights": hash_file(Path(weights))}, "history": [], "dev_f1": None}
+    record: dict[str, object] = {
+        "inputs": {"imported weights": hash_file(Path(weights))},
+        "history": [],
+        "dev_f1": None,
+    }
     replace(loaded, decoder=decoder, record=record).save(out, force=force)
 
 

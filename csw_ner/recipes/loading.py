@@ -9,14 +9,14 @@ import tomli_w
 from pydantic import ValidationError
 
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.recipes.schema import DecoderConfig, GatedConfig, MoeConfig, Recipe, ResourceNames, Text
+from csw_ner.recipes.schema import DecoderConfig, GatedConfig, MoeConfig, Recipe, ResourceNames, Section, Text
 from csw_ner.storage.atomic import write_text
 from csw_ner.storage.lines import StrPath, read_toml
 
 RecipeSource = Recipe | StrPath
 
 _FOLDER = Path(__file__).parent
-_SECTIONS = {
+_SECTIONS: dict[str, type[Section]] = {
     "": Recipe,
     "text": Text,
     "resources": ResourceNames,

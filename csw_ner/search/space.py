@@ -46,7 +46,7 @@ def params_at(space: Space, values: Mapping[str, Any]) -> dict[str, Any]:
 def flatten_params(point: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(point, Mapping):
         raise InputError("A search space must be a dict from recipe keys to hyperopt expressions.")
-    params = {}
+    params: dict[str, Any] = {}
     for key, value in point.items():
         params |= flatten_params(value) if isinstance(value, Mapping) else {key: plain_value(value)}
     return params

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from csw_ner.errors import InputError
-from csw_ner.storage.atomic import atomic_folder, check_writable
+from csw_ner.storage.atomic import atomic_folder, check_writable_beside
 from csw_ner.storage.hashing import MANIFEST, hash_file, hash_value
 from csw_ner.storage.lines import StrPath
 
@@ -28,7 +28,7 @@ class FolderFormat:
                 raise InputError(f"{path} exists and is not a csw_ner {self.kind}. Choose another place.")
             if not force:
                 raise InputError(f"{path} already holds a {self.kind}. Replace it with --force.")
-        check_writable(folder)
+        check_writable_beside(folder)
 
     def is_at(self, folder: Path) -> bool:
         try:

@@ -57,7 +57,7 @@ class PosTagger:
 
         examples = [example(sentence) for sentence in sentences]
         weights = fit_crf(examples, (len(numbers), len(TAGS)), c1=0.1, c2=0.5, iterations=60)
-        used = weights.state.any(axis=1)
+        used = np.count_nonzero(weights.state, axis=1) > 0
         features = [name for name, row in numbers.items() if used[row]]
         return cls(features, weights.state[used], weights.transitions, clusters)
 

@@ -69,7 +69,7 @@ def fit(
                 losses.append(step(features.batch(sentences), phase.rate(done)))
                 if not math.isfinite(losses[-1]):
                     raise InputError(f"{label}: training diverged (loss {losses[-1]}). Lower the learning rate.")
-            loss, dev_f1 = float(np.mean(losses)), dev and member_f1(network, dev)
+            loss, dev_f1 = float(np.mean(losses)), None if dev is None else member_f1(network, dev)
             is_best = dev_f1 is not None and all(dev_f1 >= earlier["dev_f1"] for earlier in state.history)
             if is_best and network.config.keep == "best":
                 state.remember_best()

@@ -48,6 +48,8 @@ def _from_file(path: Path, rows: int | None) -> Vectors:
 
     with smart_open.open(path, "rb") as stream:
         first, second = stream.readline(1 << 16), stream.readline(1 << 16)
+    if not (first + second).strip():
+        raise InputError(f"{path} is empty.")
     if first.startswith(_FASTTEXT_MAGIC):
         return from_gensim(load_facebook_vectors(str(path)))
     if first.startswith(b"\xef\xbb\xbf"):

@@ -63,7 +63,7 @@ class Vectors:
         found = np.zeros((len(words), self.width), np.float32)
         rows = list(map(self.find, words))
         known = [index for index, row in enumerate(rows) if row is not None]
-        found[known] = self.matrix[[rows[index] for index in known]]
+        found[known] = self.matrix[[row for row in rows if row is not None]]
         if self.ngrams is not None:
             for index, row in enumerate(rows):
                 if row is None and (vector := self.ngrams.vector(words[index])) is not None:
@@ -75,7 +75,7 @@ class Vectors:
         if not rows or rows >= len(self.matrix):
             return self
         kept = np.flatnonzero(self.rows < rows)
-        return Vectors([self.words[index] for index in kept], self.rows[kept], self.matrix[:rows], self.ngrams)
+        return Vectors([self.words[index] for index in kept.tolist()], self.rows[kept], self.matrix[:rows], self.ngrams)
 
     def mapped(self, affine: Callable[[np.ndarray], np.ndarray]) -> "Vectors":
         """Move every vector. An affine map commutes with averaging, so n-grams stay right."""

@@ -81,7 +81,7 @@ def test_tables_as_people_save_them(file_of, content):
 def test_a_plain_list_needs_its_type(file_of):
     path = file_of("Ana\nJosé Luis\n")
     assert load_gazetteer(f"PER={path}").types_of(["jose", "luis"]) == ("PER",)
-    with pytest.raises(InputError, match="line 1.*PER="):
+    with pytest.raises(InputError, match=r"line 1.*PER="):
         load_gazetteer(path)
 
 

@@ -98,7 +98,7 @@ def test_weights_changed_in_torch_arrive_and_strays_are_refused(moe, moe_path, t
     np.testing.assert_array_equal(after[changed], before[changed] + 1)
 
     save_arrays(tmp_path / "weights", {**weights, "pooler.weight": np.zeros(1)})
-    with pytest.raises(InputError, match="unmapped: pooler.weight"):
+    with pytest.raises(InputError, match=r"unmapped: pooler.weight"):
         import_weights(moe_path, tmp_path / "weights", tmp_path / "other")
 
 

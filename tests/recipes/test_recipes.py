@@ -39,5 +39,5 @@ def test_wrong_keys_and_values_are_named(overrides, message):
 
 
 def test_an_unknown_key_in_a_file_is_named(file_of):
-    with pytest.raises(InputError, match="unknown recipe key 'members.0.poolng'. Did you mean 'pooling'"):
+    with pytest.raises(InputError, match=r"unknown recipe key 'members.0.poolng'. Did you mean 'pooling'"):
         load_recipe(file_of('\ufeff[[members]]\r\nnetwork = "gated"\r\nword_dim = 4\r\npoolng = "max"\r\n'))

@@ -117,7 +117,7 @@ def test_failures_are_recorded_and_the_search_goes_on(tmp_path):
 
 
 def test_it_stops_with_the_reason_when_the_first_few_all_fail(tmp_path):
-    with pytest.raises(InputError, match="All 3 trials have failed.*ZeroDivisionError"):
+    with pytest.raises(InputError, match=r"All 3 trials have failed.*ZeroDivisionError"):
         PLAN.run(lambda _params, _bars: 1 / 0, tmp_path / "s", trials=50)
 
 

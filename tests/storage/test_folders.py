@@ -43,7 +43,7 @@ def test_force_replaces_only_a_folder_of_the_same_kind(tmp_path):
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
     save(tmp_path / "folder", "text", FolderFormat("thing", version=2))
-    with pytest.raises(InputError, match="format version 2.*Upgrade"):
+    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
         FORMAT.read(tmp_path / "folder")
 
 

@@ -25,5 +25,5 @@ def disturb(
             found.setdefault((start, end), set()).add(label)
     for start in np.flatnonzero(rng.random(len(sentence)) < config.add_false_matches).tolist():
         end = min(start + _FALSE_MATCH_LENGTHS[rng.integers(len(_FALSE_MATCH_LENGTHS))], len(sentence))
-        found.setdefault((start, end), set()).add(types[rng.integers(len(types))])
+        found.setdefault((start, end), set()).add(types[int(rng.integers(len(types)))])
     return [Match(start, end, tuple(sorted(names))) for (start, end), names in found.items()]

@@ -67,8 +67,9 @@ class MoeNetwork(Network):
         self.crf = CRF(2 * len(types) + 1, name="crf")
         self.crf.build()
         # The embedding table is most of the weights, and a batch touches few of its rows: it is never trained.
-        for layer in (self.embeddings, *self.blocks[: config.frozen_layers]):
-            layer.trainable = False
+        self.embeddings.trainable = False
+        for block in self.blocks[: config.frozen_layers]:
+            block.trainable = False
 
     @classmethod
     def create(cls, config: MoeConfig, types: Sequence[str], train: Inputs, precision: str) -> Self:

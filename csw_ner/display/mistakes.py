@@ -1,0 +1,51 @@
+"""A system's mistakes as one web page."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.tags import Span
+from csw_ner.display.pages import TEMPLATES
+from csw_ner.scoring.metrics import score
+from csw_ner.scoring.mistakes import Kind, pair_entities, split_counts
+
+
+def mistakes_page(
+    gold: Sequence[Sentence],
+    predicted: Sequence[Sentence],
+    *,
+    title: str,
+    train: Sequence[Sentence] = (),
+    strict: bool = False,
+) -> str:
+    """With `train`, it also scores the mentions that training saw apart from those that it did not."""
+    scores = score(gold, predicted, strict=strict)
+    kinds: Counter[str] = Counter(dict.fromkeys(get_args(Kind), 0))
+    confusion: Counter[tuple[str | None, ...]] = Counter()
+    rows = []
+    for number, (wanted, found) in enumerate(zip(gold, predicted), 1):
+        sides = wanted.spans(strict=strict), found.spans(strict=strict)
+        pairs = list(pair_entities(*sides))
+        kinds.update(pair.kind for pair in pairs)
+        confusion.update(tuple(None if span is None else span.label for span in pair) for pair in pairs)
+        if wrong := sorted({pair.kind for pair in pairs} - {"correct"}):
+            rows.append((number, wrong, [list(_pieces(wanted.tokens, spans)) for spans in sides]))
+    seen = {_folded(sentence.mention(span)) for sentence in train for span in sentence.spans()}
+    familiarity = split_counts(gold, predicted, lambda words: _folded(words) in seen, strict=strict) if train else None
+    return TEMPLATES.get_template("mistakes.html").render(
+        title=title, scores=scores, kinds=kinds, confusion=confusion, familiarity=familiarity, rows=rows
+    )
+
+
+def _folded(words: Sequence[str]) -> str:
+    return " ".join(words).casefold()
+
+
+def _pieces(tokens: Sequence[str], spans: Sequence[Span]) -> Iterator[tuple[str, str | None]]:
+    copied = 0
+    for start, end, label in spans:
+        yield " ".join(tokens[copied:start]), None
+        yield " ".join(tokens[start:end]), label
+        copied = end
+    yield " ".join(tokens[copied:]), None

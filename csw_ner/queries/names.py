@@ -1,0 +1,60 @@
+"""The names that fill slots."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.tags import OUTSIDE
+from csw_ner.errors import InputError
+from csw_ner.gazetteer.index import Gazetteer, Name
+from csw_ner.gazetteer.keys import name_key
+from csw_ner.gazetteer.lists import read_names, split_source
+from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
+
+
+class NamePool:
+    """Names by type and language, from tables, `TYPE=FILE` lists or (name, type, language) rows.
+
+    A name with no language serves any. The mentions of the labelled corpus `exclude` are never drawn.
+    """
+
+    def __init__(
+        self,
+        *sources: StrPath | Iterable[tuple[str, str, str]],
+        exclude: Corpus = (),
+        encoding: str = DEFAULT_ENCODING,
+    ) -> None:
+        self._names = [Name(*name) for source in sources for name in _read(source, encoding)]
+        self._excluded = mention_keys(exclude)
+        self._grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for name in self._names:
+            if name.type != OUTSIDE:
+                self._grouped[name.type, "" if name.language == "mul" else name.language].append(name.text)
+
+    @cached_property
+    def gazetteer(self) -> Gazetteer:
+        """Every name that was given, the excluded ones too."""
+        return Gazetteer(self._names)
+
+    def choices(self, entity_type: str, language: str) -> list[str]:
+        """The distinct names that may fill a slot."""
+        listed = [*self._grouped.get((entity_type, language), ()), *self._grouped.get((entity_type, ""), ())]
+        distinct = {key: text for text in listed if (key := name_key(text)) and key not in self._excluded}
+        if not distinct:
+            cause = f"all {len(listed):,} are excluded" if listed else "the lists have none"
+            raise InputError(f"A slot needs names of type {entity_type} in the language '{language}', and {cause}.")
+        return list(distinct.values())
+
+
+def mention_keys(corpus: Corpus) -> set[str]:
+    """A corpus's mentions, in the form in which gazetteers compare names."""
+    return {name_key(" ".join(s.mention(span))) for s in as_sentences(corpus) for span in s.spans()}
+
+
+def _read(source: StrPath | Iterable[tuple[str, str, str]], encoding: str) -> Iterable[Sequence[str]]:
+    if isinstance(source, Iterable) and not isinstance(source, str):
+        return source
+    if split_source(source)[1].is_dir():
+        raise InputError(f"{source} is a folder. An index keeps no spellings or languages: give the lists themselves.")
+    return read_names(source, encoding)
