@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test test-real lint
+.PHONY: demo install test test-real test-end-to-end lint
 
 demo: .venv/package-installed
 	$(BIN)/csw-ner demo --out runs/demo
@@ -14,6 +14,10 @@ test: .venv/all-installed
 # Downloads XLM-R base and MiniLM, 1.6 GB in all.
 test-real: .venv/all-installed
 	$(BIN)/pytest -m real_weights
+
+# Kills commands, runs the manual, drives Chromium, and installs a wheel of the last commit.
+test-end-to-end: .venv/all-installed
+	$(BIN)/pytest -m end_to_end -n 2 --dist loadfile
 
 lint: .venv/all-installed
 	$(BIN)/ruff check .

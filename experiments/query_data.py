@@ -26,12 +26,13 @@ TEST_SETS = {
     **{f"noisycomix-{a}-{b}-{n}": ("noisycomix", a, b, n) for a, b in (("en", "ru"), ("ru", "en")) for n in (2, 3)},
     **{f"mulcomix-{code}-en": ("mulcomix", code, "en", 0) for code in OTHERS},
 }
+_FARSI_TO_TRAIN_ON = 600
 _MOST_CONTEXT_WORDS = 3
 _LISTED_NAME_SHARE = 0.5
 
 
 class QueryData:
-    """Names are dealt once into three disjoint parts, for training, for dev and for the test sets."""
+    """Names are dealt once into three disjoint parts: for training, for dev and for the test sets."""
 
     def __init__(self, data: Path, sentences: int) -> None:
         self._data = data
@@ -40,7 +41,7 @@ class QueryData:
         for corpus in corpora.values():
             rng.shuffle(corpus)
         # The Wikidata list has no Farsi, so most of fa_train gives names, and no model trains on that part.
-        farsi, corpora["fa"] = corpora["fa"][600:], corpora["fa"][:600]
+        farsi, corpora["fa"] = corpora["fa"][_FARSI_TO_TRAIN_ON:], corpora["fa"][:_FARSI_TO_TRAIN_ON]
         self.names = [tuple(name) for name in read_names(data / "gazetteers/wikidata-names.tsv")]
         self.names += [(" ".join(s.mention(span)), span.label, "fa") for s in farsi for span in s.spans()]
         self._keys = [name_key(text) for text, _, _ in self.names]
@@ -53,56 +54,48 @@ class QueryData:
 
     @cached_property
     def train(self) -> list[Sentence]:
-        """MultiCoNER cut down to the length of queries, with some of its names swapped for listed ones of any language."""
+        """MultiCoNER cut to the length of queries, with some names swapped for listed ones of any language."""
         rng = np.random.default_rng(0)
         cropped = [_crop(sentence, span, rng) for sentence in self._sentences for span in sentence.spans()]
         donors = [_as_sentence(text.lower().split(), entity_type) for text, entity_type, _ in self._of_part("train")]
         return swap_mentions(cropped, donors, _LISTED_NAME_SHARE, rng)
 
-    def queries(self, part: str, name: str, count: int) -> list[Sentence]:
-        scenario, language, name_language, noise_words = TEST_SETS[name]
-        queries = generate_queries(
-            scenario,
-            self._pools[part],
-            language=language,
-            entity_languages=[name_language],
-            count=count,
-            noise={name_language: self._plain_text(name_language)} if noise_words else None,
-            noise_words=noise_words,
-            seed=[*TEST_SETS].index(name) + len(TEST_SETS) * (part == "dev"),
+    def generate(self, part: str, count: int) -> dict[str, list[Sentence]]:
+        """Each of `TEST_SETS`, filled with one part's names."""
+        # Under a language that no set asks for, the other names are never drawn, but the noise still avoids them.
+        others = (
+            (text, kind, "none") for (text, kind, _), key in zip(self.names, self._keys) if self._part[key] != part
         )
-        return list(queries)
+        pool = NamePool(self._of_part(part), others)
+        return {
+            name: list(
+                generate_queries(
+                    scenario,
+                    pool,
+                    language=language,
+                    entity_languages=[name_language],
+                    count=count,
+                    noise={name_language: self._plain_text(name_language)},
+                    noise_words=noise_words,
+                    seed=seed,
+                )
+            )
+            for seed, (name, (scenario, language, name_language, noise_words)) in enumerate(TEST_SETS.items())
+        }
 
-    def gazetteer(self, queries: Sequence[Sentence], coverage: float) -> csw_ner.Gazetteer:
-        """The whole list, less all but a share of the queries' names. A larger share holds every smaller one."""
+    def distractors(self, queries: Sequence[Sentence]) -> csw_ner.Gazetteer:
+        """The whole list, less the names in the queries."""
+        asked = mention_keys(queries)
+        return csw_ner.Gazetteer(name for name, key in zip(self.names, self._keys) if key not in asked)
+
+    def share_of(self, queries: Sequence[Sentence], percent: int) -> csw_ner.Gazetteer:
+        """Some of the queries' names, with every type that the list gives them. A larger share holds a smaller one."""
         keys = sorted(mention_keys(queries))
         random.Random(0).shuffle(keys)
-        kept = set(keys[: round(coverage * len(keys))])
+        kept = set(keys[: len(keys) * percent // 100])
+        mentions = [(" ".join(s.mention(span)), span.label) for s in queries for span in s.spans()]
         listed = [name for name, key in zip(self.names, self._keys) if key in kept]
-        if missing := kept - set(self._keys):  # only in sets that were not generated here
-            mentions = ((" ".join(s.mention(span)), span.label) for s in queries for span in s.spans())
-            listed += [mention for mention in mentions if name_key(mention[0]) in missing]
-        return self._without(frozenset(keys)) + csw_ner.Gazetteer(listed)
-
-    def _without(self, keys: frozenset[str]) -> csw_ner.Gazetteer:
-        if keys not in self._distractors:
-            self._distractors[keys] = csw_ner.Gazetteer(n for n, key in zip(self.names, self._keys) if key not in keys)
-        return self._distractors[keys]
-
-    @cached_property
-    def _distractors(self) -> dict[frozenset[str], csw_ner.Gazetteer]:
-        return {}
-
-    @cached_property
-    def _pools(self) -> dict[str, NamePool]:
-        """Each knows every name, so that its noise holds none, but draws only from its own part."""
-        taken = {
-            part: (n for n, key in zip(self.names, self._keys) if self._part[key] != part) for part in ("dev", "test")
-        }
-        return {
-            part: NamePool(self._of_part(part), ((t, kind, "none") for t, kind, _ in rest))
-            for part, rest in taken.items()
-        }
+        return csw_ner.Gazetteer([*listed, *(mention for mention in mentions if name_key(mention[0]) in kept)])
 
     def _of_part(self, part: str) -> list[tuple[str, str, str]]:
         return [name for name, key in zip(self.names, self._keys) if key and self._part[key] == part]

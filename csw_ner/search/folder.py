@@ -123,10 +123,13 @@ def claim_folder(path: StrPath, setup: dict[str, Any], *, force: bool) -> Iterat
 
 
 def append_trial(path: StrPath, trial: Trial) -> None:
-    with (Path(path) / LOG).open("a", encoding="utf-8", newline="\n") as log:
-        log.write(json.dumps(asdict(trial)) + "\n")
-        log.flush()
-        os.fsync(log.fileno())
+    try:
+        with (Path(path) / LOG).open("a", encoding="utf-8", newline="\n") as log:
+            log.write(json.dumps(asdict(trial)) + "\n")
+            log.flush()
+            os.fsync(log.fileno())
+    except OSError as error:
+        raise InputError(f"Cannot write {Path(path) / LOG}: {error.strerror}.") from error
 
 
 def _changes(before: Any, now: Any, name: str) -> Iterator[str]:

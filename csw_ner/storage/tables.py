@@ -24,6 +24,8 @@ def read_table(
         is_first = not separator
         if is_first:
             separator = next((mark for mark in "\t;," if mark in line), "\t")
+            if required == 1 and not any(cell.strip(' "').lower() == columns[0] for cell in line.split(separator)):
+                separator = "\t"  # with no heading, this may be a plain list whose commas are text
             # A few tab-separated names start with a quote, so quotes count only if every cell has them.
             is_quoted = separator != "\t" or all(cell[:1] == cell[-1:] == '"' for cell in line.strip().split("\t"))
         try:

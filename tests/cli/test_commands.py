@@ -116,3 +116,26 @@ def test_every_commands_help_has_an_example():
             yield from helps(inner)
 
     assert all("Example: " in text for text in helps(typer.main.get_command(app)))
+
+
+def test_check_says_whether_a_submission_lines_up(command, file_of):
+    test = file_of("a\nb\n\nc\n", "test")
+    assert "lines up with" in command("check", file_of("O\nB-X\n\nO\n"), test).stdout
+    assert "lines up with" in command("check", test, file_of("a\tO\nb\tO\n\nc\tO\n")).stdout
+    assert "line 2: sentence 1 has 1 tokens" in command("check", file_of("O\n\nO\n"), test, status=2).stderr
+    assert "found the token 'x'" in command("check", file_of("x\tO\n"), "--test", test, status=2).stderr
+
+
+def test_check_reports_coverage(command, file_of):
+    corpus, vectors = file_of("Ana\tB-PER\nve\tO\na\tO\nLima\tB-LOC\n", "corpus"), file_of("ve 1 0\n", "vectors")
+    done = command("check", corpus, "--vectors", vectors, "--gazetteer", file_of("ana\tPER\n"), "--json")
+    shares = {key: value for key, value in json.loads(done.stdout).items() if key.endswith("coverage")}
+    assert shares == {"vector_coverage": 0.25, "entity_vector_coverage": 0, "gazetteer_coverage": 0.5}
+
+
+def test_tag_keeps_a_rows_fields_and_writes_what_train_reads(command, gated, gated_path, file_of):
+    table = file_of('id,tweet,entities\n7,"Hola,\nvamos a Madrid",mine\n', "tweets.csv")
+    written = command("tag", gated_path, table, "--column", "tweet").stdout
+    (expected,) = gated.tag(["Hola,\nvamos a Madrid"])
+    assert json.loads(written) == {"id": "7", "tweet": expected.text, "input_entities": "mine", **expected.to_dict()}
+    assert csw_ner.read_corpus(file_of(written)) == [csw_ner.Sentence(expected.tokens, expected.tags)]

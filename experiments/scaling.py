@@ -1,0 +1,70 @@
+"""Do time and memory grow no faster than the input? Each command runs at a usual size and at ten times it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+import common
+
+import csw_ner
+from csw_ner.gazetteer.lists import read_names
+from csw_ner.scoring.tables import markdown_table
+
+args = common.start(common.parser(__doc__))
+tweets = csw_ner.read_corpus(args.data / "eng-spa/train.conll")
+names = list(read_names(args.data / "gazetteers/wikidata-names.tsv"))
+
+
+def corpus(size: int) -> None:
+    csw_ner.write_corpus("input", islice(cycle(tweets), size))
+
+
+def texts(size: int) -> None:
+    """Each has a word of its own, so that no cache of words can stay small by luck."""
+    lines = (f"{' '.join(tweet.tokens)} #tag{number}\n" for number, tweet in zip(range(size), cycle(tweets)))
+    with Path("input").open("w", encoding="utf-8") as file:
+        file.writelines(lines)
+
+
+def table(size: int) -> None:
+    Path("input").write_text("".join(f"{name.text}\t{name.type}\n" for name in names[:size]), encoding="utf-8")
+
+
+def measure(command: str) -> tuple[float, float]:
+    """Seconds and peak megabytes, start-up included."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "csw_ner", *command.split()], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"csw-ner {command} failed.")
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+JOBS = [
+    (
+        "`train small`, 2 epochs: tweets",
+        corpus,
+        2_280,
+        "train small --train input --out model --force --set members.epochs=2",
+    ),
+    ("`tag` with that model: tweets", texts, 100_000, "tag model input"),
+    ("`score`: tweets", corpus, 10_000, "score input input"),
+    ("`gazetteer build`: names", table, 42_000, "gazetteer build input --out index --force"),
+]
+rows, out = [], args.results.resolve() / "scaling.md"
+with tempfile.TemporaryDirectory() as scratch:
+    os.chdir(scratch)
+    for name, write_input, size, command in JOBS:
+        measured = []
+        for factor in (1, 10):
+            write_input(size * factor)
+            measured.append(measure(command))
+        growth = [f"{small:,.0f} → {large:,.0f} ({large / small:.1f}×)" for small, large in zip(*measured)]
+        rows.append([name, f"{size:,} → {10 * size:,}", *growth])
+common.report(
+    out, markdown_table(["", "Size", "Seconds", "Peak MB"], rows), f"Start-up is included. {common.hardware()}."
+)

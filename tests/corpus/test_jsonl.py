@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from csw_ner import InputError, Sentence, read_corpus
+from csw_ner.corpus.texts import read_texts
+
+EXPECTED = [Sentence(["😍", "Ana", "Paz", "!"], ["O", "B-PER", "I-PER", "O"])]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"id": 1, "tokens": ["😍", "Ana", "Paz", "!"], "ner_tags": ["O", "b-PER", "I-PER", "o"]},
+        {"text": "😍 Ana Paz!", "entities": [{"start": 2, "end": 9, "text": "Ana Paz", "label": "PER", "score": 1}]},
+        {"text": "😍 Ana Paz!", "label": [[1, 9, "PER"]]},
+    ],
+)
+def test_tokens_and_spans_give_the_same_sentence(file_of, record, caplog):
+    assert read_corpus(file_of(f"\ufeff\r\n{json.dumps(record)}\r\n")) == EXPECTED
+    assert not caplog.text
+
+
+def test_a_span_that_cuts_a_token_is_reported(file_of, caplog):
+    file = file_of('{"text": "", "entities": []}\n{"text": "a #Madrid", "entities": [[3, 9, "LOC"]]}')
+    assert read_corpus(file) == [Sentence(["a", "#Madrid"], ["O", "B-LOC"])]
+    assert "line 2, where 'Madrid' became '#Madrid'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"tokens": ["a"], "ner_tags": [0]}', "map them to names"),
+        ('{"tokens": ["a"], "ner_tags": []}', "1 tokens but 0 tags"),
+        ('{"tokens": ["a"], "ner_tags": ["B"]}', "not a tag"),
+        ('{"tokens": ["a"]}', "no labels, unlike line 1"),
+        ('{"text": "ab", "entities": [[0, 3, "X"]]}', "hold no word"),
+        ('{"text": "ab", "entities": [[0, 1, "X"], [1, 2, "Y"]]}', "shares the token 'ab'"),
+        ('{"text": "😍 ab c", "entities": [{"start": 3, "end": 5, "label": "X", "text": "ab"}]}', "count characters"),
+        ('{"text": "\\ud83d"}', "surrogate"),
+        ('{"text": "a"', "one JSON object"),
+    ],
+)
+def test_a_faulty_line_is_named(file_of, line, message):
+    with pytest.raises(InputError, match=f"line 2.*{message}"):
+        read_corpus(file_of(f'{{"tokens": ["a"], "ner_tags": ["B-X"]}}\n{line}\n'))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", '\ufeffid,Text\r\n1,"say ""hi"", Ana"\r\n\r\n2,\r\n'),
+        ("a.csv", 'id;Text\n1;"say ""hi"", Ana"\n2;'),
+        ("a.tsv", 'id\tText\n1\tsay "hi", Ana\n2\t\n'),
+    ],
+)
+def test_a_table_keeps_its_other_columns(file_of, name, content):
+    records = list(read_texts(file_of(content, name)))
+    assert [record.text for record in records] == ['say "hi", Ana', ""]
+    assert records[0].fields == {"id": "1", "Text": 'say "hi", Ana'}
+
+
+def test_a_cell_may_span_lines_and_a_table_may_lack_a_heading(file_of):
+    records = read_texts(file_of('7,"a\nb"\n8,c\n'), column="2")
+    assert [(record.line, record.text) for record in records] == [(1, "a\nb"), (3, "c")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,tweet\n1,a\n", "no column 'text'.*'tweet'"),
+        ("a.csv", "id,text\n1,a, b\n", "line 2: expected 2 columns, found 3"),
+        ("a.csv", 'id,text\n1,"a\n2,b\n', "line 2: its quotes"),
+        ("a.csv", "text,text\na,b\n", "same heading"),
+        ("a.jsonl", '{"text": 5}', "neither a string"),
+    ],
+)
+def test_a_faulty_table_is_named(file_of, name, content, message):
+    with pytest.raises(InputError, match=message):
+        list(read_texts(file_of(content, name)))

@@ -1,0 +1,64 @@
+"""The HTML outputs in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from csw_ner import Entity, TaggedText, load_recipe
+from csw_ner.display.tagged import as_html
+from csw_ner.search import Search, Trial
+from csw_ner.search.report import write_report
+
+pytestmark = pytest.mark.end_to_end
+MARKUP = """<img src=x onerror="document.title='ran'">&amp;</td></p>"""
+
+
+@pytest.fixture(scope="module")
+def page():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    assert program, "These tests need Chromium on the PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program).new_page(offline=True)
+
+
+def tagged(text, *names):
+    entities = [Entity(text.index(name), text.index(name) + len(name), name, '"><img>', 0.5) for name in names]
+    return TaggedText(text, entities, (), ())
+
+
+def test_tagged_text_stays_text_and_runs_in_its_own_direction(page):
+    results = [tagged(f"{MARKUP}  Ana", MARKUP), tagged("فاصله Lima تا Quito", "Lima", "Quito")]
+    results.append(tagged("from تهران مشهد today", "تهران", "مشهد"))
+    page.set_content("".join(as_html(results)))
+    assert page.locator("p").all_inner_texts() == [result.text for result in results]
+    assert (page.title(), page.locator("img").count()) == ("Entities", 0)
+    _, lima, quito, tehran, mashhad = (mark.bounding_box()["x"] for mark in page.locator("mark").all())
+    assert quito < lima
+    assert tehran < mashhad
+
+
+def test_the_error_report_counts_and_filters(page, command, file_of, tmp_path):
+    gold = file_of(f"Ana\tB-PER\n\n{MARKUP}\tO\nLima\tB-LOC\n\nEva\tB-PER\nPaz\tI-PER\n", "gold")
+    predicted, train = file_of("B-PER\n\nO\nB-PER\n\nB-PER\nO\n"), file_of("ana\tB-PER\n", "train")
+    command("score", gold, predicted, "--html", tmp_path / "report.html", "--train", train)
+    page.set_content((tmp_path / "report.html").read_text())
+
+    def cells(rows):
+        return [row.locator("th, td").all_inner_texts() for row in page.locator(rows).all()]
+
+    assert cells("#confusion tbody tr") == [["LOC", "", "1", ""], ["PER", "", "2", ""], ["none", "", "", ""]]
+    assert cells("#kinds tr")[:3] == [["correct", "1"], ["type", "1"], ["boundary", "1"]]
+    assert [row[3:] for row in cells("#seen tbody tr")] == [["100.00", "1"], ["0.00", "2"]]
+    page.select_option("select", "type")
+    assert cells("#sentences tbody tr:visible") == [["2", f"{MARKUP} Lima", f"{MARKUP} Lima", "type"]]
+
+
+def test_the_search_report_sorts_by_number(page, tmp_path):
+    trials = [Trial(number, {"members.filters": size}, "ok", 0.1 * number) for number, size in enumerate([9, 100, 32])]
+    write_report(Search(load_recipe("small"), None, [*trials, Trial(3, {}, "failed", reason=MARKUP)]), tmp_path)
+    page.set_content((tmp_path / "report.html").read_text())
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 0
+    for expected in ("1203", "0213"):
+        page.get_by_role("button", name="filters").click()
+        assert "".join(page.locator("tbody td:first-child").all_inner_texts()) == expected

@@ -1,0 +1,44 @@
+"""Folders that a release saved open in every later one, and give what they gave then."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import csw_ner
+from csw_ner.search import isolation, load_space, open_search, run_search
+
+
+@pytest.fixture(params=sorted((Path(__file__).parent / "fixtures").glob("format-*")), ids=lambda path: path.name)
+def saved(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(saved):
+    return json.loads((saved / "expected.json").read_bytes())
+
+
+@pytest.mark.parametrize("network", ["gated", "moe"])
+def test_a_model_finds_the_same_entities(saved, expected, network):
+    found = [result.to_dict()["entities"] for result in csw_ner.load(saved / network).tag(expected["texts"])]
+    assert any(found)
+    assert found == [[pytest.approx(entity, abs=1e-3) for entity in text] for text in expected[network]]
+
+
+def test_an_index_matches_the_same_names(saved, expected):
+    index = csw_ner.load_gazetteer(saved / "index")
+    assert json.dumps([index.longest_matches(t.split()) for t in expected["texts"]]) == json.dumps(expected["index"])
+
+
+def test_a_search_opens_and_goes_on(saved, expected, tmp_path, monkeypatch):
+    search = open_search(saved / "search")
+    assert [[trial.params, trial.dev_f1] for trial in search.trials] == expected["search"]
+    assert search.best_recipe == csw_ner.load_recipe(saved / "search/best.toml")
+
+    monkeypatch.setattr(isolation.Processes, "run", lambda _self, _task: {"status": "ok", "dev_f1": 0.0})
+    shutil.copytree(saved / "search", tmp_path / "search")
+    corpus, space = saved / "corpus.conll", load_space(saved / "space.toml")
+    resumed = run_search(search.recipe, corpus, corpus, space, trials=3, out=tmp_path / "search")
+    assert resumed.trials[:-1] == search.trials
