@@ -22,6 +22,11 @@ class Chain:
     def of(cls, transitions: np.ndarray) -> "Chain":
         return cls(transitions, np.zeros(len(transitions)), np.zeros(len(transitions)))
 
+    @classmethod
+    def weighted(cls, chains: Sequence["Chain"], weights: np.ndarray) -> "Chain":
+        parts = zip(*((chain.transitions, chain.start, chain.end) for chain in chains))
+        return cls(*(np.tensordot(weights, np.array(part), 1) for part in parts))
+
     def constrained(self) -> "Chain":
         """The same chain over `bio_labels`, where `I-X` can only follow `B-X` or `I-X`."""
         label = np.arange(len(self.start))
@@ -61,17 +66,8 @@ def span_probabilities(
     """
     if not spans:
         return []
-    steps, last = _rows_by_position(lengths)
-    scores = emissions.astype(np.float64)
-    scores[steps[0]] += chain.start
-    scores[last] += chain.end
-    forward, backward = scores.copy(), np.zeros_like(scores)
-    for rows in steps[1:]:
-        forward[rows] += _log_matmul(forward[rows - 1], chain.transitions)
-    for rows in reversed(steps[1:]):
-        backward[rows - 1] = _log_matmul(backward[rows] + scores[rows], chain.transitions.T)
-
-    ends_sentence = set(last.tolist())
+    scores, forward, backward = _forward_backward(emissions, lengths, chain)
+    ends_sentence = set((np.cumsum(lengths) - 1).tolist())
     probabilities = []
     for start, end, begin in spans:
         label, inside = begin, begin + 1
@@ -85,6 +81,39 @@ def span_probabilities(
         total = np.logaddexp.reduce(forward[start] + backward[start])
         probabilities.append(min(1.0, float(np.exp(score - total))))
     return probabilities
+
+
+def word_probabilities(emissions: np.ndarray, lengths: Sequence[int], chain: Chain) -> np.ndarray:
+    """The marginal probability of each label at each word."""
+    _, forward, backward = _forward_backward(emissions, lengths, chain)
+    through = forward + backward
+    probabilities: np.ndarray = np.exp(through - np.logaddexp.reduce(through, axis=1, keepdims=True))
+    return probabilities
+
+
+def log_likelihood(emissions: np.ndarray, lengths: Sequence[int], chain: Chain, labels: np.ndarray) -> float:
+    """Of these labels, summed over the sentences."""
+    scores, forward, _ = _forward_backward(emissions, lengths, chain)
+    steps, last = _rows_by_position(lengths)
+    path = scores[np.arange(len(labels)), labels].sum()
+    path += sum(chain.transitions[labels[rows - 1], labels[rows]].sum() for rows in steps[1:])
+    return float(path - np.logaddexp.reduce(forward[last], axis=1).sum())
+
+
+def _forward_backward(
+    emissions: np.ndarray, lengths: Sequence[int], chain: Chain
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Emissions with the start and end scores added, and the log sums over all paths up to and after each label."""
+    steps, last = _rows_by_position(lengths)
+    scores = emissions.astype(np.float64)
+    scores[steps[0]] += chain.start
+    scores[last] += chain.end
+    forward, backward = scores.copy(), np.zeros_like(scores)
+    for rows in steps[1:]:
+        forward[rows] += _log_matmul(forward[rows - 1], chain.transitions)
+    for rows in reversed(steps[1:]):
+        backward[rows - 1] = _log_matmul(backward[rows] + scores[rows], chain.transitions.T)
+    return scores, forward, backward
 
 
 def _rows_by_position(lengths: Sequence[int]) -> tuple[list[np.ndarray], np.ndarray]:

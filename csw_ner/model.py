@@ -48,7 +48,7 @@ class Model:
                 place.mkdir()
                 network.featurizer.save(place)
                 save_arrays(place / "weights.safetensors", network.get_arrays())
-            if self.recipe.decoder.kind == "crfsuite":
+            if self.decoder.weights is not None:
                 self.decoder.save(folder / "crf.safetensors")
 
     @classmethod
@@ -63,8 +63,9 @@ class Model:
             place = folder / f"member-{number}"
             networks.append(NETWORKS[config.network].restore(config, types, place, resources, recipe.precision))
             networks[-1].set_arrays(load_arrays(place / "weights.safetensors")[0])
-        if recipe.decoder.kind == "crfsuite":
-            decoder = Decoder.load(folder / "crf.safetensors", types, recipe.decoder.combine)
+        bias = float(recipe.decoder.outside_bias)  # training has put a number in place of "dev"
+        if recipe.decoder.kind == "network":
+            decoder = Decoder.of_networks(networks, bias)
         else:
-            decoder = Decoder.of_networks(networks)
+            decoder = Decoder.load(folder / "crf.safetensors", types, bias)
         return cls(recipe, resources, networks, decoder, manifest["record"])

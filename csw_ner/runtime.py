@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Literal
 
 from csw_ner.errors import InputError
@@ -52,6 +53,14 @@ def configure(*, device: Device = "auto", threads: int | None = None, small_netw
             threadpool_limits(threads)
     except RuntimeError as error:
         raise InputError("TensorFlow has already started: choose the device and threads before that.") from error
+
+
+def wants_bfloat16(precision: str) -> bool:
+    """`auto` takes it on a processor with instructions for it. On any other it is slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    processor = Path("/proc/cpuinfo")
+    return processor.exists() and "avx512_bf16" in processor.read_text()
 
 
 def use_exact_arithmetic() -> None:

@@ -116,7 +116,7 @@ class Tagger:
         stages = [self._model.decoder.stage, "gate"] if explain else [self._model.decoder.stage]
         members = [network.word_stages(inputs, stages) for network in self._model.networks]
         emissions = self._model.decoder.emissions(members)
-        gates = [member["gate"][:, 0].astype(float) for member in members if "gate" in member]
+        gates = [member["gate"].mean(axis=1, dtype=float) for member in members if "gate" in member]
         return emissions, np.mean(gates, axis=0).round(4).tolist() if gates else [None] * len(emissions)
 
     def _match_names(self, inputs: Inputs) -> list[list[str]]:

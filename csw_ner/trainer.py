@@ -3,7 +3,6 @@
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +14,14 @@ from csw_ner.gazetteer.lists import GazetteerSource
 from csw_ner.model_format import MODEL_FORMAT
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.resources import Resources
-from csw_ner.recipes.loading import RecipeSource
+from csw_ner.recipes.loading import RecipeSource, load_recipe
 from csw_ner.runtime import start_tensorflow, use_exact_arithmetic
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.training.job import Job
 
 if TYPE_CHECKING:
+    from csw_ner.model import Model
     from csw_ner.tagger import Tagger
     from csw_ner.training.loop import Epoch
 
@@ -48,24 +48,26 @@ def train(
     overrides = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
     job = Job.check(recipe, train, dev, overrides, gazetteer)
     if out is None:
-        return run_job(job, on_epoch=on_epoch)
+        return _tagger(run_job(job, on_epoch=on_epoch))
     MODEL_FORMAT.check_target(out, force=force)
     place = Path(out).resolve()
     checkpoints = place.with_name(f".{place.name}.checkpoints")
     this_run = checkpoints / hash_value([__version__, job.recipe.model_dump(), job.hashes])[:16]
     if checkpoints.exists() and not this_run.exists():
         logger.warning("The unfinished run for %s had another recipe or other data, so training starts anew.", out)
-    tagger = run_job(job, this_run, on_epoch)
+    tagger = _tagger(run_job(job, this_run, on_epoch))
     tagger.save(out, force=force)
     shutil.rmtree(checkpoints, ignore_errors=True)
     return tagger
 
 
-def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None) -> "Tagger":
+def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None) -> "Model":
     recipe = job.recipe
     resources = Resources.gather(recipe.resources, job.gazetteer)
-    train = Inputs.prepare(job.train, resources, recipe.text.casing, reused=True)
-    dev = Inputs.prepare(job.dev, resources, recipe.text.casing, reused=True) if job.dev else None
+    train, held_out, dev = (
+        Inputs.prepare(sentences, resources, recipe.text.casing, reused=True)
+        for sentences in (*job.parts, job.dev or ())
+    )
 
     # Only now, so that a mistake in the inputs is reported without waiting for TensorFlow.
     start_tensorflow()
@@ -73,26 +75,37 @@ def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoc
 
     from csw_ner.model import Model
     from csw_ner.networks.kinds import NETWORKS
-    from csw_ner.tagger import Tagger
-    from csw_ner.training.decoder import Decoder
+    from csw_ner.teaching import taught_inputs
     from csw_ner.training.loop import fit
-    from csw_ner.training.stacking import stack
+    from csw_ner.training.stacking import fit_decoder
 
     use_exact_arithmetic()
+    seen = train if job.teacher is None else taught_inputs(job, train, lambda: _teacher(job, checkpoints))
     seeds = [int(np.random.default_rng([recipe.seed, number]).integers(2**31)) for number in range(len(recipe.members))]
     networks = []
     for config, seed in zip(recipe.members, seeds):
         keras.utils.set_random_seed(seed)
-        networks.append(NETWORKS[config.network].create(config, job.types, train, recipe.precision))
+        networks.append(NETWORKS[config.network].create(config, job.types, seen, recipe.precision))
+    scored = dev if job.dev else None
     history = []
     for number, (network, seed) in enumerate(zip(networks, seeds)):
         checkpoint = checkpoints and checkpoints / f"member-{number}.safetensors"
-        history.append(fit(network, train, dev, member=number, seed=seed, checkpoint=checkpoint, on_epoch=on_epoch))
-    if recipe.decoder.kind == "crfsuite":
-        logger.info("Fitting crfsuite to the members' activations")
-        decoder = stack(networks, train, recipe.decoder)
-    else:
-        decoder = Decoder.of_networks(networks)
-    model = Model(recipe, resources, networks, decoder)
-    dev_f1 = Tagger(model).evaluate(job.dev).f1 if job.dev else None
-    return Tagger(replace(model, record={"inputs": job.hashes, "history": history, "dev_f1": dev_f1}))
+        history.append(fit(network, seen, scored, member=number, seed=seed, checkpoint=checkpoint, on_epoch=on_epoch))
+    decoder, dev_f1 = fit_decoder(networks, held_out if held_out.sentences else train, scored, recipe.decoder)
+    recipe = load_recipe(recipe, {"decoder.outside_bias": decoder.outside_bias})
+    return Model(recipe, resources, networks, decoder, {"inputs": job.hashes, "history": history, "dev_f1": dev_f1})
+
+
+def _tagger(model: "Model") -> "Tagger":
+    from csw_ner.tagger import Tagger
+
+    return Tagger(model)
+
+
+def _teacher(job: Job, checkpoints: Path | None) -> "Model":
+    from csw_ner.model import Model
+
+    if isinstance(job.teacher, Job):
+        logger.info("Training the teacher first. To keep one, train it yourself and give its folder as --teacher.")
+        return run_job(job.teacher, checkpoints and checkpoints / "teacher")
+    return Model.load(job.recipe.teacher.model)

@@ -1,15 +1,21 @@
 """What the experiment scripts share: their options, their logging and where their results go."""
 
 import argparse
+import json
 import logging
 import os
 import platform
 import re
+from collections.abc import Callable
 from pathlib import Path
+from statistics import mean
+from typing import Any
 
 import csw_ner
 from csw_ner.recipes.loading import parse_assignments
+from csw_ner.scoring.tables import percent
 from csw_ner.storage.atomic import write_text
+from csw_ner.storage.hashing import hash_value
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -38,9 +44,28 @@ def trained(recipe: csw_ner.Recipe, out: Path, *data: object, **options: object)
     if not out.exists():
         return csw_ner.train(recipe, *data, out=out, **options)
     tagger = csw_ner.load(out)
-    if csw_ner.load_recipe(recipe, {"text.casing": tagger.recipe.text.casing}) != tagger.recipe:
+    settled = {"text.casing": tagger.recipe.text.casing, "decoder.outside_bias": tagger.recipe.decoder.outside_bias}
+    if csw_ner.load_recipe(recipe, settled) != tagger.recipe:
         raise SystemExit(f"{out} holds a model of another recipe. Remove it, or choose another --runs.")
     return tagger
+
+
+def remembered(args: argparse.Namespace, key: object, measure: Callable[[], Any]) -> Any:
+    """The result of `measure`, kept under --runs: for models that are wanted for their scores alone."""
+    file = args.runs / "scores" / f"{hash_value(repr(key))[:24]}.json"
+    if not file.exists():
+        write_text(file, json.dumps(measure()))
+    return json.loads(file.read_bytes())
+
+
+def by_seed(scores: dict[str, list[float]]) -> tuple[list[str], list[list[str]]]:
+    """A table's heading and rows, with each mean held against the first row's."""
+    first = next(iter(scores.values()))
+    rows = [
+        [name, *map(percent, [*f1, mean(f1)]), f"{100 * (mean(f1) - mean(first)):+.1f}" * (f1 is not first)]
+        for name, f1 in scores.items()
+    ]
+    return ["Dev F1", *(f"Seed {seed}" for seed in range(len(first))), "Mean", "Change"], rows
 
 
 def report(path: Path, *paragraphs: str) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from csw_ner.corpus.tags import bio_labels, spans_from_tags
 from csw_ner.crfsuite import fit_crf
-from csw_ner.decoding import Chain, span_probabilities, viterbi
+from csw_ner.decoding import Chain, log_likelihood, span_probabilities, viterbi, word_probabilities
 
 LABELS = bio_labels("AB")
 
@@ -64,3 +64,16 @@ def test_decoding_the_arrays_equals_crfsuites_own_tagger(tmp_path):
     weights = fit_crf(zip(items, labels.tolist()), (4, 3), c1=0.1, c2=0.01, iterations=40)
     ours = viterbi(features.reshape(-1, 4) @ weights.state, [6] * 60, Chain.of(weights.transitions))
     assert ours.tolist() == [int(tag) for sentence in items for tag in theirs.tag(sentence)]
+
+
+def test_word_probabilities_and_likelihood_equal_enumeration():
+    rng = np.random.default_rng(0)
+    chain = Chain(rng.normal(size=(5, 5)), rng.normal(size=5), rng.normal(size=5)).constrained()
+    emissions, gold = rng.normal(size=(5, 5)), [(1, 2, 0), (0, 3)]
+    marginals, likelihood = [], 0
+    for rows, tags in zip(np.split(emissions, [3]), gold):
+        weights = {path: np.exp(score) for path, score in every_path(rows, chain)}
+        marginals += list(sum(w * np.eye(5)[list(path)] for path, w in weights.items()) / sum(weights.values()))
+        likelihood += np.log(weights[tags] / sum(weights.values()))
+    np.testing.assert_allclose(word_probabilities(emissions, [3, 2], chain), marginals, atol=1e-12)
+    assert log_likelihood(emissions, [3, 2], chain, np.concatenate(gold)) == pytest.approx(likelihood)

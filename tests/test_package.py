@@ -9,7 +9,7 @@ from csw_ner.recipes import schema
 
 PACKAGE = Path(csw_ner.__file__).parent
 # Each level imports only from itself and those after it. All that is not named comes last.
-LEVELS = ["cli __main__", "search ports queries", "trainer tagger model", "training", "networks", "layers"]
+LEVELS = ["cli __main__", "search ports queries", "trainer teaching tagger model", "training", "networks", "layers"]
 
 
 def imports(file):
@@ -51,5 +51,6 @@ def test_every_recipe_key_is_in_the_manual():
         schema.GatedConfig,
         schema.MoeConfig,
         schema.DecoderConfig,
+        schema.TeacherConfig,
     )
     assert {key for section in sections for key in section.model_fields} - documented == {"text", "resources"}

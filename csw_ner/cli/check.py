@@ -54,7 +54,8 @@ def check(
         found = survey(file, {other: read[other] for other in read if other != name})
         shares = measure(file.sentences) if file.has_tokens else {}
         if name in tests:
-            check_aligned(read[tests[name]].sentences, file.sentences, f"{name} does not line up with {tests[name]}")
+            fault = f"{name} does not line up with {tests[name]}"
+            check_aligned(read[tests[name]].sentences, file.sentences, fault, "test")
         if as_json:
             print(json.dumps({**vars(found), **shares, "lines_up_with": tests.get(name)}, ensure_ascii=False))
         else:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")]
 Recipe = Annotated[
-    str, Argument(metavar="RECIPE", help="A TOML file, or one of: calcs2018, small, xlmr, gazetteer-moe.")
+    str, Argument(metavar="RECIPE", help="A TOML file, or one of: calcs2018, small, xlmr, gazetteer-moe, best, fast.")
 ]
 TrainFiles = Annotated[list[Path], Option("--train", metavar="FILE", help="A labelled corpus. Can be repeated.")]
 Assignments = Annotated[
@@ -36,5 +36,5 @@ KeepLists = Annotated[bool, Option("--keep-gazetteer", help="Use the model's own
 Device = Annotated[Literal["auto", "cpu", "gpu"], Option(help="auto takes a GPU when there is one.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads. All of them by default.")]
 Precision = Annotated[
-    Literal["float32", "bfloat16"] | None, Option(help="The transformer's precision, in place of the model's.")
+    Literal["float32", "bfloat16", "auto"] | None, Option(help="The transformer's precision, in place of the model's.")
 ]

@@ -20,6 +20,12 @@ def train(
     dev: Annotated[Path | None, Option(metavar="FILE", help="A labelled corpus to score each epoch on.")] = None,
     assignments: options.Assignments = None,
     gazetteer: options.MoreLists = None,
+    teacher: Annotated[
+        str | None, Option(metavar="MODEL", help="Distil this model, or one trained first from this recipe.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Text for the teacher to label. Can be repeated.")
+    ] = None,
     seed: options.Seed = None,
     force: options.Force = False,
     encoding: options.Encoding = DEFAULT_ENCODING,
@@ -36,7 +42,8 @@ def train(
     from csw_ner.recipes.loading import parse_assignments
     from csw_ner.scoring.tables import format_scores
 
-    chosen = csw_ner.load_recipe(recipe, parse_assignments(assignments or ()))
+    teaching = {key: value for key, value in (("teacher.model", teacher), ("teacher.text", unlabelled)) if value}
+    chosen = csw_ner.load_recipe(recipe, parse_assignments(assignments or ()) | teaching)
     read = partial(read_labelled, encoding=encoding, columns=columns, outside=outside, text=text)
     sentences, held_out = read(*train), read(dev) if dev else None
     names = csw_ner.load_gazetteer(*gazetteer or (), encoding=encoding)

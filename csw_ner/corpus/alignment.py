@@ -25,26 +25,28 @@ def read_predictions(path: StrPath, gold: Sequence[Sentence], encoding: str, out
     return predicted
 
 
-def check_aligned(gold: Sequence[Sentence], predicted: Sequence[Sentence], name: str = "The predictions") -> None:
+def check_aligned(
+    gold: Sequence[Sentence], predicted: Sequence[Sentence], name: str = "The predictions", role: str = "gold"
+) -> None:
     """Raise at the first place where `predicted` departs from `gold`. Empty tokens match any."""
     for number, (wanted, found) in enumerate(zip_longest(gold, predicted), 1):
         if found is None:
             raise InputError(
                 f"{name}: only {len(predicted):,} of {len(gold):,} sentences. "
-                f"Sentence {number}{_line(wanted, 0, ', at gold line ')} is the first one missing."
+                f"Sentence {number}{_line(wanted, 0, f', at {role} line ')} is the first one missing."
             )
         if wanted is None:
-            raise InputError(f"{name}{_line(found, 0)}: the gold data ends after {len(gold):,} sentences.")
+            raise InputError(f"{name}{_line(found, 0)}: the {role} data ends after {len(gold):,} sentences.")
         for position, (expected, token) in enumerate(zip(wanted.tokens, found.tokens)):
             if token and token != expected and _plain(token) != _plain(expected):
                 raise InputError(
-                    f"{name}{_line(found, position)}: found the token {token!r} where the gold data has "
+                    f"{name}{_line(found, position)}: found the token {token!r} where the {role} data has "
                     f"{expected!r} (sentence {number}{_line(wanted, position)})."
                 )
         if len(found) != len(wanted):
             position = min(len(found), len(wanted))
             raise InputError(
-                f"{name}{_line(found, position)}: sentence {number} has {len(found)} tokens, where the gold "
+                f"{name}{_line(found, position)}: sentence {number} has {len(found)} tokens, where the {role} "
                 f"data has {len(wanted)}{_line(wanted, 0, ' from line ')}."
             )
 

@@ -44,7 +44,8 @@ def answers(submission: CorpusFile, test: CorpusFile) -> bool:
     if submission.sentences[0].tags is None or not test.has_tokens:
         return False
     is_bare = test.sentences[0].tags is None
-    return not submission.has_tokens or (is_bare and 2 * _shared(submission, test) > len(submission.sentences))
+    texts = set(_texts(submission))
+    return not submission.has_tokens or (is_bare and 2 * len(texts.intersection(_texts(test))) > len(texts))
 
 
 def _shared(file: CorpusFile, other: CorpusFile) -> int:

@@ -1,15 +1,18 @@
 """Texts to tag, as a stream: the lines of a file, or one column of a table or of JSON lines."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from csw_ner.corpus.jsonl import parse_objects
+from csw_ner.corpus.reading import read_corpus
+from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.limits import MAX_LINE_CHARACTERS
+from csw_ner.limits import MAX_LINE_CHARACTERS, check_sentence_size
 from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
+from csw_ner.text.tokenizer import TokenizerName, tokenize
 
 Layout = Literal["lines", "csv", "tsv", "jsonl"]
 
@@ -49,6 +52,19 @@ def read_texts(
             yield Record(number, _text_of(fields, key, f"{path}, line {number}"), fields)
     else:
         yield from _table_records(_rows(first, lines, layout, path), column or "text", path)
+
+
+def read_unlabelled(paths: Iterable[StrPath], tokenizer: TokenizerName) -> Iterator[Sentence]:
+    """The texts of these files as sentences. Blank ones give none."""
+    for path in paths:
+        if Path(path).suffix.lower() == ".conll":
+            yield from (Sentence(sentence.tokens) for sentence in read_corpus(path))
+            continue
+        for line, text, _ in read_texts(path):
+            tokens = [token.text for token in tokenize(text, tokenizer)] if isinstance(text, str) else text
+            check_sentence_size(tokens, f"{path}, line {line}")
+            if tokens:
+                yield Sentence(tokens)
 
 
 def _text_of(fields: dict[str, Any], key: str, where: str) -> str | list[str]:

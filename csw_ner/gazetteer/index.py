@@ -108,6 +108,13 @@ class Gazetteer:
         """Matches that do not overlap, from left to right."""
         return keep_longest(self.matches(tokens))
 
+    def draw(self, entity_type: str, count: int, rng: np.random.Generator) -> list[tuple[str, ...]]:
+        """Up to `count` different names of a type, as the words of their keys: in lower case, without accents."""
+        having = [np.array([entity_type in names for names in part.type_sets])[part.sets] for part in self._parts]
+        places = [(part, i) for part, mask in zip(self._parts, having) for i in np.flatnonzero(mask).tolist()]
+        drawn = (places[index] for index in rng.permutation(len(places))[:count])
+        return [tuple(part.trie.restore_key(i).split()) for part, i in drawn]
+
     def save(self, path: StrPath, *, force: bool = False) -> None:
         parts = [{"type_sets": part.type_sets, "longest_key": part.longest_key} for part in self._parts]
         with INDEX_FORMAT.writing(path, {"parts": parts}, force=force) as folder:

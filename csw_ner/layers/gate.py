@@ -11,13 +11,15 @@ class Gate(keras.Layer):
     """g = σ(v · signal + b), and the mixture g · first + (1 − g) · second.
 
     `first` and `second` are `(words, width)` and `signal` is `(words, any width)`. The outputs are the mixture,
-    `(words, width)`, and g, `(words, 1)`. Words do not affect one another, so there is no mask.
+    `(words, width)`, and g, `(words, units)`. `units` is 1, or `width` to gate each dimension apart. Words do not
+    affect one another, so there is no mask.
     """
 
-    def __init__(self, use_bias: bool = True, **kwargs: Any) -> None:
+    def __init__(self, use_bias: bool = True, units: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.use_bias = use_bias
-        self.dense = keras.layers.Dense(1, use_bias=use_bias, name="dense")
+        self.units = units
+        self.dense = keras.layers.Dense(units, use_bias=use_bias, name="dense")
 
     def build(self, signal_shape: Any) -> None:
         self.dense.build(signal_shape)
@@ -27,4 +29,4 @@ class Gate(keras.Layer):
         return second + weight * (first - second), weight
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "use_bias": self.use_bias}
+        return {**super().get_config(), "use_bias": self.use_bias, "units": self.units}

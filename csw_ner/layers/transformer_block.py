@@ -54,7 +54,9 @@ class TransformerBlock(keras.Layer):
     def call(self, hidden: Any, grid: Any, cells: Any, training: bool = False) -> Any:
         attended = self.attention_output(self._attend(hidden, grid, cells, training))
         hidden = self.attention_norm(hidden + self.drop_hidden(attended, training=training))
-        update = self.outer(ops.gelu(self.inner(hidden), approximate=False))
+        inner = self.inner(hidden)
+        # Training cannot fuse GELU into the product, and on its own it is vectorized only for float32.
+        update = self.outer(ops.gelu(ops.cast(inner, "float32") if training else inner, approximate=False))
         return self.output_norm(hidden + self.drop_hidden(update, training=training))
 
     def _attend(self, hidden: Any, grid: Any, cells: Any, training: bool) -> Any:

@@ -1,7 +1,7 @@
 """Sentences as a model sees them, with the work that its members share done once."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,8 @@ class Inputs:
     resources: Resources
     reused: bool = False
     """Whether other runs will want the same features, so that the slow ones are worth keeping on disk."""
+    taught: Mapping[Sentence, np.ndarray] = field(default_factory=dict)
+    """For some sentences, a teacher's probability of each label at each word."""
 
     @classmethod
     def prepare(
@@ -69,6 +71,14 @@ class Inputs:
         ids = {label: index for index, label in enumerate(bio_labels(types))}
         tags = (tags_from_spans(sentence.spans(), len(sentence)) for sentence in self.sentences)
         return np.array([ids[tag] for sentence in tags for tag in sentence], np.int32)
+
+    def targets(self, types: Sequence[str]) -> np.ndarray:
+        """Each word's wanted probabilities: the teacher's where there are any, or else all on its tag."""
+        targets = np.eye(2 * len(types) + 1, dtype=np.float32)[self.label_ids(types)]
+        for sentence, end in zip(self.sentences, np.cumsum(self.lengths).tolist()) if self.taught else ():
+            if (taught := self.taught.get(sentence)) is not None:
+                targets[end - len(sentence) : end] = taught
+        return targets
 
     @cached_property
     def _fingerprint(self) -> str:

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from csw_ner.networks.gated.shapes import SHAPE_WIDTH
 from csw_ner.recipes.schema import GatedConfig
 
 
@@ -28,6 +29,23 @@ class CharCNN(nn.Module):
         return activated
 
 
+class Context(nn.Module):
+    def __init__(self, config: GatedConfig) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(config.context_dropout)
+        self.depth = config.context_layers
+        for number in range(self.depth):
+            self.add_module(f"dense_{number}", nn.Linear(3 * config.dense_units, config.dense_units))
+
+    def forward(self, sentence: Tensor) -> Tensor:
+        for number in range(self.depth):
+            reach = 2**number
+            framed = functional.pad(sentence, (0, 0, reach, reach))
+            window = torch.cat([framed[: -2 * reach], sentence, framed[2 * reach :]], dim=1)
+            sentence = sentence + self.dropout(self.get_submodule(f"dense_{number}")(window).relu())
+        return sentence
+
+
 class GatedTwin(nn.Module):
     """A width of 0 leaves that input out. `nn.LSTM` has no recurrent dropout, so neither has this twin."""
 
@@ -44,7 +62,8 @@ class GatedTwin(nn.Module):
     ) -> None:
         super().__init__()
         self.config = config
-        width = vector_width + config.word_dim + (config.pos_dim if pos_tags else 0)
+        shapes = SHAPE_WIDTH if config.shapes else 0
+        width = vector_width + config.word_dim + (config.pos_dim if pos_tags else 0) + shapes
         context = 2 * config.lstm_units
         if config.word_dim:
             self.word_embedding = nn.Embedding(vocabulary, config.word_dim)
@@ -53,8 +72,11 @@ class GatedTwin(nn.Module):
         self.bilstm = nn.LSTM(width, config.lstm_units, bidirectional=True)
         self.char_cnn = CharCNN(config, alphabet)
         if config.gate != "none":
-            self.gate = nn.Linear(width if config.gate == "word" else context, 1)
-        self.dense_0 = nn.Linear((2 * context if config.gate == "none" else context) + bits, config.dense_units)
+            self.gate = nn.Linear(width if config.gate == "word" else context, context if config.fine_gate else 1)
+        self.dense_0 = nn.Linear(
+            (2 * context if config.gate == "none" else context) + bits + shapes, config.dense_units
+        )
+        self.context = Context(config)
         self.dense_1 = nn.Linear(config.dense_units, config.dense_units)
         self.categorization = nn.Linear(config.dense_units, labels)
         self.segmentation = nn.Linear(config.dense_units, 1)
@@ -66,6 +88,8 @@ class GatedTwin(nn.Module):
             parts.append(self._drop(self.word_embedding(batch["word_ids"]), config.embedding_dropout))
         if "pos" in batch:
             parts.append(self._drop(self.pos_embedding(batch["pos"]), config.embedding_dropout))
+        if "shapes" in batch:
+            parts.append(batch["shapes"])
         words = torch.cat(parts, dim=1)
 
         lengths = torch.bincount((~batch["follows"]).cumsum(0))[1:].tolist()
@@ -82,17 +106,20 @@ class GatedTwin(nn.Module):
         else:
             stages["gate"] = gate = self.gate(words if config.gate == "word" else context).sigmoid()
             stages["mixed"] = (1 - gate) * characters + gate * context
-        hidden = torch.cat([stages["mixed"], batch["gazetteer"]], dim=1) if "gazetteer" in batch else stages["mixed"]
+        hidden = torch.cat([stages["mixed"], *(batch[key] for key in ("gazetteer", "shapes") if key in batch)], dim=1)
         activate = getattr(torch, config.dense_activation)
-        stages["activations"] = hidden = activate(self.dense_1(activate(self.dense_0(hidden))))
+        hidden = activate(self.dense_0(hidden))
+        if config.context_layers:
+            stages["context"] = hidden = torch.cat([self.context(sentence) for sentence in hidden.split(lengths)])
+        stages["activations"] = hidden = activate(self.dense_1(hidden))
         stages["segmentation"] = self.segmentation(hidden)
         stages["emissions"] = self.categorization(hidden).log_softmax(dim=1)
         return stages
 
     def loss(self, batch: dict[str, Tensor], stages: dict[str, Tensor]) -> Tensor:
-        labels = batch["labels"]
-        segmentation = functional.binary_cross_entropy_with_logits(stages["segmentation"][:, 0], (labels > 0).float())
-        return functional.nll_loss(stages["emissions"], labels) + self.config.segmentation_weight * segmentation
+        targets = batch["targets"]
+        segmentation = functional.binary_cross_entropy_with_logits(stages["segmentation"][:, 0], 1 - targets[:, 0])
+        return functional.cross_entropy(stages["emissions"], targets) + self.config.segmentation_weight * segmentation
 
     def _drop(self, values: Tensor, rate: float) -> Tensor:
         return functional.dropout(values, rate, self.training)

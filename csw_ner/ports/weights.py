@@ -28,8 +28,8 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
     for prefix, network in zip(member_prefixes(loaded), loaded.networks):
         own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
         network.set_arrays(from_torch_layout(own, list(network.named_weights())))
-    is_stacked = loaded.recipe.decoder.kind == "crfsuite"
-    decoder = loaded.decoder if is_stacked else Decoder.of_networks(loaded.networks)
+    is_stacked = loaded.decoder.weights is not None
+    decoder = loaded.decoder if is_stacked else Decoder.of_networks(loaded.networks, loaded.decoder.outside_bias)
     # The old record of training no longer describes these weights.
     record: dict[str, object] = {
         "inputs": {"imported weights": hash_file(Path(weights))},

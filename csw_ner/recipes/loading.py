@@ -9,7 +9,16 @@ import tomli_w
 from pydantic import ValidationError
 
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.recipes.schema import DecoderConfig, GatedConfig, MoeConfig, Recipe, ResourceNames, Section, Text
+from csw_ner.recipes.schema import (
+    DecoderConfig,
+    GatedConfig,
+    MoeConfig,
+    Recipe,
+    ResourceNames,
+    Section,
+    TeacherConfig,
+    Text,
+)
 from csw_ner.storage.atomic import write_text
 from csw_ner.storage.lines import StrPath, read_toml
 
@@ -21,6 +30,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "text": Text,
     "resources": ResourceNames,
     "decoder": DecoderConfig,
+    "teacher": TeacherConfig,
     "gated": GatedConfig,
     "moe": MoeConfig,
 }
@@ -108,7 +118,8 @@ def _validate(fields: dict[str, Any], name: str) -> Recipe:
     except ValidationError as error:
         faults = error.errors()
         fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
-        *parents, last = [str(part) for part in fault["loc"]] or [""]
+        # For a key that takes a number or a word, the place ends with the kind that was tried.
+        *parents, last = [str(part) for part in fault["loc"] if part != "float"] or [""]
         key = ".".join([*(part for part in parents if part not in ("gated", "moe")), last])
         if fault["type"] == "extra_forbidden":
             known = _SECTIONS[parents[-1] if parents else ""].model_fields

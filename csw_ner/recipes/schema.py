@@ -19,7 +19,7 @@ from csw_ner.text.tokenizer import TokenizerName
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Activation = Literal["relu", "tanh"]
-Precision = Literal["float32", "bfloat16"]
+Precision = Literal["float32", "bfloat16", "auto"]
 
 
 class Section(BaseModel):
@@ -47,7 +47,10 @@ class ResourceNames(Section):
 class MemberConfig(Section):
     epochs: PositiveInt = 15
     batch_size: PositiveInt = 512
-    keep: Literal["best", "last"] = "best"
+    keep: Literal["best", "last", "average"] = "best"
+    entity_free_share: Share = 1.0
+    swap_mentions: Share = 0.0
+    lower_case: Share = 0.0
 
     @property
     def total_epochs(self) -> int:
@@ -74,6 +77,10 @@ class GatedConfig(MemberConfig):
     recurrent_dropout: Dropout = 0.5
     output_dropout: Dropout = 0.5
     gate: Literal["word", "bilstm", "none"] = "word"
+    fine_gate: bool = False
+    shapes: bool = False
+    context_layers: Annotated[int, Field(ge=0, le=8)] = 0
+    context_dropout: Dropout = 0.2
     dense_units: PositiveInt = 100
     dense_activation: Activation = "relu"
     segmentation_weight: NonNegativeFloat = 1.0
@@ -92,7 +99,9 @@ class MoeConfig(MemberConfig):
     network: Literal["moe"] = "moe"
     encoder: str = "FacebookAI/xlm-roberta-base"
     window: Annotated[int, Field(ge=8)] = 512
+    placeholders: bool = False
     frozen_layers: NonNegativeInt = 0
+    standardize: bool = True
     fusion: Literal["gate", "concatenate", "none"] = "gate"
     gazetteer_dim: PositiveInt = 64
     dropout: Dropout = 0.1
@@ -105,7 +114,6 @@ class MoeConfig(MemberConfig):
     hide_matches: Share = 0.2
     add_true_matches: Share = 0.3
     add_false_matches: Share = 0.05
-    swap_mentions: Share = 0.0
 
     @property
     def total_epochs(self) -> int:
@@ -117,12 +125,23 @@ class MoeConfig(MemberConfig):
 
 
 class DecoderConfig(Section):
-    kind: Literal["crfsuite", "network"] = "network"
+    kind: Literal["crfsuite", "blend", "network"] = "network"
+    held_out: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    outside_bias: float | Literal["dev"] = 0.0
     combine: Literal["average", "concatenate"] = "average"
     dimensions: PositiveInt = 100
     c1: NonNegativeFloat = 1.0
     c2: NonNegativeFloat = 1e-3
     iterations: PositiveInt = 80
+
+
+class TeacherConfig(Section):
+    """The model that this one is distilled from, if any."""
+
+    model: str = ""
+    text: list[str] = []
+    copies: NonNegativeInt = 4
+    gold_weight: Share = 0.5
 
 
 class Recipe(Section):
@@ -134,6 +153,7 @@ class Recipe(Section):
     resources: ResourceNames = ResourceNames()
     members: Annotated[list[Annotated[GatedConfig | MoeConfig, Field(discriminator="network")]], Field(min_length=1)]
     decoder: DecoderConfig = DecoderConfig()
+    teacher: TeacherConfig = TeacherConfig()
 
     @model_validator(mode="after")
     def _check_that_parts_fit(self) -> Self:
@@ -143,15 +163,20 @@ class Recipe(Section):
         is_averaged = self.decoder.kind == "crfsuite" and self.decoder.combine == "average"
         if is_averaged and len({member.activation_shape for member in self.members}) > 1:
             raise ValueError("members of unlike widths cannot be averaged: set decoder.combine=concatenate")
+        if self.decoder.kind == "blend" and not self.decoder.held_out:
+            raise ValueError("a blend would trust whichever member memorised most: set decoder.held_out above 0")
+        if self.teacher.text and not self.teacher.model:
+            raise ValueError("unlabelled text needs a teacher to label it: set teacher.model")
         return self
 
     @property
     def is_all_gated(self) -> bool:
-        return all(isinstance(member, GatedConfig) for member in self.members)
+        """Whether training is sure to run no transformer."""
+        return all(isinstance(member, GatedConfig) for member in self.members) and not self.teacher.model
 
     def member_alone(self, number: int) -> "Recipe":
         """One member, decoded by its own scores."""
         if not 0 <= number < len(self.members):
             raise InputError(f"There is no member {number}: the recipe's are numbered 0 to {len(self.members) - 1}.")
-        decoder = self.decoder.model_copy(update={"kind": "network"})
+        decoder = self.decoder.model_copy(update={"kind": "network", "outside_bias": 0.0})
         return self.model_copy(update={"members": [self.members[number]], "decoder": decoder})

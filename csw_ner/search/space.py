@@ -7,7 +7,6 @@ from typing import Any
 
 from hyperopt import hp, space_eval
 from hyperopt.pyll import as_apply, rec_eval
-from hyperopt.pyll_utils import expr_to_config
 
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.recipes.loading import load_recipe, plain_value
@@ -60,19 +59,30 @@ def describe_space(space: Space) -> dict[str, str]:
 
 def check_space(space: Space, recipe: Recipe) -> None:
     """Try every choice and both ends of every range on the recipe, so that no trial finds the mistake."""
-    dimensions: dict[str, Any] = {}
-    expr_to_config(as_apply(space), (), dimensions)
+    dimensions = {label: (node, branch) for label, node, branch in _dimensions(as_apply(space), {})}
     if not dimensions:
         raise InputError("The search space has nothing to vary.")
-    probes = {label: list(_probes(label, dimension["node"])) for label, dimension in dimensions.items()}
+    probes = {label: list(_probes(label, node)) for label, (node, _) in dimensions.items()}
     for label, values in probes.items():
-        branch = {condition.name: condition.val for condition in next(iter(dimensions[label]["conditions"]))}
+        branch = dimensions[label][1]
         for value in values:
             point = {other: tried[0] for other, tried in probes.items()} | branch | {label: value}
             try:
                 load_recipe(recipe, params_at(space, point))
             except InputError as error:
                 raise InputError(f"The search space leaves the recipe's range. {error}") from None
+
+
+def _dimensions(node: Any, branch: dict[str, int]) -> Iterator[tuple[str, Any, dict[str, int]]]:
+    """Each label, its distribution, and the choices that lead to it. hyperopt's own walk fails on `hp.pchoice`."""
+    if node.name == "hyperopt_param":
+        yield node.arg["label"].obj, node.arg["obj"], branch
+        return
+    inputs = node.inputs()
+    is_choice = node.name == "switch" and inputs[0].name == "hyperopt_param"
+    for number, inner in enumerate(inputs, -1):
+        taken = {inputs[0].arg["label"].obj: number} if is_choice and number >= 0 else {}
+        yield from _dimensions(inner, branch | taken)
 
 
 def _probes(label: str, node: Any) -> Iterator[float]:
@@ -129,6 +139,8 @@ def _distribution(label: str, kind: str, arguments: Any, source: str) -> Any:
         return hp.choice(label, options)
     if len(arguments) != _ARGUMENTS[kind] or not all(isinstance(value, int | float) for value in arguments):
         raise InputError(f"{source}: {kind} of {label} takes [low, high{', step' * (kind == 'quniform')}].")
+    if not -math.inf < arguments[0] < arguments[1] < math.inf:
+        raise InputError(f"{source}: {kind} of {label} must go from low to high.")
     if min(arguments if kind == "loguniform" else arguments[2:], default=1) <= 0:
         raise InputError(f"{source}: {kind} of {label} needs numbers above 0.")
     return getattr(hp, kind)(label, *(map(math.log, arguments) if kind == "loguniform" else arguments))

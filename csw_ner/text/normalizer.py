@@ -1,9 +1,10 @@
-"""The replacements of the 2018 paper's section 2.4.1. They feed the network; output keeps the original tokens."""
+"""Replacements for tokens. They feed a network; output keeps the original tokens."""
 
 import re
 
 _URL = re.compile(r"(?i)(?:https?://|www\.)\S+")
 _HASHTAG = re.compile(r"#\w\S*")
+_HANDLE = re.compile(r"@\w+")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,:/]\d+)*")
 _APOSTROPHES = str.maketrans("", "", "'’′´`")
 
@@ -25,7 +26,13 @@ _EMOTICONS = {
 }
 
 
+def placeholder(token: str) -> str:
+    """One short word for any link or handle, each of which would cost a transformer ten subwords."""
+    return "http" if _URL.fullmatch(token) else "@user" if _HANDLE.fullmatch(token) else token
+
+
 def normalize(token: str) -> str:
+    """Section 2.4.1 of the 2018 paper."""
     if token.isalpha() and token[-1] != "D":
         return token
     if _URL.fullmatch(token):

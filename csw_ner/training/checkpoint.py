@@ -47,6 +47,11 @@ class Checkpoint:
     def remember_best(self) -> None:
         self.best = [weight.numpy() for weight in self.network.trainable_weights]
 
+    def add_to_average(self, count: int) -> None:
+        """Make `best` the mean of the last `count` epochs, from that of the ones before this."""
+        now = [weight.numpy() for weight in self.network.trainable_weights]
+        self.best = [mean + (new - mean) / count for mean, new in zip(self.best or now, now)]
+
     def restore_best(self) -> None:
         _assign(self.network.trainable_weights, self.best)
 

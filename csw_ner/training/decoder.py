@@ -16,30 +16,27 @@ from csw_ner.storage.arrays import load_arrays, save_arrays
 
 @dataclass(frozen=True)
 class Decoder:
-    """With `weights`, a stacked CRF over the members' activations. Without, the mean of their own scores."""
+    """A CRF over one `stage` of the members. Stacked ones have `weights`; the others take the members' mean."""
 
     types: Sequence[str]
     chain: Chain
     combine: str = "average"
     weights: np.ndarray | None = None
     bias: np.ndarray | None = None
+    stage: str = "emissions"
+    outside_bias: float = 0.0
 
     @classmethod
-    def of_networks(cls, networks: Sequence[Network]) -> "Decoder":
-        chains = [network.chain() for network in networks]
-        parts = (
-            np.mean([getattr(chain, part) for chain in chains], axis=0) for part in ("transitions", "start", "end")
-        )
-        return cls(networks[0].types, Chain(*parts))
-
-    @property
-    def stage(self) -> str:
-        """The stage that it reads from each member."""
-        return "emissions" if self.weights is None else "activations"
+    def of_networks(cls, networks: Sequence[Network], outside_bias: float = 0.0) -> "Decoder":
+        chain = Chain.weighted([network.chain() for network in networks], np.full(len(networks), 1 / len(networks)))
+        return cls(networks[0].types, chain, outside_bias=outside_bias)
 
     def emissions(self, members: Sequence[Batch]) -> np.ndarray:
-        combined = combine_members([stages[self.stage] for stages in members], self.combine)
-        return combined if self.weights is None else combined @ self.weights + self.bias
+        scores = combine_members([stages[self.stage] for stages in members], self.combine)
+        if self.weights is not None:
+            scores = scores @ self.weights + self.bias
+        scores[:, 0] += self.outside_bias
+        return scores
 
     def label(self, sentences: Sequence[Sentence], emissions: np.ndarray) -> list[Sentence]:
         """The sentences with their best valid BIO tags."""
@@ -60,12 +57,14 @@ class Decoder:
 
     def save(self, path: Path) -> None:
         assert self.weights is not None and self.bias is not None, "only a stacked CRF has weights of its own"
-        save_arrays(path, {"weights": self.weights, "bias": self.bias, "transitions": self.chain.transitions})
+        notes = {"combine": self.combine, "stage": self.stage}
+        save_arrays(path, {"weights": self.weights, "bias": self.bias, **vars(self.chain)}, notes)
 
     @classmethod
-    def load(cls, path: Path, types: Sequence[str], combine: str) -> "Decoder":
-        arrays, _ = load_arrays(path)
-        return cls(types, Chain.of(arrays["transitions"]), combine, arrays["weights"], arrays["bias"])
+    def load(cls, path: Path, types: Sequence[str], outside_bias: float) -> "Decoder":
+        arrays, notes = load_arrays(path)
+        chain = Chain(arrays["transitions"], arrays["start"], arrays["end"])
+        return cls(types, chain, notes["combine"], arrays["weights"], arrays["bias"], notes["stage"], outside_bias)
 
 
 def combine_members(outputs: Sequence[np.ndarray], how: str) -> np.ndarray:

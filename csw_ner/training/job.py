@@ -1,19 +1,26 @@
 """All that a training run is given, checked before TensorFlow starts."""
 
 import logging
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence, count_entities, hash_sentences
+from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
+from csw_ner.model_format import MODEL_FORMAT
 from csw_ner.networks.resources import hash_resources
-from csw_ner.recipes.loading import RecipeSource, load_recipe
+from csw_ner.recipes.loading import RecipeSource, built_in_recipes, load_recipe
 from csw_ner.recipes.schema import MoeConfig, Recipe
+from csw_ner.storage.hashing import hash_value
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +53,8 @@ class Job:
             recipe = load_recipe(recipe, {"text.casing": "keep" if is_cased else "lower"})
         held_out = None if dev is None else _labelled(dev, "dev")
         job = cls(recipe, sentences, held_out, load_gazetteer(*as_sources(gazetteer)))
+        if recipe.decoder.kind != "network" and recipe.decoder.held_out:
+            job._check_parts()
         job.hashes  # noqa: B018  (hashing finds any resource that is missing)
         job._warn()
         return job
@@ -55,13 +64,69 @@ class Job:
         return list(count_entities(self.train))
 
     @cached_property
+    def parts(self) -> tuple[Sequence[Sentence], Sequence[Sentence]]:
+        """The sentences for the members, and those held out for the stacker. No text is in both."""
+        share = 0 if self.recipe.decoder.kind == "network" else self.recipe.decoder.held_out
+        texts = list(dict.fromkeys(sentence.tokens for sentence in self.train))
+        drawn = np.random.default_rng(self.recipe.seed).permutation(len(texts))[: math.ceil(share * len(texts))]
+        held = {texts[index] for index in drawn}
+        return [s for s in self.train if s.tokens not in held], [s for s in self.train if s.tokens in held]
+
+    @cached_property
+    def unlabelled(self) -> list[Sentence]:
+        """The text for the teacher to label, less any that is in the training or dev data."""
+        read = list(read_unlabelled(self.recipe.teacher.text, self.recipe.text.tokenizer))
+        labelled = {sentence.tokens for sentence in [*self.train, *(self.dev or ())]} if read else set()
+        new = [sentence for sentence in read if sentence.tokens not in labelled]
+        if len(new) < len(read):
+            logger.warning(
+                "%d unlabelled texts are in the training or dev data, and are left out.", len(read) - len(new)
+            )
+        return new
+
+    @cached_property
+    def teacher(self) -> "Path | Job | None":
+        """A saved model, or the job that trains one with this job's data, resources and seed."""
+        name = self.recipe.teacher.model
+        if not name:
+            return None
+        if Path(name).is_dir():
+            types = [label.removeprefix("B-") for label in MODEL_FORMAT.read(name)["labels"][1::2]]
+            if types != self.types:
+                raise InputError(
+                    f"The teacher {name} has the types {', '.join(types)}, but the training data has "
+                    f"{', '.join(self.types)}."
+                )
+            return Path(name)
+        if name not in built_in_recipes() and not Path(name).is_file():
+            raise InputError(f"The teacher '{name}' is neither a model's folder nor a recipe.")
+        shared = {f"resources.{key}": value for key, value in self.recipe.resources if value and key != "vector_rows"}
+        recipe = load_recipe(name, {**shared, "seed": self.recipe.seed})
+        if recipe.teacher.model:
+            raise InputError(f"The teacher '{name}' has a teacher of its own. Train it first, and give its folder.")
+        return Job.check(recipe, self.train, self.dev, None, self.gazetteer)
+
+    @cached_property
     def hashes(self) -> dict[str, str]:
         hashes = {"train": hash_sentences(self.train), **hash_resources(self.recipe.resources)}
         if self.dev is not None:
             hashes["dev"] = hash_sentences(self.dev)
         if len(self.gazetteer):
             hashes["gazetteer"] = self.gazetteer.fingerprint
+        if isinstance(self.teacher, Job):
+            hashes["teacher"] = hash_value([self.teacher.recipe.model_dump(), self.teacher.hashes])
+        elif self.teacher is not None:
+            hashes["teacher"] = hash_value(MODEL_FORMAT.read(self.teacher))
+        if self.unlabelled:
+            hashes["unlabelled text"] = hash_sentences(self.unlabelled)
         return hashes
+
+    def _check_parts(self) -> None:
+        if not all(map(count_entities, self.parts)):
+            raise InputError(
+                f"With decoder.held_out={self.recipe.decoder.held_out}, the members or the stacker would see no "
+                "entity. Change it, or set decoder.kind=network."
+            )
 
     def _warn(self) -> None:
         if unseen := sorted(set(count_entities(self.dev or ())) - set(self.types)):

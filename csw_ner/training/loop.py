@@ -49,6 +49,7 @@ def fit(
     state.resume()
     phases = network.phases(train)
     total = sum(phase.epochs for phase in phases)
+    first_averaged = total - math.ceil(phases[-1].epochs / 2)
     before = 0
     for phase in phases:
         step = None
@@ -73,6 +74,8 @@ def fit(
             is_best = dev_f1 is not None and all(dev_f1 >= earlier["dev_f1"] for earlier in state.history)
             if is_best and network.config.keep == "best":
                 state.remember_best()
+            if network.config.keep == "average" and epoch >= first_averaged:
+                state.add_to_average(epoch + 1 - first_averaged)
             state.history.append({"loss": loss, "dev_f1": dev_f1})
             state.save(groups)
             scored = "" if dev_f1 is None else f", dev F1 {100 * dev_f1:.2f}"

@@ -1,6 +1,9 @@
-"""Section 2.3 of the 2018 paper: crfsuite, trained on the members' penultimate activations."""
+"""Fitting the decoder over trained members."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -9,12 +12,46 @@ from csw_ner.decoding import Chain
 from csw_ner.networks.base import Network
 from csw_ner.networks.inputs import Inputs
 from csw_ner.recipes.schema import DecoderConfig
+from csw_ner.scoring.metrics import score
+from csw_ner.training.blending import blend
 from csw_ner.training.decoder import Decoder, combine_members
 
+logger = logging.getLogger(__name__)
+
 _NEVER = -1e4
+_BIASES = [step / 2 for step in range(-7, 10)]
+
+
+def fit_decoder(
+    networks: Sequence[Network], train: Inputs, dev: Inputs | None, config: DecoderConfig
+) -> tuple[Decoder, float | None]:
+    """The decoder, and its F1 on dev."""
+    if config.kind == "network":
+        decoder = Decoder.of_networks(networks)
+    else:
+        logger.info("Fitting the decoder to %s sentences", f"{len(train.sentences):,}")
+        decoder = stack(networks, train, config) if config.kind == "crfsuite" else blend(networks, train)
+    if dev is None:
+        return replace(decoder, outside_bias=0.0 if config.outside_bias == "dev" else config.outside_bias), None
+    members = [network.word_stages(dev, [decoder.stage]) for network in networks]
+
+    @cache
+    def f1(bias: float) -> float:
+        emissions = replace(decoder, outside_bias=bias).emissions(members)
+        return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
+
+    bias = best_bias(f1) if config.outside_bias == "dev" else config.outside_bias
+    return replace(decoder, outside_bias=bias), f1(bias)
+
+
+def best_bias(f1: Callable[[float], float]) -> float:
+    """Each bias's F1 is averaged with its neighbours', so that no lucky spike wins. Ties go to the smallest."""
+    smoothed = np.convolve(list(map(f1, _BIASES)), [1, 2, 1], "valid")
+    return max(zip(_BIASES[1:-1], smoothed), key=lambda pair: (pair[1], -abs(pair[0])))[0]
 
 
 def stack(networks: Sequence[Network], train: Inputs, config: DecoderConfig) -> Decoder:
+    """Section 2.3 of the 2018 paper: crfsuite, trained on the members' penultimate activations."""
     types = networks[0].types
     outputs = [network.word_stages(train, ["activations"], "Activations")["activations"] for network in networks]
     activations = combine_members(outputs, config.combine)
@@ -29,7 +66,7 @@ def stack(networks: Sequence[Network], train: Inputs, config: DecoderConfig) -> 
         iterations=config.iterations,
     )
     bias = np.where(crf.seen, 0, _NEVER).astype(np.float32)
-    return Decoder(types, Chain.of(crf.transitions), config.combine, projection @ crf.state, bias)
+    return Decoder(types, Chain.of(crf.transitions), config.combine, projection @ crf.state, bias, "activations")
 
 
 def _projection(activations: np.ndarray, dimensions: int) -> np.ndarray:

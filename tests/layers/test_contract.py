@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 from csw_ner.layers.char_cnn import CharCNN
+from csw_ner.layers.context import DilatedContext
 from csw_ner.layers.crf import CRF
 from csw_ner.layers.gate import Gate
 from csw_ner.layers.gazetteer_encoder import GazetteerEncoder
@@ -26,7 +27,11 @@ def characters(layer, lengths):
 
 def trigrams(layer, lengths):
     rows = VALUES[: lengths.sum()]
-    return layer([rows[:, :1], rows[:, 1:]], np.concatenate([np.arange(length) > 0 for length in lengths]))
+    return layer([rows[:, :1], rows[:, 1:]], follows(lengths))
+
+
+def follows(lengths):
+    return np.concatenate([np.arange(length) > 0 for length in lengths])
 
 
 def padded(layer, lengths, *more):
@@ -39,6 +44,8 @@ CASES = {
     "char_cnn_even_kernel": (lambda: CharCNN(5, 3, 8, 4, 2, "max", "tanh"), characters),
     "trigram_bilstm": (lambda: TrigramBiLSTM(3, 0.1, 0.2), trigrams),
     "gate": (Gate, lambda layer, n: layer(*(VALUES[: n.sum()] * k for k in (1.0, 2.0, 3.0)))[0]),
+    "fine_gate": (lambda: Gate(units=4), lambda layer, n: layer(*(VALUES[: n.sum()] * k for k in (1.0, 2.0, 3.0)))[0]),
+    "context": (lambda: DilatedContext(4, 3, 0.1), lambda layer, n: layer(VALUES[: n.sum()], follows(n))),
     "crf": (lambda: CRF(4), lambda layer, n: padded(layer, n, IDS - 1)),
     "gazetteer_encoder": (lambda: GazetteerEncoder(3, 4), lambda layer, n: padded(layer, n)[grid_of(n)[0] >= 0]),
     "block": (lambda: TransformerBlock(4, 2, 6, 1e-5), lambda layer, n: layer(VALUES[: n.sum()], *grid_of(n))),

@@ -12,6 +12,7 @@ from csw_ner.gazetteer.index import Match
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.features import MoeFeaturizer
 from csw_ner.networks.moe.match_noise import disturb
+from csw_ner.networks.moe.network import MoeNetwork
 from csw_ner.networks.moe.pretrained import Pretrained
 from csw_ner.networks.moe.subwords import Subwords, cut_windows
 from csw_ner.networks.resources import Resources
@@ -88,7 +89,6 @@ def test_a_new_list_replaces_the_old_unless_that_is_kept(moe):
 
 
 def test_stage_one_leaves_the_encoder_alone_and_runs_it_once(encoder, train_set, monkeypatch):
-    from csw_ner.networks.moe.network import MoeNetwork
     from csw_ner.training.loop import fit
 
     inputs = Inputs(train_set[:20], Resources(Gazetteer()))
@@ -116,3 +116,10 @@ def test_bfloat16_stays_close_to_float32(moe, moe_path, dev_set):
         for model in (moe, csw_ner.load(moe_path, precision="bfloat16"))
     ]
     assert np.mean(np.equal(*tags)) > 0.97
+
+
+def test_the_encoders_output_starts_centred(encoder, train_set):
+    inputs = Inputs(train_set[:30], Resources(Gazetteer()))
+    network = MoeNetwork.create(MoeConfig(encoder=str(encoder), fusion="none"), ["PER"], inputs, "float32")
+    encoded = network.word_stages(inputs, ["encoded"])["encoded"]
+    assert (abs(encoded.mean(axis=0)).max(), encoded.std(axis=0).mean()) == pytest.approx((0, 0.3), abs=1e-4)

@@ -37,10 +37,11 @@ def test_every_stage_and_tag_agrees(path, dev_set):
     [
         GatedConfig(word_dim=4, gate="bilstm", kernel_size=5),
         GatedConfig(word_dim=4, gate="none", kernel_size=1),
+        GatedConfig(word_dim=4, fine_gate=True, shapes=True, context_layers=5),
         MoeConfig(fusion="concatenate"),
         MoeConfig(fusion="none"),
     ],
-    ids=["gate-bilstm", "no-gate", "concatenate", "no-gazetteer"],
+    ids=["gate-bilstm", "no-gate", "context", "concatenate", "no-gazetteer"],
 )
 def test_the_other_variants_and_a_bert_body_agree(config, make_encoder, dev_set):
     if config.network == "moe":
@@ -58,7 +59,7 @@ def test_published_weights_are_read_as_transformers_reads_them(encoder, dev_set)
     import transformers
 
     inputs = Inputs(dev_set, Resources(Gazetteer()))
-    network = NETWORKS["moe"].create(MoeConfig(encoder=str(encoder), fusion="none"), ["A"], inputs, "float32")
+    network = NETWORKS["moe"].create(MoeConfig(encoder=str(encoder), standardize=False), ["A"], inputs, "float32")
     ours = twin_of(network, inputs.resources).encoder.state_dict()
     theirs = transformers.AutoModel.from_pretrained(encoder, add_pooling_layer=False).state_dict()
     assert ours.keys() == theirs.keys()

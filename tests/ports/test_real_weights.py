@@ -36,7 +36,7 @@ def network(request):
     import keras
 
     keras.utils.set_random_seed(0)
-    return MoeNetwork.create(MoeConfig(encoder=request.param), ["LOC", "PER"], INPUTS, "float32")
+    return MoeNetwork.create(MoeConfig(encoder=request.param, standardize=False), ["LOC", "PER"], INPUTS, "float32")
 
 
 def test_the_encoder_equals_transformers_own_from_raw_words(network):

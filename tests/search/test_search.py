@@ -33,7 +33,7 @@ def test_the_papers_space_covers_all_that_table_1_varies():
     [
         ({"members.dropot": hp.uniform("a", 0, 0.5)}, "Unknown recipe key 'members.dropot'"),
         ({"members.output_dropout": hp.uniform("a", 0, 1.01)}, "output_dropout.*less than 1"),
-        ({"members.output_dropout": hp.uniform("a", 0.5, 0.1)}, "from low to high"),
+        ({"members.output_dropout": hp.normal("a", 0.5, 0)}, "from low to high"),
         ({"members.filters": hp.uniform("a", 8, 64)}, "filters.*integer"),
         ({"members.filters": hp.quniform("a", 1, 64, 8)}, "filters.*greater than 0"),
         ({"members.pooling": hp.pchoice("a", [(0.999, "max"), (0.001, "sum")])}, "pooling"),
@@ -56,6 +56,8 @@ def test_a_toml_space_with_branches(file_of):
     check_space(space, load_recipe("small"))
     point = params_at(space, {"members.filters": 16, "how": 1, "how/1/members.learning_rate": 0.01})
     assert point == {"members.0.epochs": 2, "members.filters": 16, "members.learning_rate": 0.01}
+    with pytest.raises(InputError, match="from low to high"):
+        load_space(file_of("members.output_dropout = { uniform = [0.5, 0.1] }"))
     with pytest.raises(InputError, match="Did you mean 'uniform'"):
         load_space(file_of("members.output_dropout = { unifrom = [0, 1] }"))
 

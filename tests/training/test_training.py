@@ -41,7 +41,8 @@ def test_a_killed_run_resumes_and_ends_byte_for_byte_as_an_unbroken_one(name, tm
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "unbroken"]
 
 
-def test_the_best_epoch_is_kept(train_set, dev_set, monkeypatch):
+@pytest.mark.parametrize(("keep", "shares"), [("best", [0, 1, 0]), ("average", [0, 0.5, 0.5])])
+def test_the_best_epoch_or_the_mean_of_the_later_ones_is_kept(train_set, dev_set, monkeypatch, keep, shares):
     scores, weights = iter([0.2, 0.9, 0.1]), []
 
     def scripted_f1(network, _dev):
@@ -49,8 +50,9 @@ def test_the_best_epoch_is_kept(train_set, dev_set, monkeypatch):
         return next(scores)
 
     monkeypatch.setattr("csw_ner.training.loop.member_f1", scripted_f1)
-    kept = csw_ner.train("small", train_set[:40], dev_set, overrides=TINY)._model.networks[0].get_arrays()
-    assert [np.array_equal(kept["dense_0/kernel"], epoch) for epoch in weights] == [False, True, False]
+    tagger = csw_ner.train("small", train_set[:40], dev_set, overrides={**TINY, "members.keep": keep})
+    kept = tagger._model.networks[0].get_arrays()["dense_0/kernel"]
+    np.testing.assert_allclose(kept, np.tensordot(shares, weights, 1), atol=1e-6)
 
 
 def test_each_member_can_be_scored_alone(gated, dev_set):

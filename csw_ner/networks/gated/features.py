@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from csw_ner.networks.batching import Batch, flatten, ranges, starts_of
+from csw_ner.networks.gated.shapes import word_shapes
 from csw_ner.networks.inputs import Inputs
 from csw_ner.recipes.schema import GatedConfig
 from csw_ner.text.normalizer import normalize
@@ -111,10 +112,12 @@ class GatedFeaturizer:
             by_form["word_ids"] = np.array([word_ids.get(form.lower(), _UNKNOWN_WORD) for form in forms], np.int32)
         if inputs.pos_ids is not None:
             by_word["pos"] = inputs.pos_ids
+        if config.shapes:
+            by_word["shapes"] = word_shapes(*inputs.distinct_words, inputs.lengths, inputs.resources.vectors)
         if self.gazetteer_types:
             by_word["gazetteer"] = inputs.all_match_bits(self.gazetteer_types).astype(np.float32)
         if types is not None:
-            by_word["labels"] = inputs.label_ids(types)
+            by_word["targets"] = inputs.targets(types)
         counts = np.array([len(ids) for ids in spelled], np.int32)
         return GatedFeatures(inputs.lengths, form_ids, flatten(spelled), counts, by_form, by_word)
 

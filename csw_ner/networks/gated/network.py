@@ -1,7 +1,7 @@
 """Section 2.2 of the 2018 paper."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,12 +11,14 @@ from keras import ops
 
 from csw_ner.decoding import Chain
 from csw_ner.layers.char_cnn import CharCNN, uniform_embeddings
+from csw_ner.layers.context import DilatedContext
 from csw_ner.layers.gate import Gate
 from csw_ner.layers.trigram_bilstm import TrigramBiLSTM
 from csw_ner.networks.base import Group, Network, Phase, Stages
-from csw_ner.networks.gated.features import GatedFeaturizer
+from csw_ner.networks.gated.features import GatedFeatures, GatedFeaturizer
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.optimizers import OPTIMIZERS
+from csw_ner.networks.redrawing import redraw
 from csw_ner.networks.resources import Resources
 from csw_ner.recipes.schema import GatedConfig
 from csw_ner.text.pos import TAGS
@@ -51,11 +53,15 @@ class GatedNetwork(Network):
             dropout=config.embedding_dropout,
             name="char_cnn",
         )
-        self.gate = Gate(name="gate")
+        self.gate = Gate(units=2 * config.lstm_units if config.fine_gate else 1, name="gate")
         self.dense_0 = layers.Dense(config.dense_units, config.dense_activation, name="dense_0")
         self.dense_1 = layers.Dense(config.dense_units, config.dense_activation, name="dense_1")
         self.categorization = layers.Dense(2 * len(types) + 1, name="categorization")
         self.segmentation = layers.Dense(1, name="segmentation")
+        if config.context_layers:
+            self.context = DilatedContext(
+                config.dense_units, config.context_layers, config.context_dropout, name="context"
+            )
 
     @classmethod
     def create(cls, config: GatedConfig, types: Sequence[str], train: Inputs, precision: str) -> Self:
@@ -72,6 +78,8 @@ class GatedNetwork(Network):
         for name, embedding in (("word_ids", self.word_embedding), ("pos", self.pos_embedding)):
             if name in batch:
                 parts.append(self.embedding_dropout(embedding(batch[name]), training=training))
+        if "shapes" in batch:
+            parts.append(batch["shapes"])
         words = ops.concatenate(parts, axis=1)
         context = self.output_dropout(self.bilstm(parts, batch["follows"], training=training), training=training)
         spellings = self.char_cnn(batch["characters"], batch["owners"], training=training)
@@ -83,15 +91,17 @@ class GatedNetwork(Network):
             signal = words if self.config.gate == "word" else context
             mixed, stages["gate"] = self.gate(signal, context, characters)
         stages["mixed"] = mixed
-        if "gazetteer" in batch:
-            mixed = ops.concatenate([mixed, batch["gazetteer"]], axis=1)
-        stages["activations"] = activations = self.dense_1(self.dense_0(mixed))
+        beside = [batch[name] for name in ("gazetteer", "shapes") if name in batch]
+        hidden = self.dense_0(ops.concatenate([mixed, *beside], axis=1))
+        if self.config.context_layers:
+            stages["context"] = hidden = self.context(hidden, batch["follows"], training=training)
+        stages["activations"] = activations = self.dense_1(hidden)
         stages["segmentation"] = self.segmentation(activations)
         stages["emissions"] = ops.log_softmax(self.categorization(activations))
         return stages
 
     def loss(self, batch: Stages, stages: Stages) -> Any:
-        gold = ops.one_hot(batch["labels"], stages["emissions"].shape[-1])
+        gold = batch["targets"]
         categorization = -ops.sum(gold * stages["emissions"], axis=1, keepdims=True)
         segmentation = ops.binary_crossentropy(1.0 - gold[:, :1], stages["segmentation"], from_logits=True)
         return ops.mean(categorization + self.config.segmentation_weight * segmentation)
@@ -100,9 +110,11 @@ class GatedNetwork(Network):
         return Chain.of(np.zeros((2 * len(self.types) + 1,) * 2))
 
     def phases(self, train: Inputs) -> list[Phase]:
-        features = cache(lambda: self.featurizer.encode(train, self.types))
+        @lru_cache(maxsize=1)
+        def features(inputs: Inputs) -> GatedFeatures:
+            return self.featurizer.encode(inputs, self.types)
 
         def groups() -> list[Group]:
             return [Group(self.trainable_weights, OPTIMIZERS[self.config.optimizer](self.config.learning_rate))]
 
-        return [Phase(self.config.epochs, groups, lambda _rng: features())]
+        return [Phase(self.config.epochs, groups, lambda rng: features(redraw(train, self.config, rng)))]

@@ -17,6 +17,7 @@ from csw_ner.networks.moe.match_noise import disturb
 from csw_ner.networks.moe.pretrained import first_position
 from csw_ner.networks.moe.subwords import Subwords, cut_windows
 from csw_ner.recipes.schema import MoeConfig
+from csw_ner.text.normalizer import placeholder
 
 
 class Windows(NamedTuple):
@@ -78,7 +79,7 @@ class MoeFeaturizer:
     ) -> MoeFeatures:
         """Features for tagging or, given the entity `types`, labelled ones. `noise` disturbs the matches."""
         words, word_ids = inputs.distinct_words
-        pieces = self.subwords.split(words)
+        pieces = self.subwords.split(list(map(placeholder, words)) if self.config.placeholders else words)
         sentences = np.split(word_ids, np.cumsum(inputs.lengths)[:-1])
         windows = [self._windows([pieces[word] for word in sentence.tolist()]) for sentence in sentences]
         by_word = {} if types is None else {"labels": inputs.label_ids(types)}

@@ -9,8 +9,10 @@ from typing import Any, Self
 import keras
 import numpy as np
 from keras import ops
+from numpy.random import default_rng
 
-from csw_ner.corpus.augmentation import swap_mentions
+from csw_ner.corpus.augmentation import thin_out
+from csw_ner.corpus.sentence import count_entities
 from csw_ner.decoding import Chain
 from csw_ner.errors import InputError
 from csw_ner.layers.crf import CRF
@@ -24,8 +26,13 @@ from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer
 from csw_ner.networks.moe.pretrained import Pretrained
 from csw_ner.networks.moe.subwords import Subwords
 from csw_ner.networks.optimizers import FusedAdam
+from csw_ner.networks.redrawing import redraw
 from csw_ner.networks.resources import Resources
 from csw_ner.recipes.schema import MoeConfig
+from csw_ner.runtime import wants_bfloat16
+
+_SAMPLE_WORDS = 1500
+_SPREAD = 0.3
 
 
 class MoeNetwork(Network):
@@ -55,7 +62,7 @@ class MoeNetwork(Network):
                 epsilon=epsilon,
                 dropout=dropout,
                 attention_dropout=encoder["attention_probs_dropout_prob"],
-                dtype="mixed_bfloat16" if precision == "bfloat16" else "float32",
+                dtype="mixed_bfloat16" if wants_bfloat16(precision) else "float32",
                 name=f"layer_{number}",
             )
             for number in range(encoder["num_hidden_layers"])
@@ -83,7 +90,26 @@ class MoeNetwork(Network):
         for (name, weight), array in zip(weights.items(), pretrained.arrays(list(weights))):
             check_weights({name: tuple(weight.shape)}, {name: array})
             weight.assign(array)
+        if config.standardize:
+            network._standardize(train)
         return network
+
+    def _standardize(self, train: Inputs) -> None:
+        """Move the last LayerNorm so that the encoder's output starts centred, with a set spread.
+
+        One of XLM-R's outputs is always near 18, while words differ by about 0.1. Left so, dropout on that one
+        output swamps the gate.
+        """
+        sample = Inputs(train.sentences[:: max(1, train.lengths.sum() // _SAMPLE_WORDS)], train.resources)
+        encoded = self.word_stages(sample, ["encoded"])["encoded"]
+        scale = _SPREAD / max(float(encoded.std(axis=0).mean()), _SPREAD / 10)
+        norm = self.blocks[-1].output_norm
+        norm.gamma.assign(scale * norm.gamma)
+        norm.beta.assign(scale * (norm.beta - encoded.mean(axis=0)))
+        # With no constant output to lean on, the head would take an epoch to learn that most words are `O`.
+        entities = count_entities(train.sentences)
+        counts = [train.lengths.sum(), *(entities.get(name, 0) + 1 for name in self.types for _ in "BI")]
+        self.emission.bias.assign(np.log(np.array(counts) / counts[0]))
 
     @classmethod
     def restore(
@@ -126,18 +152,18 @@ class MoeNetwork(Network):
         body = [weight for block in self.blocks for weight in block.trainable_weights]
 
         @cache
-        def encoded() -> np.ndarray:
-            return self.word_stages(train, ["encoded"], "Encoding")["encoded"].astype(np.float16)
+        def encoded() -> tuple[Inputs, np.ndarray]:
+            """Stage one keeps to one draw of the sentences, so that the encoder runs once."""
+            sample = replace(train, sentences=thin_out(train.sentences, config.entity_free_share, default_rng(0)))
+            return sample, self.word_stages(sample, ["encoded"], "Encoding")["encoded"].astype(np.float16)
 
         def stage_one(rng: np.random.Generator) -> MoeFeatures:
-            features = self.featurizer.encode(train, self.types, rng)
-            return replace(features, by_word={**features.by_word, "encoded": encoded()})
+            sample, outputs = encoded()
+            features = self.featurizer.encode(sample, self.types, rng)
+            return replace(features, by_word={**features.by_word, "encoded": outputs})
 
         def stage_two(rng: np.random.Generator) -> MoeFeatures:
-            inputs = train
-            if config.swap_mentions:
-                swapped = swap_mentions(train.sentences, train.sentences, config.swap_mentions, rng)
-                inputs = Inputs(swapped, train.resources)
+            inputs = redraw(train, config, rng)
             # A child generator, so that batches come in the same order with and without a gazetteer.
             return self.featurizer.encode(inputs, self.types, rng.spawn(1)[0])
 

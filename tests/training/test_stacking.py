@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import csw_ner
+from csw_ner import InputError, Sentence
+from csw_ner.decoding import Chain
+from csw_ner.training.blending import fit_shares
+from csw_ner.training.job import Job
+from csw_ner.training.stacking import best_bias
+
+BLEND = {"decoder.kind": "blend", "decoder.held_out": 0.2}
+
+
+def test_a_blend_recovers_the_weights_that_made_the_labels():
+    rng = np.random.default_rng(0)
+    members = 2 * rng.normal(size=(3, 4000, 3))
+    scores = 0.9 * members[0] + 0.3 * members[1] + [1.5, 0, -np.inf]
+    labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    shares, outside = fit_shares(members, [Chain.of(np.zeros((3, 3)))] * 3, labels, [1] * 4000)
+    assert [*shares, outside] == pytest.approx([0.9, 0.3, 0, 1.5], abs=0.1)
+
+
+def test_no_text_of_the_stackers_is_seen_by_the_members(train_set):
+    members, stacker = Job.check("small", train_set * 2, None, BLEND, None).parts
+    assert len(members) + len(stacker) == 2 * len(train_set)
+    assert len(stacker) == pytest.approx(0.4 * len(train_set), abs=3)
+    assert set(members).isdisjoint(stacker)
+    with pytest.raises(InputError, match="would see no entity"):
+        Job.check("small", [Sentence(["a"], ["B-X"])], None, BLEND, None)
+
+
+def test_a_lone_spike_does_not_choose_the_bias():
+    assert best_bias(lambda bias: 0.55 if bias == -2 else 0.5 - abs(bias - 1) / 20) == 1
+    assert best_bias(lambda _bias: 0.0) == 0
+
+
+def test_both_networks_blend_and_are_saved_with_their_bias(encoder, train_set, dev_set, tmp_path):
+    ideas = {"entity_free_share": 0.5, "lower_case": 0.2, "swap_mentions": 0.2, "keep": "average"}
+    members = [
+        {**dict(csw_ner.load_recipe("small").members[0]), **ideas, "shapes": True, "context_layers": 2, "epochs": 8},
+        {"network": "moe", "encoder": str(encoder), "fusion": "none", "stage_one_epochs": 0, "epochs": 1, **ideas},
+    ]
+    overrides = {**BLEND, "decoder.outside_bias": "dev", "members.placeholders": True, "precision": "auto"}
+    trained = csw_ner.train(
+        csw_ner.Recipe(members=members), train_set, dev_set, overrides=overrides, out=tmp_path / "m"
+    )
+    loaded = csw_ner.load(tmp_path / "m")
+    assert loaded.evaluate(dev_set).f1 == trained.record["dev_f1"] > 0
+    texts = [sentence.tokens for sentence in dev_set]
+    assert loaded.tag(texts) == trained.tag(texts)
+    assert isinstance(loaded.recipe.decoder.outside_bias, float)
