@@ -12,10 +12,14 @@ from statistics import mean
 from typing import Any
 
 import csw_ner
+from csw_ner.corpus.sentence import hash_sentences
 from csw_ner.recipes.loading import parse_assignments
-from csw_ner.scoring.tables import percent
+from csw_ner.scoring.tables import format_comparison, percent
 from csw_ner.storage.atomic import write_text
-from csw_ner.storage.hashing import hash_value
+from csw_ner.storage.hashing import hash_file, hash_value
+
+Sentences = list[csw_ner.Sentence]
+Table = tuple[list[str], list[list[str]]]
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -58,8 +62,30 @@ def remembered(args: argparse.Namespace, key: object, measure: Callable[[], Any]
     return json.loads(file.read_bytes())
 
 
-def by_seed(scores: dict[str, list[float]]) -> tuple[list[str], list[list[str]]]:
-    """A table's heading and rows, with each mean held against the first row's."""
+def dev_f1(args: argparse.Namespace, recipe: csw_ner.Recipe, train: Sentences, dev: Sentences) -> float:
+    return remembered(args, recipe, lambda: csw_ner.train(recipe, train, dev).record["dev_f1"])
+
+
+def predictions(args: argparse.Namespace, name: str, sentences: Sentences) -> Sentences:
+    """The tags of a model that another script left under --runs."""
+    manifest = args.runs / name / "manifest.json"
+    if not manifest.exists():
+        raise SystemExit(f"There is no model {manifest.parent}. experiments/README.md says which script trains it.")
+    key = hash_file(manifest), hash_sentences(sentences)
+    tags = remembered(args, key, lambda: [s.tags for s in csw_ner.load(manifest.parent).predict(sentences)])
+    return [csw_ner.Sentence(sentence.tokens, row) for sentence, row in zip(sentences, tags)]
+
+
+def held_against(gold: Sentences, name: str, predicted: Sentences, others: dict[str, Sentences]) -> Table:
+    rows = [[name, percent(csw_ner.score(gold, predicted).f1), ""]]
+    for other, tags in others.items():
+        gap = format_comparison(csw_ner.compare(gold, predicted, tags))
+        rows.append([other, percent(csw_ner.score(gold, tags).f1), gap])
+    return ["", "Dev F1", f"{name} minus this"], rows
+
+
+def by_seed(scores: dict[str, list[float]]) -> Table:
+    """Each mean is held against the first row's."""
     first = next(iter(scores.values()))
     rows = [
         [name, *map(percent, [*f1, mean(f1)]), f"{100 * (mean(f1) - mean(first)):+.1f}" * (f1 is not first)]

@@ -39,7 +39,7 @@ CHANGES = {
 }
 
 options = common.parser(__doc__)
-options.add_argument("--seeds", type=int, default=2)
+options.add_argument("--seeds", type=int, default=1)
 args = common.start(options, small_networks=True)
 train, dev = (csw_ner.read_corpus(args.data / f"eng-spa/{name}.conll") for name in ("train", "dev"))
 base = csw_ner.Recipe(
@@ -52,7 +52,6 @@ scores = {name: [] for name in CHANGES}
 for seed in range(args.seeds):
     for name, change in CHANGES.items():
         recipe = csw_ner.load_recipe(base, {**args.overrides, **change, "seed": seed})
-        f1 = common.remembered(args, recipe, lambda recipe=recipe: csw_ner.train(recipe, train, dev).record["dev_f1"])
-        scores[name].append(f1)
-        print(name, seed, f1, flush=True)
+        scores[name].append(common.dev_f1(args, recipe, train, dev))
+        print(name, scores[name], flush=True)
 common.report(args.results / "eng-spa/ideas.md", markdown_table(*common.by_seed(scores)))

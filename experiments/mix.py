@@ -26,8 +26,8 @@ SETTINGS = {
 
 options = common.parser(__doc__)
 options.add_argument("--only", choices=RECIPES, help="train this model and stop, to train the two side by side")
-options.add_argument("--copies", type=int, default=1, help="copies of mix_train with other languages' names")
-options.add_argument("--monolingual", type=int, default=200, help="sentences to take from the other languages")
+options.add_argument("--copies", type=int, default=2, help="copies of mix_train with other languages' names")
+options.add_argument("--monolingual", type=int, default=400, help="sentences to take from the other languages")
 args = common.start(options)
 
 
