@@ -14,7 +14,7 @@ RECIPES = ("xlmr", "gazetteer-moe")
 LANGUAGES = ("en", "es", "nl", "ru", "tr", "ko", "fa")
 HELD_OUT = 150
 SETTINGS = {
-    "precision": "bfloat16",
+    "precision": "auto",
     "members.frozen_layers": 6,
     "members.learning_rate": 1e-4,
     "members.stage_one_epochs": 3,
