@@ -50,7 +50,9 @@ scores = {}
 for seed in range(args.seeds):
     recipe = csw_ner.load_recipe(paper, {"seed": seed})
     row = common.remembered(args, ("decoders", recipe), lambda recipe=recipe: other_decoders(recipe))
-    row |= {name: common.dev_f1(args, csw_ner.load_recipe(recipe, keys), train, dev) for name, keys in RETRAINED.items()}
+    row |= {
+        name: common.dev_f1(args, csw_ner.load_recipe(recipe, keys), train, dev) for name, keys in RETRAINED.items()
+    }
     print(seed, row, flush=True)
     for name, f1 in row.items():
         scores.setdefault(name, []).append(f1)

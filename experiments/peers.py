@@ -60,7 +60,9 @@ def plot(points: dict[str, tuple[float, float]]) -> None:
     for name, (f1, speed) in points.items():
         colour, marker, below = ("#1f6feb", "o", False) if name in RECIPES else ("#57606a", "s", True)
         axes.plot(speed, 100 * f1, marker, c=colour)
-        axes.annotate(name, (speed, 100 * f1), (0, -15 if below else 7), textcoords="offset points", c=colour, ha="center")
+        axes.annotate(
+            name, (speed, 100 * f1), (0, -15 if below else 7), textcoords="offset points", c=colour, ha="center"
+        )
     axes.margins(0.1)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.spines[["top", "right"]].set_visible(False)
@@ -77,7 +79,9 @@ for name in (*RECIPES, "spaCy", "transformers", "ONNX int8"):
     system = load(name)
     points[name] = dev_f1(name, system), tokens_per_second(name, system)
 plot(points)
-rows = [[name, percent(f1), f"{speed:,.0f}", f"{points['fast'][1] / speed:.1f}"] for name, (f1, speed) in points.items()]
+rows = [
+    [name, percent(f1), f"{speed:,.0f}", f"{points['fast'][1] / speed:.1f}"] for name, (f1, speed) in points.items()
+]
 common.report(
     args.results / "eng-spa/peers.md",
     markdown_table(["", "Dev F1", "Tokens/s", "`fast` is this many times as fast"], rows),
