@@ -13,7 +13,7 @@ train, dev, test = (
     csw_ner.read_corpus(args.data / "wnut17" / name)
     for name in ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
 )
-# A seventh of eng-spa's tweets, and a third of them have entities, so fewer need leaving out.
+# This corpus is far smaller than eng-spa, so an epoch can afford more of its entity-free tweets.
 recipe = csw_ner.load_recipe("best", {"members.entity_free_share": 0.4, **args.overrides})
 tagger = common.trained(recipe, args.runs / "wnut17", train, dev)
 predicted = tagger.predict(test)

@@ -53,4 +53,4 @@ def test_every_recipe_key_is_in_the_manual():
         schema.DecoderConfig,
         schema.TeacherConfig,
     )
-    assert {key for section in sections for key in section.model_fields} - documented == {"text", "resources"}
+    assert {key for section in sections for key in section.model_fields} - documented == {"resources"}

@@ -35,10 +35,11 @@ def test_targets_mix_gold_with_the_teacher_and_new_text_is_the_teachers_alone(ga
     np.testing.assert_array_equal(again.targets(job.types), targets)
 
 
-def test_a_student_learns_from_a_teacher_that_is_trained_first(train_set, dev_set, tmp_path):
-    csw_ner.save_recipe(csw_ner.load_recipe("small", {"members.epochs": 12}), tmp_path / "teacher.toml")
+def test_a_student_learns_from_a_teacher_that_is_trained_first(train_set, tmp_path):
+    quick = csw_ner.load_recipe("small", {"members.batch_size": 64, "members.learning_rate": 0.01})
+    csw_ner.save_recipe(quick, tmp_path / "teacher.toml")
     overrides = {"teacher.model": tmp_path / "teacher.toml", "teacher.gold_weight": 0, "members.epochs": 4}
-    student = csw_ner.train("small", train_set, overrides=overrides, out=tmp_path / "student")
+    student = csw_ner.train(quick, train_set, overrides=overrides, out=tmp_path / "student")
     assert student.evaluate(train_set).f1 > 0.5
     assert "teacher" in student.record["inputs"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["student", "teacher.toml"]

@@ -53,6 +53,9 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
     tiny = {"members.encoder": encoder, "members.stage_one_epochs": 0}
     recipes = {name: csw_ner.load_recipe(name, tiny) for name in ("xlmr", "gazetteer-moe")}
     recipes |= {"small": "small", "calcs2018": tiny_paper.model_copy(update={"members": tiny_paper.members[:1]})}
+    stand_ins = {f"resources.{key}": value for key, value in tiny_paper.resources}
+    recipes["best"] = csw_ner.load_recipe("best", {**tiny, **stand_ins, "members.frozen_layers": 1})
+    recipes["fast"] = csw_ner.load_recipe("fast", stand_ins)
     for name, recipe in recipes.items():
         csw_ner.save_recipe(csw_ner.load_recipe(recipe, {"members.epochs": 1}), f"recipes/{name}.toml")
     monkeypatch.setattr(loading, "_FOLDER", tmp_path / "recipes")

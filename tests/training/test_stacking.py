@@ -13,11 +13,11 @@ BLEND = {"decoder.kind": "blend", "decoder.held_out": 0.2}
 
 def test_a_blend_recovers_the_weights_that_made_the_labels():
     rng = np.random.default_rng(0)
-    members = 2 * rng.normal(size=(3, 4000, 3))
+    members = 2 * rng.normal(size=(3, 40_000, 3))
     scores = 0.9 * members[0] + 0.3 * members[1] + [1.5, 0, -np.inf]
     labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    shares, outside = fit_shares(members, [Chain.of(np.zeros((3, 3)))] * 3, labels, [1] * 4000)
-    assert [*shares, outside] == pytest.approx([0.9, 0.3, 0, 1.5], abs=0.1)
+    shares, outside = fit_shares(members, [Chain.of(np.zeros((3, 3)))] * 3, labels, [1] * 40_000)
+    assert [*shares, outside] == pytest.approx([0.9, 0.3, 0, 1.5], abs=0.06)
 
 
 def test_no_text_of_the_stackers_is_seen_by_the_members(train_set):
