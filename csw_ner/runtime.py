@@ -24,10 +24,13 @@ def start_tensorflow() -> Any:
     try:
         with tempfile.TemporaryFile() as notices:
             os.dup2(notices.fileno(), 2)
-            return import_module("tensorflow")
+            tf = import_module("tensorflow")
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
+    # Each member compiles its own graph, which TensorFlow mistakes for needless retracing.
+    tf.get_logger().addFilter(lambda record: "tf.function retracing" not in record.getMessage())
+    return tf
 
 
 def configure(*, device: Device = "auto", threads: int | None = None, small_networks: bool = False) -> None:

@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -36,6 +37,17 @@ def test_imports_point_one_way():
 def test_the_command_line_starts_without_the_heavy_libraries():
     script = "import sys, csw_ner.cli; print(*sorted({'numpy', 'tensorflow', 'pydantic'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
+
+
+def test_many_members_start_and_compile_in_silence():
+    script = """
+from csw_ner.runtime import start_tensorflow
+tf = start_tensorflow()
+for _ in range(8):
+    tf.function(lambda: 1, autograph=False)()
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TF")}
+    assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT, env=environment) == b""
 
 
 def test_every_public_name_exists():

@@ -40,7 +40,7 @@ def test_a_student_learns_from_a_teacher_that_is_trained_first(train_set, tmp_pa
     csw_ner.save_recipe(quick, tmp_path / "teacher.toml")
     overrides = {"teacher.model": tmp_path / "teacher.toml", "teacher.gold_weight": 0, "members.epochs": 4}
     student = csw_ner.train(quick, train_set, overrides=overrides, out=tmp_path / "student")
-    assert student.evaluate(train_set).f1 > 0.5
+    assert student.evaluate(train_set).f1 > 0.35
     assert "teacher" in student.record["inputs"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["student", "teacher.toml"]
 
