@@ -36,6 +36,7 @@ CHANGES = {
     "every entity-free tweet": {"members.entity_free_share": 1},
     "no weight averaging": {"members.keep": "last"},
     "no bias on O": {"decoder.outside_bias": 0},
+    "twice the epochs": {"members.epochs": 20},
 }
 
 options = common.parser(__doc__)
@@ -47,10 +48,11 @@ base = csw_ner.Recipe(
     members=[{"network": "gated", **ALL_IDEAS}],
     decoder={"outside_bias": "dev"},
 )
+changes = {**CHANGES, "Wikidata's names too": {"resources.gazetteers": [args.data / "gazetteers/wikidata-names.tsv"]}}
 
-scores = {name: [] for name in CHANGES}
+scores = {name: [] for name in changes}
 for seed in range(args.seeds):
-    for name, change in CHANGES.items():
+    for name, change in changes.items():
         recipe = csw_ner.load_recipe(base, {**args.overrides, **change, "seed": seed})
         scores[name].append(common.dev_f1(args, recipe, train, dev))
         print(name, scores[name], flush=True)

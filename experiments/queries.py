@@ -15,6 +15,7 @@ from csw_ner.storage.atomic import write_text
 from csw_ner.storage.hashing import hash_value
 
 SETTINGS = {
+    "precision": "auto",
     "members.encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "members.frozen_layers": 6,
     "members.learning_rate": 2e-4,

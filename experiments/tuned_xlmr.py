@@ -16,6 +16,7 @@ SHARED = {
 KEYS = ("frozen_layers", "learning_rate", "epochs", "swap_mentions", "lower_case")
 CANDIDATES = {
     "a": (6, 1e-4, 4, 0.2, 0.1),
+    "b": (2, 6e-5, 4, 0.1, 0.0),
 }
 
 options = common.parser(__doc__)
