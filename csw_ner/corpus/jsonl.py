@@ -5,6 +5,7 @@ import logging
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from csw_ner.corpus.tags import Span, tags_from_spans
@@ -14,15 +15,16 @@ from csw_ner.storage.lines import StrPath
 
 logger = logging.getLogger(__name__)
 
-_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
+_OPENING = re.compile(r'^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', re.MULTILINE)
 _TAG_KEYS, _SPAN_KEYS = ("ner_tags", "tags", "labels"), ("entities", "spans", "label", "labels")
 
 Words = tuple[int, list[str], list[str] | None]
 """A sentence's line, its tokens, and its tags as written."""
 
 
-def is_jsonl(first_line: str) -> bool:
-    return _OPENING.match(first_line) is not None
+def is_json(lines: Iterable[tuple[int, str]]) -> bool:
+    """Indented JSON counts, and so does JSON under a stray line: they are refused as that, not read as columns."""
+    return _OPENING.search("\n".join(islice((line for _, line in lines if line.strip()), 3))) is not None
 
 
 def parse_objects(lines: Iterable[tuple[int, str]], path: StrPath) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from csw_ner.corpus.calcs import read_tweets, tokens_from_offsets
 from csw_ner.corpus.columns import infer_roles, parse_columns, roles_from_heading
-from csw_ner.corpus.jsonl import is_jsonl, read_words
+from csw_ner.corpus.jsonl import is_json, read_words
 from csw_ner.corpus.rows import SEPARATOR_NAMES, split_rows
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
@@ -70,7 +70,7 @@ def read_file(
     text: StrPath | None = None,
 ) -> CorpusFile:
     lines = list(read_lines(path, encoding))
-    if is_jsonl(next((line for _, line in lines if line.strip()), "")):
+    if is_json(lines):
         return _read_jsonl(lines, path, outside)
     rows, separator = split_rows(lines, path, outside)
     heading = roles_from_heading(rows[0]) if rows else None

@@ -16,7 +16,7 @@ from csw_ner.text.tokenizer import TokenizerName, tokenize
 
 Layout = Literal["lines", "csv", "tsv", "jsonl"]
 
-_SUFFIXES: dict[str, Layout] = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_SUFFIXES: dict[str, Layout] = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
 
 class Record(NamedTuple):
@@ -89,7 +89,7 @@ def _rows(
     number = first[0]
     try:
         for row in reader:
-            if row:
+            if len(row) > 1 or "".join(row).strip():
                 yield number, row
             number = first[0] + reader.line_num
     except csv.Error as error:

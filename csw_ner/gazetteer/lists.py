@@ -2,9 +2,10 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import regex
 
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.index import Gazetteer, Name
@@ -17,8 +18,9 @@ logger = logging.getLogger(__name__)
 
 GazetteerSource = StrPath | Gazetteer
 
-_TYPE = re.compile(r"\w[\w./-]*")
-_TYPED_PATH = re.compile(r"(?P<type>\w[\w.-]*)=(?P<path>.+)")
+# Unlike that of `re`, this \w takes in combining marks, which a type in Devanagari needs.
+_TYPE = regex.compile(r"\w[\w./-]*")
+_TYPED_PATH = regex.compile(r"(?P<type>\w[\w.-]*)=(?P<path>.+)")
 _WORTH_CACHING_BYTES = 500_000
 
 

@@ -1,6 +1,7 @@
 """Loading vectors from the public formats."""
 
 import struct
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,8 @@ def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
     except (ValueError, TypeError, EOFError, OSError, AssertionError, struct.error) as error:
         raise InputError(
             f"Cannot read {path} as word2vec, GloVe or fastText vectors: {error}. As text, each line must hold "
-            "a word and the same count of numbers, in UTF-8 with no byte order mark and with single spaces between."
+            "a word and the same count of numbers with single spaces between, and end in LF or CRLF. "
+            "The file must be UTF-8, with no byte order mark and no blank line between rows."
         ) from error
     if not vectors.matrix.size or not np.isfinite(vectors.matrix).all():
         raise InputError(f"{path} holds no vectors, or holds values that are not numbers.")
@@ -55,6 +57,9 @@ def _from_file(path: Path, rows: int | None) -> Vectors:
     if first.startswith(b"\xef\xbb\xbf"):
         raise ValueError("it starts with a byte order mark")
     has_header = len(first.split()) == 2 and all(field.isdigit() for field in first.split())
+    if not has_header:  # gensim would count a blank last line as a row
+        with smart_open.open(path, "rb") as stream:
+            rows = sum(1 for _ in islice((line for line in stream if not line.isspace()), rows))
     # With "ignore", a key cut in the middle of a character would take the place of a real word.
     keyed = KeyedVectors.load_word2vec_format(
         str(path),

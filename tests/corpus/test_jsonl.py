@@ -47,10 +47,19 @@ def test_a_faulty_line_is_named(file_of, line, message):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [json.dumps([{"tokens": ["a"]}], indent=2), json.dumps({"tokens": ["a"]}, indent=2), '// a\n{"tokens": ["a"]}'],
+)
+def test_other_json_is_not_read_as_columns(file_of, content):
+    with pytest.raises(InputError, match="line 1: expected one JSON object on each line"):
+        read_corpus(file_of(content))
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("a.csv", '\ufeffid,Text\r\n1,"say ""hi"", Ana"\r\n\r\n2,\r\n'),
-        ("a.csv", 'id;Text\n1;"say ""hi"", Ana"\n2;'),
+        ("a.csv", 'id;Text\n1;"say ""hi"", Ana"\n  \n2;'),
         ("a.tsv", 'id\tText\n1\tsay "hi", Ana\n2\t\n'),
     ],
 )
@@ -73,6 +82,7 @@ def test_a_cell_may_span_lines_and_a_table_may_lack_a_heading(file_of):
         ("a.csv", 'id,text\n1,"a\n2,b\n', "line 2: its quotes"),
         ("a.csv", "text,text\na,b\n", "same heading"),
         ("a.jsonl", '{"text": 5}', "neither a string"),
+        ("a.json", '[\n{"text": "a"}\n]', "line 1: expected one JSON object"),
     ],
 )
 def test_a_faulty_table_is_named(file_of, name, content, message):

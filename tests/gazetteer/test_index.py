@@ -85,6 +85,11 @@ def test_a_plain_list_needs_its_type(file_of):
         load_gazetteer(path)
 
 
+def test_a_type_may_be_in_any_script(file_of):
+    assert load_gazetteer(file_of("Ana\tव्यक्ति\n")).types == ["व्यक्ति"]
+    assert load_gazetteer(f"व्यक्ति={file_of('Ana')}").types == ["व्यक्ति"]
+
+
 def test_the_papers_lists_give_nineteen_bits(tmp_path, file_of):
     files = " ".join(TWITTER_LEXICONS.values()).split()
     assert sorted(files) == sorted(catalogue()["twitter-lexicons"]["files"])

@@ -27,6 +27,7 @@ def table(words, matrix):
     ("name", "content"),
     [
         ("glove.txt", ROWS),
+        ("blank-end.txt", ROWS + "\n \n"),
         ("fasttext.vec", "3 2\n" + ROWS.replace("\n", " \r\n")),
         ("word2vec.bin", BINARY),
         ("word2vec.bin.gz", gzip.compress(BINARY)),
@@ -44,7 +45,9 @@ def test_a_broken_key_does_not_take_a_real_words_place(file_of):
 
 
 @pytest.mark.parametrize(
-    "content", ["", "3 2\nthe 1 2\n", "the 1 2\nof 1 2 3\n", "the 1 nan\n", BINARY[:-9]], ids=range(5)
+    "content",
+    ["", "3 2\nthe 1 2\n", "the 1 2\nof 1 2 3\n", "the 1 2\n\nof 1 2\n", "the 1 nan\n", BINARY[:-9]],
+    ids=range(6),
 )
 def test_damaged_files_are_refused(file_of, content):
     with pytest.raises(InputError, match=r"file\.txt"):
