@@ -21,9 +21,10 @@ SETTINGS = {
     "members.learning_rate": 2e-4,
     "members.head_learning_rate": 3e-3,
     "members.stage_one_epochs": 3,
-    "members.epochs": 1,
-    "members.hide_matches": 0.35,
-    "members.add_true_matches": 0.15,
+    "members.epochs": 2,
+    "members.hide_matches": 0.0,
+    "members.hide_true_matches": 0.7,
+    "members.add_true_matches": 0.05,
     "members.add_false_matches": 0.01,
 }
 MODELS = {
@@ -31,7 +32,7 @@ MODELS = {
     "gazetteer-moe": {},
     "concatenation": {"members.fusion": "concatenate"},
     "one-stage": {"members.stage_one_epochs": 0},
-    "no-hiding": {"members.hide_matches": 0.0},
+    "no-hiding": {"members.hide_true_matches": 0.0},
 }
 COVERAGES, ABLATION_COVERAGES = (0, 25, 50, 75, 100), (0, 100)
 

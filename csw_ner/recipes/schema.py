@@ -112,6 +112,7 @@ class MoeConfig(MemberConfig):
     head_learning_rate: PositiveFloat = 1e-3
     warmup: Dropout = 0.08
     hide_matches: Share = 0.2
+    hide_true_matches: Share = 0.0
     add_true_matches: Share = 0.3
     add_false_matches: Share = 0.05
 

@@ -71,6 +71,13 @@ def test_noise_hides_and_adds_at_the_recipes_rates():
     assert [match.start for match in disturb([], sentence, ["LOC"], only_false, rng)] == [0, 1, 2]
 
 
+def test_hiding_a_mention_leaves_the_matches_inside_and_around_it():
+    sentence = Sentence(["Real", "Madrid", "won"], ["B-GRP", "I-GRP", "O"])
+    matches = [Match(0, 2, ("GRP",)), Match(1, 2, ("LOC",)), Match(2, 3, ("LOC",))]
+    config = MoeConfig(hide_matches=0, hide_true_matches=1, add_true_matches=0, add_false_matches=0)
+    assert disturb(matches, sentence, ["GRP", "LOC"], config, np.random.default_rng(0)) == matches[1:]
+
+
 def test_adding_an_unseen_name_makes_it_found_with_no_retraining(moe):
     text = "vamos a zorvat quix con mi mamá"
     assert moe.tag([text])[0].entities == []

@@ -21,8 +21,11 @@ def disturb(
     """
     found = {(start, end): set(names) for start, end, names in matches if rng.random() >= config.hide_matches}
     for start, end, label in sentence.spans():
-        if rng.random() < config.add_true_matches:
+        draw = rng.random()
+        if draw < config.add_true_matches:
             found.setdefault((start, end), set()).add(label)
+        elif draw >= 1 - config.hide_true_matches:
+            found.pop((start, end), None)
     for start in np.flatnonzero(rng.random(len(sentence)) < config.add_false_matches).tolist():
         end = min(start + _FALSE_MATCH_LENGTHS[rng.integers(len(_FALSE_MATCH_LENGTHS))], len(sentence))
         found.setdefault((start, end), set()).add(types[int(rng.integers(len(types)))])
