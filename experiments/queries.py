@@ -23,7 +23,7 @@ SETTINGS = {
     "members.stage_one_epochs": 3,
     "members.epochs": 2,
     "members.hide_matches": 0.0,
-    "members.hide_true_matches": 0.7,
+    "members.hide_true_matches": 0.6,
     "members.add_true_matches": 0.05,
     "members.add_false_matches": 0.01,
 }
