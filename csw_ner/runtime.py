@@ -1,6 +1,7 @@
 """Starting TensorFlow, and choosing where networks run."""
 
 import os
+import platform
 import sys
 import tempfile
 from importlib import import_module
@@ -18,6 +19,9 @@ def start_tensorflow() -> Any:
     Some are written from C++ before any log level applies, so only redirecting the descriptor hides them.
     """
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    if platform.machine() in ("x86_64", "AMD64"):
+        # TensorFlow leaves oneDNN off without AVX-512, yet it multiplies matrices far faster with AVX2 alone too.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return import_module("tensorflow")
     stderr = os.dup(2)

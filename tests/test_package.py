@@ -1,9 +1,12 @@
 import ast
 import os
+import platform
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import csw_ner
 from csw_ner.recipes import schema
@@ -48,6 +51,13 @@ for _ in range(8):
 """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("TF")}
     assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT, env=environment) == b""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is asked for only on x86")
+def test_onednn_is_on_whatever_vector_instructions_the_processor_has():
+    from tensorflow.python.framework.test_util import IsMklEnabled
+
+    assert IsMklEnabled()
 
 
 def test_every_public_name_exists():
