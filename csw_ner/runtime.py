@@ -1,7 +1,6 @@
 """Starting TensorFlow, and choosing where networks run."""
 
 import os
-import platform
 import sys
 import tempfile
 from importlib import import_module
@@ -14,15 +13,27 @@ Device = Literal["auto", "cpu", "gpu"]
 
 
 def start_tensorflow() -> Any:
-    """Import TensorFlow without its start-up notices, unless the user set TF_CPP_MIN_LOG_LEVEL to see them.
+    """Import TensorFlow, set up for this processor. One that the user has already imported is left as it is."""
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    if "tensorflow" in sys.modules:
+        return import_module("tensorflow")
+    # With AVX2 alone, TensorFlow leaves oneDNN off. Its plain matrix product is the fastest there, and its fused
+    # product and bias the slowest.
+    is_narrow = _processor_has("avx2") and not _processor_has("avx512f")
+    if is_narrow:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    tf = _import_quietly()
+    if is_narrow:
+        tf.config.optimizer.set_experimental_options({"remapping": False})
+    return tf
+
+
+def _import_quietly() -> Any:
+    """Without the start-up notices, unless the user set TF_CPP_MIN_LOG_LEVEL to see them.
 
     Some are written from C++ before any log level applies, so only redirecting the descriptor hides them.
     """
-    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    if platform.machine() in ("x86_64", "AMD64"):
-        # TensorFlow leaves oneDNN off without AVX-512, yet it multiplies matrices far faster with AVX2 alone too.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return import_module("tensorflow")
     stderr = os.dup(2)
     try:
@@ -66,8 +77,13 @@ def wants_bfloat16(precision: str) -> bool:
     """`auto` takes it on a processor with instructions for it. On any other it is slower than float32."""
     if precision != "auto":
         return precision == "bfloat16"
+    return _processor_has("avx512_bf16")
+
+
+def _processor_has(instructions: str) -> bool:
+    """Known only on Linux."""
     processor = Path("/proc/cpuinfo")
-    return processor.exists() and "avx512_bf16" in processor.read_text()
+    return processor.exists() and instructions in processor.read_text().split()
 
 
 def use_exact_arithmetic() -> None:

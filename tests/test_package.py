@@ -1,12 +1,9 @@
 import ast
 import os
-import platform
 import re
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 import csw_ner
 from csw_ner.recipes import schema
@@ -53,11 +50,15 @@ for _ in range(8):
     assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT, env=environment) == b""
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is asked for only on x86")
-def test_onednn_is_on_whatever_vector_instructions_the_processor_has():
-    from tensorflow.python.framework.test_util import IsMklEnabled
-
-    assert IsMklEnabled()
+def test_a_processor_with_avx2_alone_gets_onednn_without_fusion():
+    script = """
+from csw_ner import runtime
+runtime._processor_has = {"avx2"}.__contains__
+tf = runtime.start_tensorflow()
+from tensorflow.python.framework.test_util import IsMklEnabled
+print(IsMklEnabled(), tf.config.optimizer.get_experimental_options()["remapping"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"True", b"False"]
 
 
 def test_every_public_name_exists():
