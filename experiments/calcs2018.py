@@ -25,12 +25,11 @@ data, results = args.data / "eng-spa", args.results / "eng-spa"
 recipe = csw_ner.load_recipe("calcs2018", args.overrides)
 dev = csw_ner.read_corpus(data / "dev.conll")
 tagger = common.trained(recipe, args.runs / "calcs2018", data / "train.conll", dev)
-csw_ner.write_corpus(results / "calcs2018.txt", tagger.predict(data / "test.conll"), "lince")
+predicted = common.write_tags(args, "calcs2018", tagger)
 
 numbers = range(len(recipe.members))
 rows = [[name, *(getattr(member, key) for member in recipe.members)] for name, key in TABLE_1.items()]
 rows.append(["Dev F1", *(percent(tagger.member(number).evaluate(dev).f1) for number in numbers)])
-predicted = tagger.predict(dev)
 scores = csw_ner.score(dev, predicted)
 low, high = f1_interval(dev, predicted)
 common.report(

@@ -12,11 +12,11 @@ from statistics import mean
 from typing import Any
 
 import csw_ner
-from csw_ner.corpus.sentence import hash_sentences
+from csw_ner.corpus.alignment import read_predictions
 from csw_ner.recipes.loading import parse_assignments
 from csw_ner.scoring.tables import format_comparison, percent
 from csw_ner.storage.atomic import write_text
-from csw_ner.storage.hashing import hash_file, hash_value
+from csw_ner.storage.hashing import hash_value
 
 Sentences = list[csw_ner.Sentence]
 Table = tuple[list[str], list[list[str]]]
@@ -66,14 +66,19 @@ def dev_f1(args: argparse.Namespace, recipe: csw_ner.Recipe, train: Sentences, d
     return remembered(args, recipe, lambda: csw_ner.train(recipe, train, dev).record["dev_f1"])
 
 
-def predictions(args: argparse.Namespace, name: str, sentences: Sentences) -> Sentences:
-    """The tags of a model that another script left under --runs."""
-    manifest = args.runs / name / "manifest.json"
-    if not manifest.exists():
-        raise SystemExit(f"There is no model {manifest.parent}. experiments/README.md says which script trains it.")
-    key = hash_file(manifest), hash_sentences(sentences)
-    tags = remembered(args, key, lambda: [s.tags for s in csw_ner.load(manifest.parent).predict(sentences)])
-    return [csw_ner.Sentence(sentence.tokens, row) for sentence, row in zip(sentences, tags)]
+def write_tags(args: argparse.Namespace, name: str, tagger: "csw_ner.Tagger") -> Sentences:
+    """Write a model's labels for eng-spa's test and dev sets, and return dev as it tagged it."""
+    data, results = args.data / "eng-spa", args.results / "eng-spa"
+    dev = tagger.predict(data / "dev.conll")
+    csw_ner.write_corpus(results / f"dev/{name}.txt", dev, "lince")
+    csw_ner.write_corpus(results / f"{name}.txt", tagger.predict(data / "test.conll"), "lince")
+    return dev
+
+
+def read_tags(args: argparse.Namespace, dev: Sentences, *names: str) -> dict[str, Sentences]:
+    """The dev labels of those models whose scripts have run. So a comparison needs none of their weights."""
+    files = {name: args.results / f"eng-spa/dev/{name}.txt" for name in names}
+    return {name: read_predictions(file, dev, "utf-8", "O") for name, file in files.items() if file.exists()}
 
 
 def held_against(gold: Sentences, name: str, predicted: Sentences, others: dict[str, Sentences]) -> Table:

@@ -5,25 +5,21 @@ import common
 import csw_ner
 from csw_ner.scoring.tables import markdown_table
 
-options = common.parser(__doc__)
-options.add_argument("--train-only", action="store_true")
-args = common.start(options)
+args = common.start(common.parser(__doc__))
 data, results = args.data / "eng-spa", args.results / "eng-spa"
 train, dev = (csw_ner.read_corpus(data / f"{name}.conll") for name in ("train", "dev"))
 # Other tweets, whose own labels are not read.
 teacher = {"teacher.model": args.runs / "best", "teacher.text": [str(args.data / "wnut17/wnut17train.conll")]}
 recipe = csw_ner.load_recipe("fast", {**teacher, **args.overrides})
 fast = common.trained(recipe, args.runs / "fast", train, dev)
-if args.train_only:
-    raise SystemExit
-csw_ner.write_corpus(results / "fast.txt", fast.predict(data / "test.conll"), "lince")
+predicted = common.write_tags(args, "fast", fast)
 
 untaught = csw_ner.load_recipe(recipe, {"teacher.model": "", "teacher.text": [], "members.swap_mentions": 0.3})
-others = {name: common.predictions(args, name, dev) for name in ("best", "calcs2018")}
+others = common.read_tags(args, dev, "best", "calcs2018")
 others["the same network with no teacher"] = common.trained(untaught, args.runs / "untaught", train, dev).predict(dev)
 size = sum(file.stat().st_size for file in (args.runs / "fast").rglob("*") if file.is_file())
 common.report(
     results / "fast.md",
-    markdown_table(*common.held_against(dev, "fast", fast.predict(dev), others)),
+    markdown_table(*common.held_against(dev, "fast", predicted, others)),
     f"One seed. The unlabelled text is WNUT-17's training tweets. The saved model takes {size / 1e6:.0f} MB.",
 )

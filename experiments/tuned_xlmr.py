@@ -39,6 +39,6 @@ scores = {name: model(name).record["dev_f1"] for name in CANDIDATES}
 winner = model(max(scores, key=scores.get))
 winner.save(args.runs / "xlmr", force=True)
 csw_ner.save_recipe(winner.recipe, results / "xlmr.toml")
-csw_ner.write_corpus(results / "xlmr.txt", winner.predict(data / "test.conll"), "lince")
+common.write_tags(args, "xlmr", winner)
 rows = [[*CANDIDATES[name], percent(f1)] for name, f1 in scores.items()]
 common.report(results / "xlmr.md", markdown_table([*KEYS, "Dev F1"], rows), "One seed each. xlmr.toml is the winner.")
