@@ -73,6 +73,11 @@ def configure(*, device: Device = "auto", threads: int | None = None, small_netw
         raise InputError("TensorFlow has already started: choose the device and threads before that.") from error
 
 
+def thread_count() -> int:
+    """The threads that `configure` allowed, or else the cores."""
+    return int(start_tensorflow().config.threading.get_inter_op_parallelism_threads()) or os.cpu_count() or 1
+
+
 def wants_bfloat16(precision: str) -> bool:
     """`auto` takes it on a processor with instructions for it. On any other it is slower than float32."""
     if precision != "auto":

@@ -18,10 +18,12 @@ from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.networks.batching import Batch, Features, map_words
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.resources import Resources
+from csw_ner.runtime import thread_count
 
 Stages = dict[str, Any]
 
 TAGGING_BATCH_SIZE = 2048
+_MOST_BATCHES_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ class Network(keras.Layer, ABC):
     Two are always there, with a row for each word: `activations`, which crfsuite can stack, and `emissions`,
     a score for each of `bio_labels(types)`.
     """
+
+    is_small = False
+    """Whether one batch leaves cores idle, so that tagging should run several at once."""
 
     def __init__(self, config: Any, types: Sequence[str], featurizer: Any) -> None:
         super().__init__(name=config.network)
@@ -104,7 +109,8 @@ class Network(keras.Layer, ABC):
     def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
         """Per-word stages for all the sentences."""
         features = self.featurizer.encode(inputs)
-        return map_words(lambda batch: self.run(batch, stages), features, TAGGING_BATCH_SIZE, description)
+        threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.is_small else 1
+        return map_words(lambda batch: self.run(batch, stages), features, TAGGING_BATCH_SIZE, threads, description)
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """The weights, under the names that they are saved by."""

@@ -1,6 +1,7 @@
 """Grouping sentences into batches, and the index arithmetic of packed arrays."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -34,16 +35,25 @@ def plan_batches(sizes: np.ndarray, budget: int, rng: np.random.Generator | None
     return [batch for batch in np.split(order, cuts) if len(batch)]
 
 
-def map_words(run: Callable[[Batch], Batch], features: Features, budget: int, description: str | None = None) -> Batch:
+def map_words(
+    run: Callable[[Batch], Batch], features: Features, budget: int, threads: int, description: str | None
+) -> Batch:
     """Run over all sentences in batches, and put the rows of each per-word output back in order."""
     starts = starts_of(features.lengths)
     outputs: Batch = {}
-    for sentences in track(plan_batches(features.sizes, budget), description):
-        rows = ranges(starts[sentences], features.lengths[sentences])
-        for name, values in run(features.batch(sentences)).items():
-            if name not in outputs:
-                outputs[name] = np.empty((features.lengths.sum(), *values.shape[1:]), values.dtype)
-            outputs[name][rows] = values
+    plan = plan_batches(features.sizes, budget)
+
+    def run_on(sentences: np.ndarray) -> Batch:
+        return run(features.batch(sentences))
+
+    with ThreadPoolExecutor(threads) as pool:
+        results = pool.map(run_on, plan) if min(threads, len(plan)) > 1 else map(run_on, plan)
+        for sentences, result in zip(track(plan, description), results):
+            rows = ranges(starts[sentences], features.lengths[sentences])
+            for name, values in result.items():
+                if name not in outputs:
+                    outputs[name] = np.empty((features.lengths.sum(), *values.shape[1:]), values.dtype)
+                outputs[name][rows] = values
     return outputs
 
 
