@@ -65,6 +65,13 @@ def test_every_public_name_exists():
     assert [getattr(csw_ner, name).__name__ for name in csw_ner.__all__] == sorted(csw_ner._HOMES)
 
 
+def test_every_link_in_the_docs_leads_to_a_file():
+    root = Path(__file__).parent.parent
+    for page in [root / "README.md", *root.glob("[de]*/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
 def test_every_recipe_key_is_in_the_manual():
     documented = set(re.findall(r"`(?:\w+\.)?(\w+)`", (Path(__file__).parent.parent / "docs/recipes.md").read_text()))
     sections = (
