@@ -52,10 +52,15 @@ def test_the_encoder_equals_transformers_own_from_raw_words(network):
 
 def test_every_stage_and_tag_agrees_in_a_padded_batch(network):
     batch = network.featurizer.encode(INPUTS).batch(np.arange(len(SENTENCES)))
-    ours, theirs = network.run(batch, None), run_twin(twin_of(network, INPUTS.resources), batch)
+    twin = twin_of(network, INPUTS.resources)
+    ours, theirs = network.run(batch, None), run_twin(twin, batch)
+    exact = run_twin(twin.double(), {k: v.astype(float) if v.dtype.kind == "f" else v for k, v in batch.items()})
     assert list(ours) == list(theirs)
     for name in ours:
-        assert np.abs(ours[name] - theirs[name]).max() < 1e-4, name
+        # XLM-R magnifies rounding at some <s> and </s>, where PyTorch's float32 is itself far from its float64.
+        rounding = np.abs(theirs[name] - exact[name]).max(axis=-1)
+        difference = np.abs(ours[name] - theirs[name]).max(axis=-1)
+        assert (difference < np.maximum(1e-4, 10 * rounding)).all(), name
     tags = [viterbi(side["emissions"], INPUTS.lengths, network.chain().constrained()) for side in (ours, theirs)]
     assert tags[0].tolist() == tags[1].tolist()
 
