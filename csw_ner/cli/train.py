@@ -47,7 +47,7 @@ def train(
     read = partial(read_labelled, encoding=encoding, columns=columns, outside=outside, text=text)
     sentences, held_out = read(*train), read(dev) if dev else None
     names = csw_ner.load_gazetteer(*gazetteer or (), encoding=encoding)
-    csw_ner.configure(device=device, threads=threads, small_networks=chosen.is_all_gated)
+    csw_ner.configure(device=device, threads=threads, small_networks=chosen.is_small)
     tagger = csw_ner.train(chosen, sentences, held_out, gazetteer=names, seed=seed, out=out, force=force)
     logger.info("Saved the model in %s", out)
     if held_out:

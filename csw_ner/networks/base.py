@@ -54,9 +54,6 @@ class Network(keras.Layer, ABC):
     a score for each of `bio_labels(types)`.
     """
 
-    is_small = False
-    """Whether one batch leaves cores idle, so that tagging should run several at once."""
-
     def __init__(self, config: Any, types: Sequence[str], featurizer: Any) -> None:
         super().__init__(name=config.network)
         self.config = config
@@ -109,7 +106,7 @@ class Network(keras.Layer, ABC):
     def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
         """Per-word stages for all the sentences."""
         features = self.featurizer.encode(inputs)
-        threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.is_small else 1
+        threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.config.is_small else 1
         return map_words(lambda batch: self.run(batch, stages), features, TAGGING_BATCH_SIZE, threads, description)
 
     def named_weights(self) -> dict[str, keras.Variable]:

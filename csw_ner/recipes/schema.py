@@ -1,6 +1,6 @@
 """Every recipe key, with its default and its range. docs/recipes.md explains them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -45,6 +45,9 @@ class ResourceNames(Section):
 
 
 class MemberConfig(Section):
+    is_small: ClassVar[bool] = False
+    """Whether one operation leaves cores idle, so that threads should run several side by side."""
+
     epochs: PositiveInt = 15
     batch_size: PositiveInt = 512
     keep: Literal["best", "last", "average"] = "best"
@@ -59,6 +62,8 @@ class MemberConfig(Section):
 
 class GatedConfig(MemberConfig):
     """The 2018 network. The defaults are Table 1's Model 2."""
+
+    is_small = True
 
     network: Literal["gated"] = "gated"
     normalize: Literal["always", "training", "never"] = "always"
@@ -171,9 +176,9 @@ class Recipe(Section):
         return self
 
     @property
-    def is_all_gated(self) -> bool:
+    def is_small(self) -> bool:
         """Whether training is sure to run no transformer."""
-        return all(isinstance(member, GatedConfig) for member in self.members) and not self.teacher.model
+        return all(member.is_small for member in self.members) and not self.teacher.model
 
     def member_alone(self, number: int) -> "Recipe":
         """One member, decoded by its own scores."""

@@ -52,7 +52,7 @@ class Objective:
 def run_trial(job: Job, device: Device, threads: int | None, params: dict[str, Any], bars: Sequence[float]) -> Outcome:
     """Train in this process. The trial is pruned after epoch i if its best F1 so far is below `bars[i]`."""
     recipe = load_recipe(job.recipe, params)
-    configure(device=device, threads=threads, small_networks=recipe.is_all_gated)
+    configure(device=device, threads=threads, small_networks=recipe.is_small)
     bars = bars[: sum(member.total_epochs for member in recipe.members) - 1]
     curve: list[float] = []
 

@@ -29,7 +29,6 @@ class GatedNetwork(Network):
 
     config: GatedConfig
     featurizer: GatedFeaturizer
-    is_small = True
 
     def __init__(self, config: GatedConfig, types: Sequence[str], featurizer: GatedFeaturizer) -> None:
         super().__init__(config, types, featurizer)
