@@ -1,4 +1,4 @@
-"""Train `best`, hold it against its own members and the tuned `xlmr`, and write its submission."""
+"""Train `best`, hold it against its own members, and write its submission."""
 
 import common
 
@@ -11,12 +11,13 @@ dev = csw_ner.read_corpus(data / "dev.conll")
 best = common.trained(csw_ner.load_recipe("best", args.overrides), args.runs / "best", data / "train.conll", dev)
 predicted = common.write_tags(args, "best", best)
 
-others = common.read_tags(args, dev, "xlmr", "calcs2018")
-for number, member in enumerate(best.recipe.members):
-    others[f"member {number} alone ({member.network}), with no bias on O"] = best.member(number).predict(dev)
+members = {
+    f"member {number} alone ({member.network}), with no bias on O": best.member(number).predict(dev)
+    for number, member in enumerate(best.recipe.members)
+}
 common.report(
     results / "best.md",
-    markdown_table(*common.held_against(dev, "best", predicted, others)),
+    markdown_table(*common.held_against(dev, "best", predicted, members)),
     f"One seed. The bias on O, chosen on dev, is {best.recipe.decoder.outside_bias}.",
     format_scores(csw_ner.score(dev, predicted)),
 )

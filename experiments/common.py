@@ -12,7 +12,6 @@ from statistics import mean
 from typing import Any
 
 import csw_ner
-from csw_ner.corpus.alignment import read_predictions
 from csw_ner.recipes.loading import parse_assignments
 from csw_ner.scoring.tables import format_comparison, percent
 from csw_ner.storage.atomic import write_text
@@ -73,12 +72,6 @@ def write_tags(args: argparse.Namespace, name: str, tagger: "csw_ner.Tagger") ->
     csw_ner.write_corpus(results / f"dev/{name}.txt", dev, "lince")
     csw_ner.write_corpus(results / f"{name}.txt", tagger.predict(data / "test.conll"), "lince")
     return dev
-
-
-def read_tags(args: argparse.Namespace, dev: Sentences, *names: str) -> dict[str, Sentences]:
-    """The dev labels of those models whose scripts have run. So a comparison needs none of their weights."""
-    files = {name: args.results / f"eng-spa/dev/{name}.txt" for name in names}
-    return {name: read_predictions(file, dev, "utf-8", "O") for name, file in files.items() if file.exists()}
 
 
 def held_against(gold: Sentences, name: str, predicted: Sentences, others: dict[str, Sentences]) -> Table:

@@ -15,8 +15,7 @@ fast = common.trained(recipe, args.runs / "fast", train, dev)
 predicted = common.write_tags(args, "fast", fast)
 
 untaught = csw_ner.load_recipe(recipe, {"teacher.model": "", "teacher.text": [], "members.swap_mentions": 0.3})
-others = common.read_tags(args, dev, "best", "calcs2018")
-others["the same network with no teacher"] = common.trained(untaught, args.runs / "untaught", train, dev).predict(dev)
+others = {"the same network with no teacher": common.trained(untaught, args.runs / "untaught", train, dev).predict(dev)}
 size = sum(file.stat().st_size for file in (args.runs / "fast").rglob("*") if file.is_file())
 common.report(
     results / "fast.md",

@@ -20,7 +20,7 @@ CANDIDATES = {
 }
 
 options = common.parser(__doc__)
-options.add_argument("--only", choices=CANDIDATES, help="train this one and stop, to train several side by side")
+options.add_argument("--candidates", nargs="+", choices=CANDIDATES, default=list(CANDIDATES))
 args = common.start(options)
 data, results = args.data / "eng-spa", args.results / "eng-spa"
 
@@ -31,11 +31,7 @@ def model(name: str) -> "csw_ner.Tagger":
     return common.trained(recipe, args.runs / f"xlmr-{name}", data / "train.conll", data / "dev.conll")
 
 
-if args.only:
-    print(model(args.only).record["dev_f1"])
-    raise SystemExit
-
-scores = {name: model(name).record["dev_f1"] for name in CANDIDATES}
+scores = {name: model(name).record["dev_f1"] for name in args.candidates}
 winner = model(max(scores, key=scores.get))
 winner.save(args.runs / "xlmr", force=True)
 csw_ner.save_recipe(winner.recipe, results / "xlmr.toml")
