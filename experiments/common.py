@@ -65,6 +65,11 @@ def dev_f1(args: argparse.Namespace, recipe: csw_ner.Recipe, train: Sentences, d
     return remembered(args, recipe, lambda: csw_ner.train(recipe, train, dev).record["dev_f1"])
 
 
+def teacher(args: argparse.Namespace) -> dict[str, object]:
+    """The recipe keys with which `best` teaches. The labels of the other tweets are not read."""
+    return {"teacher.model": args.runs / "best", "teacher.text": [str(args.data / "wnut17/wnut17train.conll")]}
+
+
 def write_tags(args: argparse.Namespace, name: str, tagger: "csw_ner.Tagger") -> Sentences:
     """Write a model's labels for eng-spa's test and dev sets, and return dev as it tagged it."""
     data, results = args.data / "eng-spa", args.results / "eng-spa"
