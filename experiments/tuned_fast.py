@@ -5,10 +5,13 @@ import common
 import csw_ner
 from csw_ner.scoring.tables import markdown_table
 
-FIRST_GUESS = {"members.epochs": 10, "members.entity_free_share": 0.4, "teacher.gold_weight": 0.5}
+DROPOUTS = {"members.embedding_dropout": 0.1, "members.input_dropout": 0.2, "members.output_dropout": 0.2}
+FIRST_GUESS = {**DROPOUTS, "members.epochs": 10, "members.dense_units": 128, "teacher.copies": 4}
 CHANGES = {
     "the first guess": {},
-    "gold weight 0.1": {"teacher.gold_weight": 0.1},
+    "no dropout": dict.fromkeys(DROPOUTS, 0.0),
+    "8 copies": {"teacher.copies": 8},
+    "256 dense units": {"members.dense_units": 256},
     "20 epochs": {"members.epochs": 20},
 }
 
