@@ -12,6 +12,7 @@ from statistics import mean
 from typing import Any
 
 import csw_ner
+from csw_ner.corpus.alignment import read_predictions
 from csw_ner.recipes.loading import parse_assignments
 from csw_ner.scoring.tables import format_comparison, percent
 from csw_ner.storage.atomic import write_text
@@ -65,9 +66,9 @@ def dev_f1(args: argparse.Namespace, recipe: csw_ner.Recipe, train: Sentences, d
     return remembered(args, recipe, lambda: csw_ner.train(recipe, train, dev).record["dev_f1"])
 
 
-def teacher(args: argparse.Namespace) -> dict[str, object]:
-    """The recipe keys with which `best` teaches. The labels of the other tweets are not read."""
-    return {"teacher.model": args.runs / "best", "teacher.text": [str(args.data / "wnut17/wnut17train.conll")]}
+def teacher(args: argparse.Namespace, name: str) -> dict[str, object]:
+    """The recipe keys with which a model in --runs teaches. The labels of the other tweets are not read."""
+    return {"teacher.model": args.runs / name, "teacher.text": [str(args.data / "wnut17/wnut17train.conll")]}
 
 
 def write_tags(args: argparse.Namespace, name: str, tagger: "csw_ner.Tagger") -> Sentences:
@@ -77,6 +78,11 @@ def write_tags(args: argparse.Namespace, name: str, tagger: "csw_ner.Tagger") ->
     csw_ner.write_corpus(results / f"dev/{name}.txt", dev, "lince")
     csw_ner.write_corpus(results / f"{name}.txt", tagger.predict(data / "test.conll"), "lince")
     return dev
+
+
+def dev_tags(args: argparse.Namespace, name: str, dev: Sentences) -> Sentences:
+    """Dev as a recipe tagged it, from the labels that `write_tags` left."""
+    return read_predictions(args.results / f"eng-spa/dev/{name}.txt", dev, "utf-8", "O")
 
 
 def held_against(gold: Sentences, name: str, predicted: Sentences, others: dict[str, Sentences]) -> Table:

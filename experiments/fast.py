@@ -8,7 +8,7 @@ from csw_ner.scoring.tables import markdown_table
 args = common.start(common.parser(__doc__))
 data, results = args.data / "eng-spa", args.results / "eng-spa"
 train, dev = (csw_ner.read_corpus(data / f"{name}.conll") for name in ("train", "dev"))
-recipe = csw_ner.load_recipe("fast", {**common.teacher(args), **args.overrides})
+recipe = csw_ner.load_recipe("fast", {**common.teacher(args, "best"), **args.overrides})
 fast = common.trained(recipe, args.runs / "fast", train, dev)
 predicted = common.write_tags(args, "fast", fast)
 

@@ -3,7 +3,6 @@
 import common
 
 import csw_ner
-from csw_ner.corpus.alignment import read_predictions
 from csw_ner.scoring.significance import f1_interval
 from csw_ner.scoring.tables import format_comparison, markdown_table, percent
 
@@ -12,7 +11,7 @@ PAIRS = (("best", "xlmr"), ("best", "fast"), ("fast", "xlmr"), ("fast", "calcs20
 
 args = common.start(common.parser(__doc__))
 dev, results = csw_ner.read_corpus(args.data / "eng-spa/dev.conll"), args.results / "eng-spa"
-tagged = {name: read_predictions(results / f"dev/{name}.txt", dev, "utf-8", "O") for name in RECIPES}
+tagged = {name: common.dev_tags(args, name, dev) for name in RECIPES}
 
 rows = []
 for name, predicted in tagged.items():

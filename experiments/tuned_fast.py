@@ -1,25 +1,28 @@
-"""Which settings make a better student? Each row changes a first guess at `fast`. It needs the model of best.py."""
+"""Which settings make a better student? Each row changes one thing in `fast`.
+
+The teacher is `best` without its transformer, which trains and labels in minutes.
+"""
 
 import common
 
 import csw_ner
-from csw_ner.scoring.tables import markdown_table
+from csw_ner.scoring.tables import markdown_table, percent
 
-DROPOUTS = {"members.embedding_dropout": 0.1, "members.input_dropout": 0.2, "members.output_dropout": 0.2}
-FIRST_GUESS = {**DROPOUTS, "members.epochs": 10, "members.dense_units": 128, "teacher.copies": 4}
 CHANGES = {
-    "the first guess": {},
-    "no dropout": dict.fromkeys(DROPOUTS, 0.0),
+    "fast": {},
+    "no dropout": {f"members.{place}_dropout": 0.0 for place in ("embedding", "input", "output")},
     "8 copies": {"teacher.copies": 8},
     "256 dense units": {"members.dense_units": 256},
-    "20 epochs": {"members.epochs": 20},
 }
 
 options = common.parser(__doc__)
 options.add_argument("--seeds", type=int, default=1)
 args = common.start(options, small_networks=True)
 train, dev = (csw_ner.read_corpus(args.data / f"eng-spa/{name}.conll") for name in ("train", "dev"))
-base = csw_ner.load_recipe("fast", {**common.teacher(args), **FIRST_GUESS, **args.overrides})
+best = csw_ner.load_recipe("best", args.overrides)
+gated = best.model_copy(update={"members": [member for member in best.members if member.network == "gated"]})
+teacher_f1 = common.trained(gated, args.runs / "best-gated", train, dev).record["dev_f1"]
+base = csw_ner.load_recipe("fast", {**common.teacher(args, "best-gated"), **args.overrides})
 
 scores = {name: [] for name in CHANGES}
 for seed in range(args.seeds):
@@ -27,4 +30,8 @@ for seed in range(args.seeds):
         recipe = csw_ner.load_recipe(base, {**change, "seed": seed})
         scores[name].append(common.trained(recipe, args.runs / f"students/{name} {seed}", train, dev).record["dev_f1"])
         print(name, scores[name], flush=True)
-common.report(args.results / "eng-spa/tuned-fast.md", markdown_table(*common.by_seed(scores)))
+common.report(
+    args.results / "eng-spa/tuned-fast.md",
+    markdown_table(*common.by_seed(scores)),
+    f"The teacher is the blend of `best`'s gated members alone, with dev F1 {percent(teacher_f1)}.",
+)
