@@ -11,6 +11,8 @@ from csw_ner.errors import InputError
 
 Device = Literal["auto", "cpu", "gpu"]
 
+_PROCESSOR = Path("/proc/cpuinfo")
+
 
 def start_tensorflow() -> Any:
     """Import TensorFlow, set up for this processor. One that the user has already imported is left as it is."""
@@ -79,16 +81,15 @@ def thread_count() -> int:
 
 
 def wants_bfloat16(precision: str) -> bool:
-    """`auto` takes it on a processor with instructions for it. On any other it is slower than float32."""
+    """`auto` takes it where it is faster than float32. Intel's AVX-512 instructions for it are slower, unlike AMD's."""
     if precision != "auto":
         return precision == "bfloat16"
-    return _processor_has("avx512_bf16")
+    return _processor_has("amx_bf16") or (_processor_has("avx512_bf16") and _processor_has("AuthenticAMD"))
 
 
-def _processor_has(instructions: str) -> bool:
+def _processor_has(feature: str) -> bool:
     """Known only on Linux."""
-    processor = Path("/proc/cpuinfo")
-    return processor.exists() and instructions in processor.read_text().split()
+    return _PROCESSOR.exists() and feature in _PROCESSOR.read_text().split()
 
 
 def use_exact_arithmetic() -> None:

@@ -97,7 +97,7 @@ common.report(
     args.results / "eng-spa/peers.md",
     markdown_table(["", "Dev F1", "Tokens/s", "`fast` is this many times as fast"], rows),
     "`transformers` (float32) and ONNX run the tuned `xlmr`'s weights, in batches sorted by length. `best` and `xlmr` "
-    f"use bfloat16 where the processor has it. spaCy is trained from blank for at most {args.spacy_steps:,} steps, and "
+    f"use bfloat16 where it is faster. spaCy is trained from blank for at most {args.spacy_steps:,} steps, and "
     f"runs in one process. {common.hardware()}.",
     "`best`, `fast` and `calcs2018` are timed on copies with the same networks and less training. Transformers tag "
     f"{TWEETS_FOR_TRANSFORMERS} test tweets, and the rest all {len(test):,}.",
