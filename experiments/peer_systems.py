@@ -46,8 +46,9 @@ def _train_spacy(folder: Path, train: Sequence[Sentence], dev: Sequence[Sentence
     with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch, vocab = Path(name), Vocab()
         for part, sentences in (("train", train), ("dev", dev)):
-            DocBin(docs=[Doc(vocab, list(s.tokens), ents=list(s.tags)) for s in sentences]).to_disk(scratch / part)
-            (scratch / part).rename(scratch / f"{part}.spacy")
+            # Through spans, since spaCy refuses an entity that opens with I-.
+            docs = [Doc(vocab, list(s.tokens), ents=list(tags_from_spans(s.spans(), len(s)))) for s in sentences]
+            DocBin(docs=docs).to_disk(scratch / f"{part}.spacy")
         init_config(lang="xx", pipeline=["ner"], optimize="efficiency").to_disk(scratch / "config")
         settings = {f"paths.{part}": str(scratch / f"{part}.spacy") for part in ("train", "dev")}
         settings |= {f"corpora.{part}.gold_preproc": True for part in ("train", "dev")}
