@@ -1,7 +1,7 @@
 """F1 against speed on eng-spa: our recipes, spaCy, `transformers`, and ONNX Runtime with int8 weights.
 
-It needs experiments/requirements.txt and the model of tuned_xlmr.py. Our recipes' F1 is that of their published dev
-labels. Speed does not depend on how long a network has trained, so the other recipes are timed after a brief training.
+It needs experiments/requirements.txt, and the models of tuned_xlmr.py, best.py and fast.py. Our recipes' F1 is that of
+their published dev labels. Speed does not depend on how long a network has trained, so `calcs2018` trains briefly.
 """
 
 import time
@@ -18,12 +18,6 @@ from csw_ner.scoring.tables import markdown_table, percent
 RECIPES = ("best", "fast", "xlmr", "calcs2018")
 SMALL_SYSTEMS = ("fast", "calcs2018", "spaCy")
 TWEETS_FOR_TRANSFORMERS = 800
-# Training tweets, and recipe keys. `fast` trains in full, since at its speed the number of entities found could show.
-BRIEFLY = {
-    "best": (500, {"members.epochs": 1}),
-    "fast": (None, {"teacher.model": ""}),
-    "calcs2018": (4000, {"members.epochs": 1}),
-}
 
 options = common.parser(__doc__)
 options.add_argument("--spacy-steps", type=int, default=6000)
@@ -33,11 +27,10 @@ train, dev, test = (csw_ner.read_corpus(args.data / f"eng-spa/{name}.conll") for
 
 
 def load(name: str) -> Any:
-    if name in BRIEFLY:
-        tweets, keys = BRIEFLY[name]
-        recipe = csw_ner.load_recipe(name, {**keys, **args.overrides})
-        return common.trained(recipe, args.runs / f"timed-{name}", train[:tweets], dev[:100])
-    if name == "xlmr":
+    if name == "calcs2018":
+        recipe = csw_ner.load_recipe(name, {"members.epochs": 1, **args.overrides})
+        return common.trained(recipe, args.runs / f"timed-{name}", train[:4000], dev[:100])
+    if name in RECIPES:
         return csw_ner.load(args.runs / name)
     if name == "spaCy":
         return peer_systems.Spacy(args.runs / "spacy", train, dev, args.spacy_steps)
@@ -99,6 +92,6 @@ common.report(
     "`transformers` (float32) and ONNX run the tuned `xlmr`'s weights, in batches sorted by length. `best` and `xlmr` "
     f"use bfloat16 where it is faster. spaCy is trained from blank for at most {args.spacy_steps:,} steps, and "
     f"runs in one process. {common.hardware()}.",
-    "`best`, `fast` and `calcs2018` are timed on copies with the same networks and less training. Transformers tag "
+    "`calcs2018` is timed on a copy with the same networks and less training. Transformers tag "
     f"{TWEETS_FOR_TRANSFORMERS} test tweets, and the rest all {len(test):,}.",
 )
