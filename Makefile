@@ -23,6 +23,7 @@ lint: .venv/all-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

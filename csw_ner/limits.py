@@ -15,6 +15,10 @@ def check_sentence_size(tokens: Sequence[str], where: str) -> None:
             f"{where}: a sentence of {len(tokens):,} tokens is past the limit of {MAX_SENTENCE_TOKENS:,}. "
             "Split it into shorter sentences."
         )
+    check_tokens(tokens, where)
+
+
+def check_tokens(tokens: Sequence[str], where: str) -> None:
     longest = max(map(len, tokens), default=0)
     if longest > MAX_TOKEN_CHARACTERS:
         raise InputError(f"{where}: a token of {longest:,} characters is past the limit of {MAX_TOKEN_CHARACTERS:,}.")

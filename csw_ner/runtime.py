@@ -1,24 +1,103 @@
-"""Starting TensorFlow, and choosing where networks run."""
+"""Choosing where networks run, and starting TensorFlow only when one needs it."""
 
+import logging
 import os
 import sys
 import tempfile
+from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from csw_ner.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 Device = Literal["auto", "cpu", "gpu"]
 
 _PROCESSOR = Path("/proc/cpuinfo")
+_FIRST_GPUS_WITH_BFLOAT16 = (8, 0)
+
+
+@dataclass
+class _Choices:
+    """What `configure` was given, and which process TensorFlow runs in."""
+
+    device: Device = "auto"
+    threads: int | None = None
+    small_networks: bool = False
+    await_tensorflow: bool = False
+    tensorflow_process: int | None = None
+
+
+_choices = _Choices()
+
+
+def configure(*, device: Device = "auto", threads: int | None = None, small_networks: bool = False) -> None:
+    """Choose where networks run. Call it before the first model is trained or loaded.
+
+    Args:
+        device: Where TensorFlow runs. `auto` takes a GPU when there is one. ONNX graphs always run on the CPU.
+        threads: How many CPU threads to use. By default, one for each core.
+        small_networks: Let TensorFlow's threads run whole operations side by side, and never share one. That trains
+            gated networks faster, and makes their result independent of the thread count, but it slows a transformer.
+
+    Example:
+        csw_ner.configure(device="cpu", threads=2)
+    """
+    if device == "auto" and threads is None and not small_networks:
+        return
+    _choices.device, _choices.small_networks = device, small_networks
+    _choices.threads = threads or _choices.threads
+    _choices.await_tensorflow = device != "gpu" and "tensorflow" not in sys.modules
+    if not _choices.await_tensorflow:
+        _apply_choices(start_tensorflow())
+    if threads is not None:
+        from threadpoolctl import threadpool_limits
+
+        import_module("numpy")  # only the libraries that are loaded can be limited
+        threadpool_limits(threads)
+        os.environ.setdefault("RAYON_NUM_THREADS", str(threads))  # which `tokenizers` obeys
+
+
+def thread_count() -> int:
+    """The threads that `configure` allowed, or else the cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _choices.threads or cores or 1
 
 
 def start_tensorflow() -> Any:
-    """Import TensorFlow, set up for this processor. One that the user has already imported is left as it is."""
+    """Import TensorFlow, set up for this processor. One that the user has already imported keeps its set-up."""
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    if "tensorflow" in sys.modules:
-        return import_module("tensorflow")
+    # Otherwise the first process takes a GPU's whole memory, and a search's second job finds none.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    tf = import_module("tensorflow") if "tensorflow" in sys.modules else _import_tensorflow()
+    if _choices.await_tensorflow:
+        _choices.await_tensorflow = False
+        try:
+            _apply_choices(tf)
+        except InputError as error:
+            logger.warning("%s", error)
+    return tf
+
+
+def claim_tensorflow() -> None:
+    """Call before TensorFlow runs anything. Its threads do not survive a fork, so a child would wait for ever."""
+    if _choices.tensorflow_process not in (None, os.getpid()):
+        raise InputError(
+            "TensorFlow cannot run in a process that was forked after it had started. Start workers with "
+            "multiprocessing's 'spawn' method, or tag with a model from `csw-ner export`, which needs no TensorFlow."
+        )
+    _choices.tensorflow_process = os.getpid()
+
+
+def _import_tensorflow() -> Any:
+    if find_spec("tensorflow") is None:
+        raise InputError(
+            "This needs TensorFlow, which is not installed. In the checkout: pip install . "
+            "To tag with a transformer without it, first run: csw-ner export MODEL --out DIR"
+        )
     # With AVX2 alone, TensorFlow leaves oneDNN off. Its plain matrix product is the fastest there, and its fused
     # product and bias the slowest.
     is_narrow = _processor_has("avx2") and not _processor_has("avx512f")
@@ -50,40 +129,28 @@ def _import_quietly() -> Any:
     return tf
 
 
-def configure(*, device: Device = "auto", threads: int | None = None, small_networks: bool = False) -> None:
-    """Choose the device and the number of CPU threads. Call it before the first model is trained or loaded.
-
-    With `small_networks`, threads run whole operations side by side and never share one. That trains gated networks
-    faster, and makes their result independent of the thread count, but it slows any transformer in this process.
-    """
-    if device == "auto" and threads is None and not small_networks:
-        return
-    from threadpoolctl import threadpool_limits
-
-    tf = start_tensorflow()
-    if device == "gpu" and not tf.config.list_physical_devices("GPU"):
+def _apply_choices(tf: Any) -> None:
+    if _choices.device == "gpu" and not tf.config.list_physical_devices("GPU"):
         raise InputError("--device gpu: TensorFlow finds no GPU. It may need: pip install 'tensorflow[and-cuda]'")
     try:
-        if device == "cpu":
+        if _choices.device == "cpu":
             tf.config.set_visible_devices([], "GPU")
-        if small_networks or threads is not None:
-            tf.config.threading.set_intra_op_parallelism_threads(1 if small_networks else threads)
-        if threads is not None:
-            tf.config.threading.set_inter_op_parallelism_threads(threads)
-            threadpool_limits(threads)
+        if _choices.small_networks or _choices.threads is not None:
+            tf.config.threading.set_intra_op_parallelism_threads(1 if _choices.small_networks else _choices.threads)
+        if _choices.threads is not None:
+            tf.config.threading.set_inter_op_parallelism_threads(_choices.threads)
     except RuntimeError as error:
         raise InputError("TensorFlow has already started: choose the device and threads before that.") from error
-
-
-def thread_count() -> int:
-    """The threads that `configure` allowed, or else the cores."""
-    return int(start_tensorflow().config.threading.get_inter_op_parallelism_threads()) or os.cpu_count() or 1
 
 
 def wants_bfloat16(precision: str) -> bool:
     """`auto` takes it where it is faster than float32. Intel's AVX-512 instructions for it are slower, unlike AMD's."""
     if precision != "auto":
         return precision == "bfloat16"
+    config = start_tensorflow().config
+    if gpus := config.get_visible_devices("GPU"):
+        capability = config.experimental.get_device_details(gpus[0]).get("compute_capability", (0, 0))
+        return bool(capability >= _FIRST_GPUS_WITH_BFLOAT16)
     return _processor_has("amx_bf16") or (_processor_has("avx512_bf16") and _processor_has("AuthenticAMD"))
 
 
@@ -93,7 +160,10 @@ def _processor_has(feature: str) -> bool:
 
 
 def use_exact_arithmetic() -> None:
-    """Make float32 mean float32 on a GPU too, and make a seed fix the result."""
+    """Make float32 mean float32 on a GPU too, and make a seed fix the result.
+
+    It holds for the whole process, so only training and the comparison of ports ask for it.
+    """
     tf = start_tensorflow()
     tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.config.experimental.enable_op_determinism()

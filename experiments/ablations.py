@@ -3,10 +3,11 @@
 import common
 
 import csw_ner
-from csw_ner.networks.inputs import Inputs
+from csw_ner.features.inputs import Inputs
 from csw_ner.scoring.tables import markdown_table
-from csw_ner.trainer import run_job
 from csw_ner.training.job import Job
+from csw_ner.training.run import run_job
+from csw_ner.training.stacking import fit_decoder
 from csw_ner.vectors.alignment import join_vectors
 
 options = common.parser(__doc__)
@@ -34,13 +35,11 @@ RETRAINED = {
 
 def other_decoders(recipe: csw_ner.Recipe) -> dict[str, float]:
     """These rows differ only after the networks, so they share one training of them."""
-    from csw_ner.training.stacking import fit_decoder
-
     model = run_job(Job.check(recipe, train, dev, {"decoder.kind": "network"}, None))
     seen, scored = (Inputs.prepare(part, model.resources, "keep", reused=True) for part in (train, dev))
-    alone = model.networks[recipe.seed % len(model.networks)]
+    alone = model.members[recipe.seed % len(model.members)]
     return {
-        "the whole system": fit_decoder(model.networks, seen, scored, recipe.decoder)[1],
+        "the whole system": fit_decoder(model.members, seen, scored, recipe.decoder)[1],
         "no CRF": model.record["dev_f1"],
         "no ensemble": fit_decoder([alone], seen, scored, recipe.decoder)[1],
     }

@@ -9,13 +9,13 @@ import numpy as np
 import sklearn_crfsuite
 
 import csw_ner
-from csw_ner.corpus.tags import bio_labels
+from csw_ner.corpus.labels import Labels
+from csw_ner.features.pos import TAGS
+from csw_ner.features.resources import Resources
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.layers.char_cnn import uniform_embeddings
-from csw_ner.networks.resources import Resources
-from csw_ner.recipes.schema import GatedConfig
+from csw_ner.recipes.members import GatedConfig
 from csw_ner.text.normalizer import normalize
-from csw_ner.text.pos import TAGS
 from csw_ner.vectors.table import unit_length
 
 
@@ -23,7 +23,7 @@ class PlainSystem:
     def __init__(self, recipe: csw_ner.Recipe, train: Sequence[csw_ner.Sentence]) -> None:
         self.recipe = recipe
         self.resources = Resources.gather(recipe.resources, csw_ner.Gazetteer())
-        self.labels = bio_labels(sorted({span.label for sentence in train for span in sentence.spans()}))
+        self.labels = Labels(sorted({span.label for sentence in train for span in sentence.spans()})).names
         characters = sorted({c for sentence in train for token in sentence.tokens for c in token + normalize(token)})
         self.alphabet = {character: index for index, character in enumerate(characters, 2)}
         gold = np.array([self.labels.index(tag) for sentence in train for tag in sentence.tags])
@@ -38,8 +38,8 @@ class PlainSystem:
         self.crf = sklearn_crfsuite.CRF(c1=decoder.c1, c2=decoder.c2, max_iterations=decoder.iterations, min_freq=-1e30)
         self.crf.fit(self._dicts(train, shared), [list(sentence.tags) for sentence in train])
 
-    def predict(self, sentences: Sequence[csw_ner.Sentence]) -> list[csw_ner.Sentence]:
-        tags = self.crf.predict(self._dicts(sentences, self._shared_rows(sentences)))
+    def predict(self, sentences: Sequence[csw_ner.Sentence], batch_size: int | None = None) -> list[csw_ner.Sentence]:
+        tags = self.crf.predict(self._dicts(sentences, self._shared_rows(sentences), batch_size))
         return [csw_ner.Sentence(sentence.tokens, list(found)) for sentence, found in zip(sentences, tags)]
 
     def _build(self, config: GatedConfig) -> tuple[keras.Model, keras.Model]:
@@ -96,8 +96,13 @@ class PlainSystem:
         padded = keras.utils.pad_sequences(characters, config.max_chars, padding="post", truncating="post")
         return [np.pad(vectors, [(0, 1), (0, 0)])[trigrams], pos, padded, bits]
 
-    def _dicts(self, sentences: Sequence[csw_ner.Sentence], shared: tuple) -> list[list[dict[str, float]]]:
+    def _dicts(
+        self, sentences: Sequence[csw_ner.Sentence], shared: tuple, batch_size: int | None = None
+    ) -> list[list[dict[str, float]]]:
         members = zip(self.encoders, self.recipe.members)
-        outputs = [m.predict(self._rows(sentences, c, shared), batch_size=c.batch_size, verbose=0) for m, c in members]
+        outputs = [
+            m.predict(self._rows(sentences, c, shared), batch_size=batch_size or c.batch_size, verbose=0)
+            for m, c in members
+        ]
         rows = iter(np.mean(outputs, axis=0).tolist())
         return [[{f"unit {i}": value for i, value in enumerate(next(rows))} for _ in s.tokens] for s in sentences]

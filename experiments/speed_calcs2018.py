@@ -1,4 +1,4 @@
-"""Time `calcs2018` against the paper written the plain way (plain_keras.py), each in a fresh process."""
+"""Time the training of `calcs2018` against the paper in plain Keras (plain_keras.py), each in a fresh process."""
 
 import json
 import resource
@@ -21,19 +21,16 @@ train = csw_ner.read_corpus(args.data / "eng-spa/train.conll")[: args.tweets]
 
 
 def measure(side: str) -> dict[str, float]:
-    dev, test = (csw_ner.read_corpus(args.data / f"eng-spa/{name}.conll") for name in ("dev", "test"))
+    dev = csw_ner.read_corpus(args.data / "eng-spa/dev.conll")
     csw_ner.configure(threads=args.threads, small_networks=side == "csw_ner")
     from plain_keras import PlainSystem  # importing TensorFlow is timed for neither
 
     started = time.perf_counter()
     system = PlainSystem(recipe, train) if side == "plain" else csw_ner.train(recipe, train)
     training = time.perf_counter() - started
-    f1 = csw_ner.score(dev, system.predict(dev)).f1  # which also warms both up
-    started = time.perf_counter()
-    system.predict(test)
-    speed = sum(map(len, test)) / (time.perf_counter() - started)
+    f1 = csw_ner.score(dev, system.predict(dev)).f1
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return {"training": training, "tagging": speed, "memory": peak, "f1": f1}
+    return {"training": training, "memory": peak, "f1": f1}
 
 
 if args.side:
@@ -44,14 +41,12 @@ ours, plain = (
     json.loads(subprocess.check_output([sys.executable, *sys.argv, "--side", side])) for side in ("csw_ner", "plain")
 )
 rows = [
-    [name, f"{side['training']:.0f}", f"{side['tagging']:,.0f}", f"{side['memory']:.1f}", percent(side["f1"])]
+    [name, f"{side['training']:.0f}", f"{side['memory']:.1f}", percent(side["f1"])]
     for name, side in (("plain Keras", plain), ("csw_ner", ours))
 ]
-ratios = (plain["training"] / ours["training"], ours["tagging"] / plain["tagging"])
-rows.append(["times as fast", *(f"{ratio:.1f}" for ratio in ratios), "", ""])
+rows.append(["times as fast", f"{plain['training'] / ours['training']:.1f}", "", ""])
 common.report(
     args.results / "eng-spa/speed.md",
-    markdown_table(["", "Training, s", "Tagging, tokens/s", "Peak GB", "Dev F1"], rows),
-    f"Three members for {args.epochs} epochs and crfsuite, on {len(train):,} tweets. Tagging is of test.conll. "
-    f"{common.hardware()}.",
+    markdown_table(["", "Training, s", "Peak GB", "Dev F1"], rows),
+    f"Three members for {args.epochs} epochs and crfsuite, on {len(train):,} tweets. {common.hardware()}.",
 )

@@ -6,10 +6,10 @@ import twokenize
 
 import csw_ner
 from csw_ner.corpus.calcs import read_tweets
+from csw_ner.features.pos import TAGS, PosTagger
 from csw_ner.scoring.metrics import Counts
 from csw_ner.scoring.tables import markdown_table, percent
 from csw_ner.storage.lines import read_lines
-from csw_ner.text.pos import TAGS, PosTagger
 
 args = common.start(common.parser(__doc__))
 tweets = read_tweets(args.data / "eng-spa/calcs_dev_text.tsv", "utf-8")

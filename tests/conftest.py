@@ -11,7 +11,11 @@ import pytest
 from hypothesis import settings
 
 import csw_ner
+from csw_ner.corpus.labels import Labels
+from csw_ner.features.featurizer import example_batch
+from csw_ner.recipes.kinds import kind_of
 from csw_ner.runtime import start_tensorflow
+from csw_ner.tagging.trained import KerasMember
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -156,3 +160,15 @@ def moe(encoder, train_set, moe_path):
     settings = {"encoder": encoder, "stage_one_epochs": 8, "epochs": 2, "head_learning_rate": 0.02, "batch_size": 512}
     overrides = {f"members.{key}": value for key, value in settings.items()}
     return csw_ner.train("gazetteer-moe", train_set, overrides=overrides, gazetteer=names, out=moe_path)
+
+
+@pytest.fixture(scope="session")
+def untrained():
+    """A member with the weights that training would start from."""
+
+    def make(config, types, inputs):
+        network = kind_of(config).part("network").create(config, Labels(types), inputs, "float32")
+        example = example_batch(network.featurizer, inputs.resources)
+        return KerasMember(config, network.labels, network.featurizer, network.get_arrays(), example)
+
+    return make

@@ -9,7 +9,21 @@ from typing import Annotated
 import typer
 
 from csw_ner import __version__
-from csw_ner.cli import check, demo, fetch, gazetteer, ports, queries, score, search, submit, tag, train, vectors
+from csw_ner.cli import (
+    check,
+    demo,
+    export,
+    fetch,
+    gazetteer,
+    ports,
+    queries,
+    score,
+    search,
+    submit,
+    tag,
+    train,
+    vectors,
+)
 from csw_ner.errors import InputError
 
 app = typer.Typer(
@@ -19,7 +33,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, fetch.fetch, check.check, train.train, tag.tag, submit.submit, score.score, search.search):
+for command in (
+    demo.demo,
+    fetch.fetch,
+    check.check,
+    train.train,
+    tag.tag,
+    submit.submit,
+    score.score,
+    search.search,
+    export.export,
+):
     app.command()(command)
 for group in (vectors.app, gazetteer.app, ports.app, queries.app):
     app.add_typer(group, no_args_is_help=True)

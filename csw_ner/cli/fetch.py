@@ -13,7 +13,7 @@ def fetch(
 
     Example: csw-ner fetch ark-pos twitter-lexicons spanish-names celebrity-handles
     """
-    from csw_ner.storage.resources import catalogue
+    from csw_ner.storage.catalogue import catalogue
 
     if not resources:
         print("\n".join(f"{name:18} {entry['about']}" for name, entry in catalogue().items()))

@@ -7,7 +7,7 @@ import csw_ner
 from csw_ner.cli import options
 
 if TYPE_CHECKING:
-    from csw_ner.tagger import Tagger
+    from csw_ner.tagging.tagger import Tagger
 
 
 def open_model(

@@ -1,7 +1,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -73,6 +73,9 @@ def dump(
 def compare(
     model: options.Model,
     file: File,
+    against: Annotated[
+        Literal["torch", "onnx"] | None, Option(help="What to hold against Keras. The PyTorch twin by default.")
+    ] = None,
     activations: Annotated[
         Path | None,
         Option(metavar="FILE", help="Your port's stages, named as `dump` names them, in place of the twin's."),
@@ -84,7 +87,7 @@ def compare(
     columns: options.Columns = None,
     outside: options.Outside = "O",
 ) -> None:
-    """Run Keras and PyTorch on a file in float32, and report where they differ.
+    """Run Keras and a port on a file in float32, and report where they differ.
 
     Example: csw-ner ports compare model dev.conll
     """
@@ -92,7 +95,7 @@ def compare(
     from csw_ner.scoring.tables import markdown_table, percent
 
     sentences = _read(file, raw, encoding, columns, outside)
-    found = compare_ports(model, sentences, activations=activations, tolerance=tolerance)
+    found = compare_ports(model, sentences, against=against, activations=activations, tolerance=tolerance)
     if as_json:
         print(json.dumps(vars(found)))
         return

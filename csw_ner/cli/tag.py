@@ -40,8 +40,7 @@ def tag(
     Example: echo "Vamos a Madrid this weekend" | csw-ner tag model
     """
     from csw_ner.corpus.texts import Record, read_texts
-    from csw_ner.display.tagged import as_conll, as_html
-    from csw_ner.limits import MAX_TOKEN_CHARACTERS, check_sentence_size
+    from csw_ner.limits import MAX_TOKEN_CHARACTERS, check_tokens
     from csw_ner.storage.streaming import in_batches
 
     if file != STDIN and (not Path(file).exists() or Path(file).is_dir()):
@@ -54,7 +53,7 @@ def tag(
             if len(record.joined) > MAX_TOKEN_CHARACTERS:
                 text = record.text
                 tokens = [t.text for t in csw_ner.tokenize(text, tokenizer)] if isinstance(text, str) else text
-                check_sentence_size(tokens, f"{file}, line {record.line}")
+                check_tokens(tokens, f"{file}, line {record.line}")
             yield record
 
     def results() -> "Iterator[tuple[csw_ner.TaggedText, dict[str, Any]]]":
@@ -64,8 +63,12 @@ def tag(
             sys.stdout.flush()
 
     if format == "html":
+        from csw_ner.display.tagged import as_html
+
         sys.stdout.writelines(as_html(result for result, _ in results()))
     elif format == "conll":
+        from csw_ner.display.tagged import as_conll
+
         sys.stdout.writelines(as_conll(result) for result, _ in results())
     else:
         sys.stdout.writelines(_json_line(result.to_dict(), fields) for result, fields in results())

@@ -31,15 +31,31 @@ def swap_mentions(
 def replace_mentions(sentence: Sentence, other: Callable[[Mention, str], Mention]) -> Sentence:
     """The sentence with `other(mention, its type)` in place of each mention."""
     tokens: list[str] = []
+    origins: list[int] = []
     spans, copied = [], 0
     for span in sentence.spans():
         name = other(sentence.mention(span), span.label)
         tokens += sentence.tokens[copied : span.start]
         spans.append(Span(len(tokens), len(tokens) + len(name), span.label))
         tokens += name
+        origins += [*range(copied, span.start), *[span.start] * len(name)]
         copied = span.end
     tokens += sentence.tokens[copied:]
-    return sentence if tuple(tokens) == sentence.tokens else Sentence(tokens, tags_from_spans(spans, len(tokens)))
+    origins += range(copied, len(sentence))
+    if tuple(tokens) == sentence.tokens:
+        return sentence
+    probabilities = None if sentence.probabilities is None else _as_entities(sentence.probabilities[origins], spans)
+    tags = tags_from_spans(spans, len(tokens))
+    return Sentence(tokens, tags, labelled_types=sentence.labelled_types, probabilities=probabilities)
+
+
+def _as_entities(probabilities: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """Each word of a mention has the row of the old one's first word. After the first, its `B-` becomes `I-`."""
+    for start, end, _ in spans:
+        later = probabilities[start + 1 : end]
+        later[:, 2::2] += later[:, 1::2]
+        later[:, 1::2] = 0
+    return probabilities
 
 
 def thin_out(sentences: Sequence[Sentence], share: float, rng: np.random.Generator) -> list[Sentence]:

@@ -3,31 +3,51 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from csw_ner.corpus.tags import Span, parse_tag, spans_from_tags
 from csw_ner.errors import InputError
 from csw_ner.storage.hashing import hash_value
 
+if TYPE_CHECKING:
+    import numpy as np
+
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """Tokens as read and, where the file has them, entity tags, POS tags and the line of each token."""
+    """One sentence or tweet of a corpus.
+
+    Args:
+        tokens: The words, as they were read.
+        tags: An entity tag for each word, such as `O` or `B-PER`, if the sentence is labelled.
+        pos: A part-of-speech tag for each word, in the CMU ARK tagset.
+        lines: The line of the file that each word came from.
+        labelled_types: The only types that the labeller looked for. `O` then means "none of these".
+        probabilities: A teacher's probability of each label at each word, which training aims at in place of the tags.
+
+    Example:
+        Sentence(["Vamos", "a", "Lima"], ["O", "O", "B-LOC"]).spans()  # [Span(start=2, end=3, label="LOC")]
+    """
 
     tokens: Sequence[str]
     tags: Sequence[str] | None = None
     pos: Sequence[str] | None = None
     lines: Sequence[int] = field(default=(), compare=False)
+    labelled_types: frozenset[str] | None = field(default=None, kw_only=True, repr=False)
+    probabilities: "np.ndarray | None" = field(default=None, kw_only=True, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.tokens, str):
             raise InputError(f"A Sentence takes a list of tokens, not the string {self.tokens!r}.")
         object.__setattr__(self, "tokens", tuple(self.tokens))
-        for name in ("tags", "pos"):
+        for name in ("tags", "pos", "probabilities"):
             values = getattr(self, name)
             if values is not None and len(values) != len(self.tokens):
                 raise InputError(f"A sentence has {len(self.tokens)} tokens but {len(values)} {name}.")
         if self.pos is not None:
             object.__setattr__(self, "pos", tuple(self.pos))
+        if self.labelled_types is not None:
+            object.__setattr__(self, "labelled_types", frozenset(self.labelled_types))
         if self.tags is not None:
             tags = tuple(map(parse_tag, self.tags))
             if None in tags:
@@ -50,4 +70,8 @@ def count_entities(sentences: Iterable[Sentence]) -> dict[str, int]:
 
 
 def hash_sentences(sentences: Iterable[Sentence]) -> str:
-    return hash_value([(sentence.tokens, sentence.tags, sentence.pos) for sentence in sentences])
+    def content(sentence: Sentence) -> list[object]:
+        partly = [] if sentence.labelled_types is None else [sorted(sentence.labelled_types)]
+        return [sentence.tokens, sentence.tags, sentence.pos, *partly]
+
+    return hash_value(list(map(content, sentences)))

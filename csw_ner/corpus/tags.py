@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 OUTSIDE = "O"
+ANY_TYPE = "?"
 
 _PREFIXED = re.compile(r"(?P<prefix>[BIESLU])[-_](?P<label>\S+)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>\S+)[-_](?P<prefix>[BIESLU])")
@@ -57,6 +58,13 @@ def tags_from_spans(spans: Iterable[Span], length: int) -> tuple[str, ...]:
     return tuple(tags)
 
 
-def bio_labels(types: Iterable[str]) -> list[str]:
-    """`O`, then `B-` and `I-` of each type. Type k is at 2k + 1 and 2k + 2, here and in every array."""
-    return [OUTSIDE, *(f"{prefix}-{name}" for name in types for prefix in "BI")]
+def is_open(entity_type: str) -> bool:
+    """Whether a type leaves the choice open: `?` is a name of any type, and `?PROD|TITLE|O` is one of those three."""
+    return entity_type.startswith(ANY_TYPE)
+
+
+def choices_of(entity_type: str) -> list[str]:
+    """The types that a type stands for: itself, the choices of an open one, or none that can be named for `?`."""
+    if not is_open(entity_type):
+        return [entity_type]
+    return [name for name in entity_type.removeprefix(ANY_TYPE).split("|") if name]

@@ -8,7 +8,7 @@ from rich.text import Text
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.writing import format_sentence
 from csw_ner.display.pages import TEMPLATES, hue
-from csw_ner.results import Entity, TaggedText
+from csw_ner.tagging.results import Entity, TaggedText
 
 
 def as_conll(result: TaggedText) -> str:

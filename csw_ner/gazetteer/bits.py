@@ -4,17 +4,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.gazetteer.index import Match
 
 
 def match_bits(matches: Iterable[Sequence[Match]], lengths: Sequence[int], types: Sequence[str]) -> np.ndarray:
-    """A row for each word of each sentence, with a bit for each of `bio_labels(types)`.
+    """A row for each word of each sentence, with a bit for each of `Labels(types)`.
 
     `B-X` is set where a name of type X starts, `I-X` on its other words, and `O` on a listed common word.
     """
-    width = 2 * len(types) + 1
-    begin = {OUTSIDE: 0} | {name: 2 * number + 1 for number, name in enumerate(types)}
+    labels = Labels(types)
+    width = len(labels)
+    begin = {OUTSIDE: 0} | {name: labels.places[f"B-{name}"] for name in types}
     cells = []
     first = 0
     for sentence, length in zip(matches, lengths):

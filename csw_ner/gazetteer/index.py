@@ -45,6 +45,9 @@ class _Part:
     type_sets: list[tuple[str, ...]]
     longest_key: int
 
+    def types_of(self, number: int) -> tuple[str, ...]:
+        return self.type_sets[self.sets.item(number)]
+
 
 class Gazetteer:
     """Typed names, matched without regard to case or accents. `a + b` knows the names of both."""
@@ -85,7 +88,7 @@ class Gazetteer:
         """The types of the name that is exactly these tokens; none if it is unknown."""
         key = "".join(map(token_key, tokens))
         found = ((part, part.trie.get(key)) for part in self._parts)
-        return tuple(sorted({t for part, i in found if i is not None for t in part.type_sets[part.sets[i]]}))
+        return tuple(sorted({t for part, i in found if i is not None for t in part.types_of(i)}))
 
     def matches(self, tokens: Sequence[str]) -> list[Match]:
         """Every known name in the tokens, overlapping ones too."""
@@ -95,12 +98,11 @@ class Gazetteer:
         token_at = {offset: position for position, offset in enumerate(offsets)}
         found: dict[tuple[int, int], tuple[str, ...]] = {}
         for part in self._parts:
-            prefixes, reach = part.trie.prefixes, part.longest_key
+            opening_names, reach, types_of = part.trie.iter_prefixes_with_ids, part.longest_key, part.types_of
             for start, offset in enumerate(offsets[:-1]):
-                for key in prefixes(text[offset : offset + reach]):
+                for key, number in opening_names(text[offset : offset + reach]):
                     if (end := token_at.get(offset + len(key))) is not None:
-                        types = part.type_sets[part.sets.item(part.trie[key])]
-                        earlier = found.get((start, end))
+                        types, earlier = types_of(number), found.get((start, end))
                         found[start, end] = tuple(sorted({*earlier, *types})) if earlier else types
         return [Match(start, end, types) for (start, end), types in found.items()]
 

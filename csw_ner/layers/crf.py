@@ -6,7 +6,10 @@ import keras
 import numpy as np
 from keras import ops
 
-from csw_ner.decoding import Chain, viterbi
+from csw_ner.crf.decoding import Chain, viterbi
+
+RULED_OUT = -1e4
+"""A score that no path can make up for. Minus infinity would give gradients that are not numbers."""
 
 
 @keras.saving.register_keras_serializable("csw_ner")
@@ -17,6 +20,15 @@ class CRF(keras.Layer):
     `emissions` is `(batch, time, labels)`; `tags` and `mask` are `(batch, time)`. Calling the layer gives each
     sequence's log-likelihood, `(batch,)`, and `decode` gives its best tags. Masked steps are skipped wherever
     they are, whatever they hold, and a sequence with no step has log-likelihood 0.
+
+    `tags` may also be `(batch, time, labels)`, with a probability for each label. The result is then the expected
+    log-likelihood of tags drawn from them, each on its own. For sets of labels, call `log_likelihood_within`.
+
+    Args:
+        labels: How many labels there are.
+
+    Example:
+        loss = -keras.ops.mean(CRF(labels=9)(emissions, tags, mask=mask))
     """
 
     def __init__(self, labels: int, **kwargs: Any) -> None:
@@ -30,20 +42,35 @@ class CRF(keras.Layer):
 
     def call(self, emissions: Any, tags: Any, mask: Any = None, emissions_mask: Any = None) -> Any:
         mask = emissions_mask if mask is None else mask  # Keras fills in the one that came with the emissions
-        mask = ops.ones_like(tags, "bool") if mask is None else ops.cast(mask, "bool")
-        emissions = ops.where(mask[:, :, None], emissions, 0.0)
-        tags = ops.where(mask, ops.cast(tags, "int32"), 0)
+        if len(tags.shape) == 2:
+            tags = ops.one_hot(ops.cast(tags, "int32"), self.labels)
+        path, total = self._scores(emissions, tags, mask)
+        return path - total
+
+    def log_likelihood_within(self, emissions: Any, allowed: Any, mask: Any = None) -> Any:
+        """log Σ p(y), over the paths y that keep to `allowed`, which is `(batch, time, labels)` and 0 or 1."""
+        if not self.built:
+            self.build()
+        no_path = ops.zeros_like(emissions)
+        _, within = self._scores(ops.where(ops.cast(allowed, "bool"), emissions, RULED_OUT), no_path, mask)
+        _, total = self._scores(emissions, no_path, mask)
+        return within - total
+
+    def _scores(self, emissions: Any, targets: Any, mask: Any) -> tuple[Any, Any]:
+        """Each sequence's expected score under `targets`, and the log of its sum over all paths."""
+        mask = ops.ones_like(emissions[:, :, 0], "bool") if mask is None else ops.cast(mask, "bool")
+        emissions, targets = (ops.where(mask[:, :, None], x, 0.0) for x in (emissions, targets))
         # Time comes first for the loop. One masked step is added, so that an empty batch has a step too.
         scores, gold, present = (
             ops.pad(ops.transpose(x, (1, 0, 2)), [(0, 1), (0, 0), (0, 0)])
-            for x in (emissions, ops.one_hot(tags, self.labels), ops.cast(mask, "float32")[:, :, None])
+            for x in (emissions, targets, ops.cast(mask, "float32")[:, :, None])
         )
+        has_begun = ops.cumsum(present, axis=0) > present
 
         def step(time: Any, state: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
-            """`forward` sums all paths, `path` scores the gold one, and `previous` is its last tag, one-hot."""
+            """`forward` sums all paths, `path` scores the gold one, and `previous` is its last target."""
             forward, path, previous = state
-            here, tag, real = scores[time], gold[time], present[time] > 0
-            begun = ops.sum(previous, axis=1, keepdims=True) > 0
+            here, tag, real, begun = scores[time], gold[time], present[time] > 0, has_begun[time]
             arriving = ops.logsumexp(forward[:, :, None] + self.transitions, axis=1)
             along_gold = ops.where(begun, ops.matmul(previous, self.transitions), self.start) + here
             return (
@@ -54,8 +81,8 @@ class CRF(keras.Layer):
 
         zeros = ops.zeros_like(scores[0])
         forward, path, last = ops.fori_loop(0, ops.shape(scores)[0], step, (zeros, zeros, zeros))
-        likelihood = ops.sum(path + last * self.end, axis=1) - ops.logsumexp(forward + self.end, axis=1)
-        return ops.where(ops.any(mask, axis=1), likelihood, 0.0)
+        total = ops.where(ops.any(mask, axis=1), ops.logsumexp(forward + self.end, axis=1), 0.0)
+        return ops.sum(path + last * self.end, axis=1), total
 
     def compute_output_shape(self, emissions_shape: Any) -> Any:
         return emissions_shape[:1]

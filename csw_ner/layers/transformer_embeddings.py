@@ -36,11 +36,14 @@ class TransformerEmbeddings(keras.Layer):
     def build(self, ids_shape: Any) -> None:
         self.subwords = self.add_weight((self.vocabulary_size, self.width), "zeros", autocast=False, name="subwords")
         self.positions = self.add_weight((self.position_count, self.width), "zeros", autocast=False, name="positions")
-        self.segments = self.add_weight((self.segment_count, self.width), "zeros", autocast=False, name="segments")
+        if self.segment_count:
+            self.segments = self.add_weight((self.segment_count, self.width), "zeros", autocast=False, name="segments")
         self.norm.build((None, self.width))
 
     def call(self, ids: Any, positions: Any, training: bool = False) -> Any:
-        summed = keras.ops.take(self.subwords, ids, axis=0) + self.segments[0]
+        summed = keras.ops.take(self.subwords, ids, axis=0)
+        if self.segment_count:
+            summed += self.segments[0]
         summed += keras.ops.take(self.positions, positions, axis=0)
         return self.drop(self.norm(summed), training=training)
 

@@ -1,1 +1,5 @@
-"""The two networks. Their features are numpy alone, so the PyTorch twins get the very same inputs."""
+"""The Keras networks, one to a module."""
+
+from csw_ner.runtime import start_tensorflow
+
+start_tensorflow()

@@ -4,25 +4,27 @@ from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import lru_cache
 from typing import Any, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from csw_ner.corpus.sentence import Sentence
-from csw_ner.decoding import Chain
-from csw_ner.errors import InputError
-from csw_ner.gazetteer.index import Gazetteer
-from csw_ner.networks.batching import Batch, Features, map_words
-from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.resources import Resources
-from csw_ner.runtime import thread_count
+from csw_ner.corpus.labels import Labels
+from csw_ner.crf.decoding import Chain
+from csw_ner.features.augmentation import augment
+from csw_ner.features.batching import Batch, Features, map_words
+from csw_ner.features.featurizer import Featurizer, example_batch
+from csw_ner.features.inputs import Inputs
+from csw_ner.recipes.kinds import kind_of
+from csw_ner.recipes.members import MemberConfig
+from csw_ner.runtime import claim_tensorflow, thread_count
+from csw_ner.storage.arrays import check_weights
 
 Stages = dict[str, Any]
 
-TAGGING_BATCH_SIZE = 2048
+_TAGGING_BATCH_SIZE = 2048
 _MOST_BATCHES_AT_ONCE = 8
 
 
@@ -44,55 +46,64 @@ class Phase:
     """One epoch's features."""
     rate: Callable[[float], float] = lambda _done: 1.0
     """The share of the learning rate to use when a share of the phase is done."""
-    clip_norm: float | None = None
 
 
 class Network(keras.Layer, ABC):
     """Calling a network on a batch gives its named stages, from the first to the last.
 
     Two are always there, with a row for each word: `activations`, which crfsuite can stack, and `emissions`,
-    a score for each of `bio_labels(types)`.
+    a score for each of `labels`. A `CRF` layer named `crf` gives the transition scores that go with them.
     """
 
-    def __init__(self, config: Any, types: Sequence[str], featurizer: Any) -> None:
+    def __init__(self, config: MemberConfig, labels: Labels, featurizer: Featurizer, precision: str) -> None:
+        claim_tensorflow()
         super().__init__(name=config.network)
         self.config = config
-        self.types = tuple(types)
+        self.labels = labels
         self.featurizer = featurizer
         self._compiled = _Compiled()
 
     @classmethod
-    @abstractmethod
-    def create(cls, config: Any, types: Sequence[str], train: Inputs, precision: str) -> Self:
+    def create(cls, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
         """An untrained network for this training data."""
+        featurizer = kind_of(config).part("featurizer").fit(config, labels, train)
+        network = cls(config, labels, featurizer, precision)
+        network(example_batch(featurizer, train.resources))
+        network.initialize(train)
+        return network
 
-    @classmethod
-    @abstractmethod
-    def restore(cls, config: Any, types: Sequence[str], folder: Path, resources: Resources, precision: str) -> Self:
-        """The network whose featurizer was saved in `folder`, still without its weights."""
+    def initialize(self, train: Inputs) -> None:
+        """Set any weights that should not start at random."""
 
     @abstractmethod
     def loss(self, batch: Stages, stages: Stages) -> Any:
-        """The batch's mean loss."""
+        """The batch's mean loss, against the `targets` or the `allowed` labels of `Inputs.targets`."""
 
     @abstractmethod
-    def chain(self) -> Chain:
-        """The transition scores that go with the emissions."""
+    def optimizer(self) -> keras.Optimizer:
+        """A new optimizer."""
 
-    @abstractmethod
     def phases(self, train: Inputs) -> list[Phase]:
-        """How the network is trained."""
+        """How the network is trained. By default, one optimizer trains all the weights in every epoch."""
+
+        @lru_cache(maxsize=1)
+        def features(inputs: Inputs) -> Features:
+            return self.featurizer.encode(inputs, self.labels)
+
+        def groups() -> list[Group]:
+            return [Group(self.trainable_weights, self.optimizer())]
+
+        return [Phase(self.config.epochs, groups, lambda rng: features(augment(train, self.config, rng)))]
+
+    def chain(self) -> Chain:
+        return Chain.in_weights(self.named_weights(), len(self.labels))
 
     def build(self, batch_shape: Any) -> None:
         """Each layer builds when it is first called, so those that a recipe leaves out get no weights."""
 
-    def build_on_example(self, resources: Resources) -> Self:
-        example = Inputs([Sentence(["a"])], Resources(Gazetteer(), resources.vectors, resources.pos))
-        self(self.featurizer.encode(example).batch(np.array([0])))
-        return self
-
     def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
         """Some stages of one batch, or all. Each choice is compiled once, and computes nothing else."""
+        claim_tensorflow()
         key = (stages and tuple(stages), tuple(batch))
         if key not in self._compiled.functions:
 
@@ -107,7 +118,7 @@ class Network(keras.Layer, ABC):
         """Per-word stages for all the sentences."""
         features = self.featurizer.encode(inputs)
         threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.config.is_small else 1
-        return map_words(lambda batch: self.run(batch, stages), features, TAGGING_BATCH_SIZE, threads, description)
+        return map_words(lambda batch: self.run(batch, stages), features, _TAGGING_BATCH_SIZE, threads, description)
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """The weights, under the names that they are saved by."""
@@ -121,16 +132,6 @@ class Network(keras.Layer, ABC):
         check_weights({name: tuple(weight.shape) for name, weight in weights.items()}, arrays)
         for name, weight in weights.items():
             weight.assign(arrays[name])
-
-
-def check_weights(shapes: dict[str, tuple[int, ...]], arrays: Batch) -> None:
-    """Refuse arrays that are not exactly the weights wanted."""
-    for fault, names in (("missing", shapes.keys() - arrays), ("unmapped", arrays.keys() - shapes)):
-        if names:
-            raise InputError(f"{len(names)} weights are {fault}: {', '.join(sorted(names)[:5])}")
-    for name, shape in shapes.items():
-        if arrays[name].shape != shape:
-            raise InputError(f"The weight {name} has the shape {arrays[name].shape}, not {shape}.")
 
 
 def compile_for(example: Batch, function: Callable[..., Any], *more: tf.TensorSpec) -> Callable[..., Any]:

@@ -3,22 +3,24 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.model import Model
-from csw_ner.networks.batching import Batch
-from csw_ner.ports.twins import run_twin, twin_of
+from csw_ner.features.batching import Batch
 from csw_ner.ports.weights import member_prefixes
 from csw_ner.progress import track
+from csw_ner.runtime import use_exact_arithmetic
 from csw_ner.scoring.metrics import score
 from csw_ner.storage.arrays import load_arrays, save_arrays
 from csw_ner.storage.lines import StrPath
+from csw_ner.tagging.model import Model
+from csw_ner.tagging.trained import TrainedMember
 
 TOLERANCE = 1e-4
 
@@ -40,15 +42,49 @@ class PortComparison:
     tokens_per_second: dict[str, float]
 
 
+def _in_torch(member: TrainedMember) -> Callable[[Batch], Batch]:
+    from csw_ner.ports.twins import run_twin, twin_of
+
+    return partial(run_twin, twin_of(member))
+
+
+def _in_onnx(member: TrainedMember) -> Callable[[Batch], Batch]:
+    return partial(member.in_onnx().run, stages=None)
+
+
+_PORTS = {"torch": _in_torch, "onnx": _in_onnx}
+
+
 def compare_ports(
-    model: StrPath, corpus: Corpus, *, activations: StrPath | None = None, tolerance: float = TOLERANCE
+    model: StrPath,
+    corpus: Corpus,
+    *,
+    against: Literal["torch", "onnx"] | None = None,
+    activations: StrPath | None = None,
+    tolerance: float = TOLERANCE,
 ) -> PortComparison:
-    """Compare a saved model with its PyTorch twin or, given `activations`, with a file shaped as `dump_stages`'s."""
+    """Run a model in Keras and in another implementation, and report where they differ.
+
+    Args:
+        model: Anything that `load` opens.
+        corpus: The sentences to run, labelled or not.
+        against: The PyTorch twin, which is the default, or the ONNX graph.
+        activations: In place of either, the stages of your own port, in a file shaped as that of `dump_stages`.
+        tolerance: The difference past which a stage departs.
+
+    Returns:
+        The largest difference at each stage, the share of equal tags, and each side's F1 and speed.
+
+    Example:
+        compare_ports("model", "dev.conll", against="onnx").first_departure  # None
+    """
+    if against not in (None, *_PORTS) or (against and activations):
+        raise InputError("Compare against one thing: torch, onnx or a file of activations.")
     loaded, sentences = _open(model, corpus)
-    ours = [partial(network.run, stages=None) for network in loaded.networks]
     if activations is None:
-        twins = [partial(run_twin, twin_of(network, loaded.resources)) for network in loaded.networks]
-        return compare_runs(loaded, sentences, {"keras": ours, "torch": twins}, tolerance)
+        port = against or "torch"
+        sides = {"keras": [partial(member.run, stages=None) for member in loaded.members]}
+        return compare_runs(loaded, sentences, sides | {port: list(map(_PORTS[port], loaded.members))}, tolerance)
     theirs = {name: array for name, array in load_arrays(activations)[0].items() if not name.startswith(_INPUT)}
     stages = _all_stages(loaded, sentences)
     if not theirs:
@@ -67,9 +103,10 @@ def dump_stages(model: StrPath, corpus: Corpus, out: StrPath) -> None:
     loaded, sentences = _open(model, corpus)
     arrays = _all_stages(loaded, sentences)
     inputs = loaded.prepare(sentences)
-    for prefix, network in zip(member_prefixes(loaded), loaded.networks):
-        features = network.featurizer.encode(inputs).batch(np.arange(len(sentences)))
-        arrays |= {f"{_INPUT}{prefix}{name}": array for name, array in features.items()}
+    for prefix, member in zip(member_prefixes(loaded), loaded.members):
+        features = member.featurizer.encode(inputs)
+        batch = features.batch(np.arange(len(features.lengths)))
+        arrays |= {f"{_INPUT}{prefix}{name}": array for name, array in batch.items()}
     save_arrays(out, arrays)
 
 
@@ -93,8 +130,8 @@ def compare_runs(
                 outputs.append(runs[member](batch))
                 seconds[side] += time.perf_counter() - started
                 decoded[side][prefix + model.decoder.stage].append(outputs[-1][model.decoder.stage])
-            for name, array in outputs[0].items():
-                difference = _difference(array, outputs[1][name])
+            for name, array in outputs[1].items():
+                difference = _difference(outputs[0][name], array)
                 differences[prefix + name] = max(differences.get(prefix + name, 0.0), difference)
     speeds = {side: sum(map(len, sentences)) / taken for side, taken in seconds.items()}
     joined = {side: _joined(stages) for side, stages in decoded.items()}
@@ -105,13 +142,15 @@ def _open(model: StrPath, corpus: Corpus) -> tuple[Model, list[Sentence]]:
     sentences = [sentence for sentence in as_sentences(corpus) if len(sentence)]
     if not sentences:
         raise InputError("There are no sentences to run the model on.")
-    return Model.load(model, "float32"), sentences
+    loaded = Model.load(model, "float32")
+    use_exact_arithmetic()
+    return replace(loaded, members=[member.in_keras() for member in loaded.members]), sentences
 
 
 def _batches(model: Model, member: int, sentences: Sequence[Sentence]) -> Iterator[Batch]:
-    features = model.networks[member].featurizer.encode(model.prepare(sentences))
-    numbers = np.arange(len(sentences))
-    for start in track(range(0, len(sentences), _SENTENCES_AT_ONCE), f"Member {member}"):
+    features = model.members[member].featurizer.encode(model.prepare(sentences))
+    numbers = np.arange(len(features.lengths))
+    for start in track(range(0, len(numbers), _SENTENCES_AT_ONCE), f"Member {member}"):
         yield features.batch(numbers[start : start + _SENTENCES_AT_ONCE])
 
 
@@ -119,7 +158,7 @@ def _all_stages(model: Model, sentences: Sequence[Sentence]) -> Batch:
     stages = defaultdict(list)
     for member, prefix in enumerate(member_prefixes(model)):
         for batch in _batches(model, member, sentences):
-            for name, array in model.networks[member].run(batch, None).items():
+            for name, array in model.members[member].run(batch, None).items():
                 stages[prefix + name].append(array)
     return _joined(stages)
 

@@ -5,8 +5,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from csw_ner.networks.gated.shapes import SHAPE_WIDTH
-from csw_ner.recipes.schema import GatedConfig
+from csw_ner.corpus.labels import Labels
+from csw_ner.features.batching import Batch
+from csw_ner.features.gated import GatedFeaturizer
+from csw_ner.features.pos import TAGS
+from csw_ner.features.shapes import SHAPE_WIDTH
+from csw_ner.recipes.members import GatedConfig
 
 
 class CharCNN(nn.Module):
@@ -47,30 +51,21 @@ class Context(nn.Module):
 
 
 class GatedTwin(nn.Module):
-    """A width of 0 leaves that input out. `nn.LSTM` has no recurrent dropout, so neither has this twin."""
+    """`nn.LSTM` has no recurrent dropout, so neither has this twin."""
 
-    def __init__(
-        self,
-        config: GatedConfig,
-        *,
-        labels: int,
-        alphabet: int,
-        vocabulary: int,
-        vector_width: int,
-        pos_tags: int,
-        bits: int,
-    ) -> None:
+    def __init__(self, config: GatedConfig, labels: Labels, featurizer: GatedFeaturizer, example: Batch) -> None:
         super().__init__()
         self.config = config
+        vector_width, bits = (example[name].shape[1] if name in example else 0 for name in ("vectors", "gazetteer"))
         shapes = SHAPE_WIDTH if config.shapes else 0
-        width = vector_width + config.word_dim + (config.pos_dim if pos_tags else 0) + shapes
+        width = vector_width + config.word_dim + (config.pos_dim if "pos" in example else 0) + shapes
         context = 2 * config.lstm_units
         if config.word_dim:
-            self.word_embedding = nn.Embedding(vocabulary, config.word_dim)
-        if pos_tags:
-            self.pos_embedding = nn.Embedding(pos_tags, config.pos_dim)
+            self.word_embedding = nn.Embedding(len(featurizer.vocabulary) + 1, config.word_dim)
+        if "pos" in example:
+            self.pos_embedding = nn.Embedding(len(TAGS), config.pos_dim)
         self.bilstm = nn.LSTM(width, config.lstm_units, bidirectional=True)
-        self.char_cnn = CharCNN(config, alphabet)
+        self.char_cnn = CharCNN(config, len(featurizer.alphabet) + 2)
         if config.gate != "none":
             self.gate = nn.Linear(width if config.gate == "word" else context, context if config.fine_gate else 1)
         self.dense_0 = nn.Linear(
@@ -78,7 +73,7 @@ class GatedTwin(nn.Module):
         )
         self.context = Context(config)
         self.dense_1 = nn.Linear(config.dense_units, config.dense_units)
-        self.categorization = nn.Linear(config.dense_units, labels)
+        self.categorization = nn.Linear(config.dense_units, len(labels))
         self.segmentation = nn.Linear(config.dense_units, 1)
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:

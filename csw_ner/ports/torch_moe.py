@@ -1,13 +1,14 @@
 """The 2021 network in PyTorch, on the encoder of `transformers`."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
 from transformers import AutoConfig, AutoModel
 
-from csw_ner.recipes.schema import MoeConfig
+from csw_ner.corpus.labels import Labels
+from csw_ner.features.batching import Batch
+from csw_ner.features.moe import MoeFeaturizer
+from csw_ner.recipes.members import MoeConfig
 
 
 class CRF(nn.Module):
@@ -42,20 +43,22 @@ class GazetteerEncoder(nn.Module):
 
 
 class MoeTwin(nn.Module):
-    def __init__(self, config: MoeConfig, encoder: dict[str, Any], *, labels: int, bits: int) -> None:
+    def __init__(self, config: MoeConfig, labels: Labels, featurizer: MoeFeaturizer, example: Batch) -> None:
         super().__init__()
         self.fusion = config.fusion
-        self.encoder = AutoModel.from_config(AutoConfig.for_model(**encoder), add_pooling_layer=False)
-        for frozen in (self.encoder.embeddings, *self.encoder.encoder.layer[: config.frozen_layers]):
+        self.encoder = AutoModel.from_config(AutoConfig.for_model(**featurizer.encoder.settings()))
+        self.encoder.pooler = None
+        blocks = self.encoder.get_submodule(featurizer.encoder.blocks_name)
+        for frozen in (self.encoder.embeddings, *blocks[: config.frozen_layers]):
             frozen.requires_grad_(False)
-        width = encoder["hidden_size"]
+        width = featurizer.encoder.hidden_size
         self.dropout = nn.Dropout(config.dropout)
         if self.fusion != "none":
-            self.gazetteer_encoder = GazetteerEncoder(bits, config.gazetteer_dim, width)
+            self.gazetteer_encoder = GazetteerEncoder(example["gazetteer"].shape[1], config.gazetteer_dim, width)
         if self.fusion == "gate":
             self.gate = nn.Linear(2 * width, 1, bias=False)
-        self.emission = nn.Linear(2 * width if self.fusion == "concatenate" else width, labels)
-        self.crf = CRF(labels)
+        self.emission = nn.Linear(2 * width if self.fusion == "concatenate" else width, len(labels))
+        self.crf = CRF(len(labels))
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         # The batch's own positions are not used: `transformers` works them out, which checks ours.
@@ -77,7 +80,7 @@ class MoeTwin(nn.Module):
     def loss(self, batch: dict[str, Tensor], stages: dict[str, Tensor]) -> Tensor:
         emissions, tags = (
             pad_sequence(list(values.split(_lengths(batch))), batch_first=True)
-            for values in (stages["emissions"], batch["labels"])
+            for values in (stages["emissions"], batch["targets"].argmax(1))
         )
         likelihood: Tensor = self.crf(emissions, tags, batch["word_grid"] >= 0)
         return -likelihood.mean()

@@ -1,39 +1,27 @@
-"""The twin of a Keras network, with the same weights."""
+"""The twin of a member, with the same weights."""
+
+from typing import Any
 
 import numpy as np
-import torch
 
-from csw_ner.networks.base import Network
-from csw_ner.networks.batching import Batch
-from csw_ner.networks.gated.network import GatedNetwork
-from csw_ner.networks.resources import Resources
+from csw_ner.errors import InputError
+from csw_ner.features.batching import Batch
 from csw_ner.ports.naming import to_torch_layout
-from csw_ner.ports.torch_gated import GatedTwin
-from csw_ner.ports.torch_moe import MoeTwin
-from csw_ner.text.pos import TAGS
+from csw_ner.recipes.kinds import kind_of
+from csw_ner.tagging.trained import TrainedMember
 
-Twin = GatedTwin | MoeTwin
+try:
+    import torch
+    import transformers  # noqa: F401
+except ImportError as error:
+    raise InputError('The ports need the torch extra. In the checkout: pip install ".[torch]"') from error
 
 
-def twin_of(network: Network, resources: Resources) -> Twin:
+def twin_of(member: TrainedMember) -> Any:
     """In evaluation mode. Loading is strict, so a weight that either side lacks is an error."""
-    featurizer, labels = network.featurizer, 2 * len(network.types) + 1
-    bits = 2 * len(featurizer.gazetteer_types) + 1 if featurizer.gazetteer_types else 0
-    twin: Twin
-    if isinstance(network, GatedNetwork):
-        twin = GatedTwin(
-            network.config,
-            labels=labels,
-            alphabet=len(featurizer.alphabet) + 2,
-            vocabulary=len(featurizer.vocabulary) + 1,
-            vector_width=resources.vectors.width if resources.vectors else 0,
-            pos_tags=len(TAGS) if resources.pos else 0,
-            bits=bits,
-        )
-    else:
-        twin = MoeTwin(network.config, featurizer.encoder, labels=labels, bits=bits)
-    arrays = to_torch_layout(network.get_arrays())
-    twin.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+    twin = kind_of(member.config).part("twin")(member.config, member.labels, member.featurizer, member.example)
+    arrays = to_torch_layout(member.in_keras().arrays, member.featurizer)
+    twin.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     for name, parameter in twin.named_parameters():
         if "bias_hh" in name:  # Keras has one bias where torch has two: training both would double its steps
             parameter.requires_grad_(False)
@@ -47,6 +35,6 @@ def to_tensors(batch: Batch) -> dict[str, torch.Tensor]:
     }
 
 
-def run_twin(twin: Twin, batch: Batch) -> Batch:
+def run_twin(twin: Any, batch: Batch) -> Batch:
     with torch.inference_mode():
         return {name: value.numpy() for name, value in twin(to_tensors(batch)).items()}

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from csw_ner.model import Model
-from csw_ner.model_format import MODEL_FORMAT
-from csw_ner.networks.base import check_weights
-from csw_ner.networks.batching import Batch
+import numpy as np
+
+from csw_ner.features.batching import Batch
 from csw_ner.ports.naming import from_torch_layout, to_torch_layout
-from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.storage.arrays import check_weights, load_arrays, save_arrays
 from csw_ner.storage.hashing import hash_file
 from csw_ner.storage.lines import StrPath
-from csw_ner.training.decoder import Decoder
+from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.tagging.decoder import Decoder
+from csw_ner.tagging.model import Model
 
 
 def export_weights(model: StrPath, out: StrPath) -> None:
@@ -25,27 +26,29 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
     arrays, _ = load_arrays(weights)
     loaded = Model.load(model)
     check_weights({name: array.shape for name, array in _state_dict(loaded).items()}, arrays)
-    for prefix, network in zip(member_prefixes(loaded), loaded.networks):
+    members = []
+    for prefix, member in zip(member_prefixes(loaded), loaded.members):
         own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-        network.set_arrays(from_torch_layout(own, list(network.named_weights())))
+        converted = from_torch_layout(own, list(member.arrays), member.featurizer)
+        members.append(replace(member, arrays={name: array.astype(np.float32) for name, array in converted.items()}))
     is_stacked = loaded.decoder.weights is not None
-    decoder = loaded.decoder if is_stacked else Decoder.of_networks(loaded.networks, loaded.decoder.outside_bias)
+    decoder = loaded.decoder if is_stacked else Decoder.of_members(members, loaded.decoder.outside_bias)
     # The old record of training no longer describes these weights.
     record: dict[str, object] = {
         "inputs": {"imported weights": hash_file(Path(weights))},
         "history": [],
         "dev_f1": None,
     }
-    replace(loaded, decoder=decoder, record=record).save(out, force=force)
+    replace(loaded, members=members, decoder=decoder, record=record).save(out, force=force)
 
 
 def member_prefixes(model: Model) -> list[str]:
-    return [f"{number}." for number in range(len(model.networks))] if len(model.networks) > 1 else [""]
+    return [f"{number}." for number in range(len(model.members))] if len(model.members) > 1 else [""]
 
 
 def _state_dict(model: Model) -> Batch:
     return {
         prefix + name: array
-        for prefix, network in zip(member_prefixes(model), model.networks)
-        for name, array in to_torch_layout(network.get_arrays()).items()
+        for prefix, member in zip(member_prefixes(model), model.members)
+        for name, array in to_torch_layout(member.in_keras().arrays, member.featurizer).items()
     }

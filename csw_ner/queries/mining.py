@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from csw_ner.corpus.tags import spans_from_tags
 from csw_ner.progress import progress_bar
 from csw_ner.queries.templates import Template
-from csw_ner.results import TaggedText
+from csw_ner.tagging.results import TaggedText
 
 if TYPE_CHECKING:
-    from csw_ner.tagger import Tagger
+    from csw_ner.tagging.tagger import Tagger
 
 _QUERIES_AT_ONCE = 2048
 

@@ -9,31 +9,14 @@ import tomli_w
 from pydantic import ValidationError
 
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.recipes.schema import (
-    DecoderConfig,
-    GatedConfig,
-    MoeConfig,
-    Recipe,
-    ResourceNames,
-    Section,
-    TeacherConfig,
-    Text,
-)
+from csw_ner.recipes.kinds import NETWORKS
+from csw_ner.recipes.schema import Recipe
 from csw_ner.storage.atomic import write_text
 from csw_ner.storage.lines import StrPath, read_toml
 
 RecipeSource = Recipe | StrPath
 
 _FOLDER = Path(__file__).parent
-_SECTIONS: dict[str, type[Section]] = {
-    "": Recipe,
-    "text": Text,
-    "resources": ResourceNames,
-    "decoder": DecoderConfig,
-    "teacher": TeacherConfig,
-    "gated": GatedConfig,
-    "moe": MoeConfig,
-}
 
 
 def built_in_recipes() -> list[str]:
@@ -48,9 +31,9 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None
     if isinstance(recipe, Recipe):
         base = recipe
     elif str(recipe) in built_in_recipes():
-        base = _validate(read_toml(_FOLDER / f"{recipe}.toml"), str(recipe))
+        base = recipe_of(read_toml(_FOLDER / f"{recipe}.toml"), str(recipe))
     elif Path(recipe).is_file():
-        base = _validate(read_toml(recipe), str(recipe))
+        base = recipe_of(read_toml(recipe), str(recipe))
     else:
         raise InputError(
             f"'{recipe}' is neither a file nor a built-in recipe. {did_you_mean(str(recipe), built_in_recipes())}"
@@ -59,7 +42,7 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None
     for key, value in (overrides or {}).items():
         for table in _tables_with(key, fields):
             table[key.rpartition(".")[2]] = plain_value(value)
-    return _validate(fields, "The recipe")
+    return recipe_of(fields, "The recipe")
 
 
 def value_at(recipe: Recipe, key: str) -> Any:
@@ -112,20 +95,28 @@ def plain_value(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value.item() if hasattr(value, "item") else value
 
 
-def _validate(fields: dict[str, Any], name: str) -> Recipe:
+def recipe_of(fields: dict[str, Any], name: str) -> Recipe:
+    """The recipe with these keys. `name` is for the error."""
     try:
         return Recipe.model_validate(fields)
     except ValidationError as error:
         faults = error.errors()
         fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
         # For a key that takes a number or a word, the place ends with the kind that was tried.
-        *parents, last = [str(part) for part in fault["loc"] if part != "float"] or [""]
-        key = ".".join([*(part for part in parents if part not in ("gated", "moe")), last])
+        place = [part for part in fault["loc"] if part != "float"] or [""]
+        key = ".".join(map(str, place))
         if fault["type"] == "extra_forbidden":
-            known = _SECTIONS[parents[-1] if parents else ""].model_fields
-            raise InputError(f"{name}: unknown recipe key '{key}'. {did_you_mean(last, known)}") from None
-        if fault["type"] == "union_tag_not_found":
-            raise InputError(f'{name}: {key} needs network = "gated" or network = "moe".') from None
+            hint = did_you_mean(str(place[-1]), _keys_of(place[:-1], fields))
+            raise InputError(f"{name}: unknown recipe key '{key}'. {hint}") from None
         found = "" if isinstance(fault["input"], dict) else f", not {fault['input']!r}"
         message = fault["msg"].removeprefix("Value error, ")
         raise InputError(f"{name}: {key + ': ' if key else ''}{message}{found}.") from None
+
+
+def _keys_of(table: list[Any], fields: dict[str, Any]) -> Iterable[str]:
+    """The keys that a table of the recipe `fields` may have."""
+    if not table:
+        return Recipe.model_fields
+    if table[0] == "members":
+        return NETWORKS[fields["members"][table[1]]["network"]].config.model_fields
+    return list(dict(Recipe.model_fields[table[0]].default))

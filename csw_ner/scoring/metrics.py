@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from csw_ner.corpus.alignment import check_aligned
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.corpus.tags import Span
+from csw_ner.corpus.tags import Span, is_open
 from csw_ner.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Scores:
 def score(gold: Sequence[Sentence], predicted: Sequence[Sentence], *, strict: bool = False) -> Scores:
     """Score predictions. A stray `I-` opens an entity, as in conlleval, unless `strict`."""
     wanted, found = entity_sets(gold, predicted, strict=strict)
-    if strict and (stray := sum(len(sentence.spans()) for sentence in gold) - len(wanted)):
+    if strict and (stray := sum(len(s.spans()) - len(s.spans(strict=True)) for s in gold)):
         logger.warning("Strict mode leaves out %d gold entities that start with I-.", stray)
     groups = (wanted & found, found, wanted)
     by_type = [Counter(span.label for _, span in group) for group in groups]
@@ -92,8 +92,16 @@ def entity_sets(
         if not sentences or any(sentence.tags is None for sentence in sentences):
             raise InputError(f"There are no entity tags in the {name}.")
     check_aligned(gold, predicted)
-    wanted, found = (
-        {(number, span) for number, sentence in enumerate(side) for span in sentence.spans(strict=strict)}
-        for side in (gold, predicted)
-    )
+    wanted: set[Located] = set()
+    found: set[Located] = set()
+    for number, (truth, prediction) in enumerate(zip(gold, predicted)):
+        known, claimed = truth.spans(strict=strict), prediction.spans(strict=strict)
+        # What a partly labelled sentence leaves open is neither right nor wrong.
+        if truth.labelled_types is not None:
+            claimed = [span for span in claimed if span.label in truth.labelled_types]
+        for unsure in [span for span in known if is_open(span.label)]:
+            known.remove(unsure)
+            claimed = [span for span in claimed if span.end <= unsure.start or span.start >= unsure.end]
+        wanted.update((number, span) for span in known)
+        found.update((number, span) for span in claimed)
     return wanted, found

@@ -16,7 +16,7 @@ from csw_ner.recipes.schema import Recipe
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.manifest import FolderFormat
 
-SEARCH_FORMAT = FolderFormat("search", version=1)
+SEARCH_FORMAT = FolderFormat("search", version=2)
 LOG = "trials.jsonl"
 
 
@@ -109,9 +109,7 @@ def claim_folder(path: StrPath, setup: dict[str, Any], *, force: bool) -> Iterat
         if force or not SEARCH_FORMAT.is_at(folder):
             with SEARCH_FORMAT.writing(path, {"setup": setup}, force=force):
                 pass
-        before = SEARCH_FORMAT.read(folder)["setup"]
-        before["recipe"] = Recipe(**before["recipe"]).model_dump()  # fills in keys that are newer than the folder
-        if changes := list(_changes(before, setup, "")):
+        if changes := list(_changes(_saved_setup(folder, setup), setup, "")):
             raise InputError(
                 f"{path} holds a search that differs in: {', '.join(changes)}. "
                 "Undo that to resume, choose another --out, or discard it with --force."
@@ -130,6 +128,17 @@ def append_trial(path: StrPath, trial: Trial) -> None:
             os.fsync(log.fileno())
     except OSError as error:
         raise InputError(f"Cannot write {Path(path) / LOG}: {error.strerror}.") from error
+
+
+def _saved_setup(folder: Path, now: dict[str, Any]) -> dict[str, Any]:
+    """What a search was started with, in today's terms."""
+    manifest = SEARCH_FORMAT.read(folder)
+    setup: dict[str, Any] = manifest["setup"]
+    setup["recipe"] = Recipe(**setup["recipe"]).model_dump()  # fills in keys that are newer than the folder
+    if manifest["format_version"] == 1:
+        # It has no hash of an encoder, so that cannot be held against it.
+        setup["data"] |= {name: value for name, value in now["data"].items() if name.startswith("encoder")}
+    return setup
 
 
 def _changes(before: Any, now: Any, name: str) -> Iterator[str]:

@@ -10,8 +10,8 @@ from csw_ner.recipes.loading import RecipeSource, load_recipe
 from csw_ner.runtime import Device, configure
 from csw_ner.search.isolation import Outcome, Processes
 from csw_ner.search.space import flatten_params
-from csw_ner.trainer import train
 from csw_ner.training.job import Job
+from csw_ner.training.run import train
 
 
 class _Hopeless(Exception):

@@ -9,7 +9,7 @@ from hyperopt import hp, space_eval
 from hyperopt.pyll import as_apply, rec_eval
 
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.recipes.loading import load_recipe, plain_value
+from csw_ner.recipes.loading import built_in_recipes, load_recipe, plain_value
 from csw_ner.recipes.schema import Recipe
 from csw_ner.storage.lines import StrPath, read_toml
 
@@ -28,13 +28,12 @@ def load_space(source: StrPath) -> Space:
 
 def default_space(name: str, recipe: Recipe) -> Space:
     """A built-in recipe's own space. A recipe file gets that of the built-in recipe it is most like."""
-    if Path(name).is_file():
-        member = recipe.members[0]
-        if member.network == "gated":
-            name = "calcs2018" if recipe.resources.vectors else "small"
-        else:
-            name = "xlmr" if member.fusion == "none" else "gazetteer-moe"
-    return load_space(name)
+    if name in built_in_recipes():
+        return load_space(name)
+    suited = recipe.members[0].default_space(has_vectors=bool(recipe.resources.vectors))
+    if suited is None:
+        raise InputError(f"The network '{recipe.members[0].network}' has no default space. Give one with --space.")
+    return load_space(suited)
 
 
 def params_at(space: Space, values: Mapping[str, Any]) -> dict[str, Any]:

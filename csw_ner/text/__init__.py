@@ -1,1 +1,1 @@
-"""Raw text to tokens, tokens to normal forms, and part-of-speech tags."""
+"""Raw text to sentences and tokens, and tokens to normal forms."""

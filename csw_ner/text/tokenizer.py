@@ -1,6 +1,7 @@
 """The ARK tweet tokenizer, with offsets, and repaired for text that is not English."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,8 @@ TokenizerName = Literal["tweet", "whitespace"]
 # twokenize takes quadratic time on a run without spaces, so it never gets more than this at once.
 _LONGEST_RUN = 120
 
-_RUN = regex.compile(r"[^\s\x1c-\x1f\u180e]+")
+# Most runs are a word, a handle, a hashtag or a short link, which the rules below would leave whole.
+_WHOLE = re.compile(r"[@#]?[A-Za-z0-9À-ÖØ-öø-ÿ]+|@\w+|https?://t\.co/[A-Za-z0-9]+", re.ASCII)
 _LINK = regex.compile(r"(?i)(?:https?://|www\.)\S*[\w/]")
 # Emoji variation selectors and the keycap are marks, but belong to symbols.
 _WORD_CHARACTER = r"[[\p{L}\p{M}\p{Nd}]--[\ufe00-\ufe0f\u20e3]]"
@@ -23,8 +25,9 @@ _APART = regex.compile(
     \ufe0f?{_EMOJI}(?:{_EMOJI}|[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f])*
     | [¿¡]+
     | :'[()]+
-    | [，。、！？；：（）《》「」،؛؟]
-    | (?<![#@]\w*)\p{{Han}}
+    | [，。、！？；：（）《》「」،؛؟।॥]
+    | [#@][\w--{_EMOJI}--[\ufe0f]]+(*SKIP)(*FAIL)
+    | \p{{Han}}
     """,
     regex.V1 | regex.VERBOSE,
 )
@@ -41,13 +44,43 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str, tokenizer: TokenizerName = "tweet") -> list[Token]:
-    """Split text as the CALCS corpus is split, or at whitespace alone."""
-    tokens = []
-    for match in _RUN.finditer(text):
-        run, start = match[0], match.start()
-        for piece in (run,) if tokenizer == "whitespace" or (run.isascii() and run.isalnum()) else _split_run(run):
-            tokens.append(Token(piece, start, start := start + len(piece)))
-    return tokens
+    """Split text into tokens with their offsets.
+
+    Args:
+        text: Any text.
+        tokenizer: `tweet` splits as the CALCS corpus is split, and `whitespace` at whitespace alone.
+
+    Returns:
+        The tokens in order, each with its `text`, `start` and `end`. Only whitespace is left out.
+
+    Example:
+        [token.text for token in tokenize("¿Viste a Messi?")]  # ["¿", "Viste", "a", "Messi", "?"]
+    """
+    words = split_words(text, tokenizer)
+    return [Token(word, start, start + len(word)) for word, start in zip(words, word_starts(text, words))]
+
+
+def split_words(text: str, tokenizer: TokenizerName) -> list[str]:
+    runs = text.replace("\u180e", " ").split()  # twokenize takes the Mongolian vowel separator for a space
+    if tokenizer == "whitespace":
+        return runs
+    words: list[str] = []
+    for run in runs:
+        if (run.isascii() and run.isalnum()) or _WHOLE.fullmatch(run):
+            words.append(run)
+        else:
+            words += _split_run(run)
+    return words
+
+
+def word_starts(text: str, words: Iterable[str]) -> list[int]:
+    """Where each of the text's words starts."""
+    starts, position = [], 0
+    for word in words:
+        position = text.index(word, position)
+        starts.append(position)
+        position += len(word)
+    return starts
 
 
 @lru_cache(maxsize=100_000)
@@ -63,6 +96,8 @@ def _split_run(run: str) -> tuple[str, ...]:
 
 
 def _ark_tokens(run: str) -> Iterator[str]:
+    if not run:
+        return
     if len(run) > _LONGEST_RUN:
         link = _LINK.match(run)
         rest = run[link.end() :] if link else run

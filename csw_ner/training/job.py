@@ -10,17 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence, count_entities, hash_sentences
 from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
+from csw_ner.features.resources import hash_resources
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
-from csw_ner.model_format import MODEL_FORMAT
-from csw_ner.networks.resources import hash_resources
+from csw_ner.recipes.kinds import kind_of
 from csw_ner.recipes.loading import RecipeSource, built_in_recipes, load_recipe
-from csw_ner.recipes.schema import MoeConfig, Recipe
+from csw_ner.recipes.schema import Recipe
 from csw_ner.storage.hashing import hash_value
+from csw_ner.storage.model_format import MODEL_FORMAT
 
 logger = logging.getLogger(__name__)
 
@@ -55,13 +57,13 @@ class Job:
         job = cls(recipe, sentences, held_out, load_gazetteer(*as_sources(gazetteer)))
         if recipe.decoder.kind != "network" and recipe.decoder.held_out:
             job._check_parts()
-        job.hashes  # noqa: B018  (hashing finds any resource that is missing)
+        job.find_inputs()
         job._warn()
         return job
 
     @cached_property
-    def types(self) -> list[str]:
-        return list(count_entities(self.train))
+    def labels(self) -> Labels:
+        return Labels.of(self.train)
 
     @cached_property
     def parts(self) -> tuple[Sequence[Sentence], Sequence[Sentence]]:
@@ -91,11 +93,11 @@ class Job:
         if not name:
             return None
         if Path(name).is_dir():
-            types = [label.removeprefix("B-") for label in MODEL_FORMAT.read(name)["labels"][1::2]]
-            if types != self.types:
+            types = Labels.from_names(MODEL_FORMAT.read(name)["labels"]).types
+            if set(types) != set(self.labels.types):
                 raise InputError(
                     f"The teacher {name} has the types {', '.join(types)}, but the training data has "
-                    f"{', '.join(self.types)}."
+                    f"{', '.join(self.labels.types)}."
                 )
             return Path(name)
         if name not in built_in_recipes() and not Path(name).is_file():
@@ -106,9 +108,16 @@ class Job:
             raise InputError(f"The teacher '{name}' has a teacher of its own. Train it first, and give its folder.")
         return Job.check(recipe, self.train, self.dev, None, self.gazetteer)
 
+    def find_inputs(self) -> dict[str, str]:
+        """Hashing every input finds any that is missing."""
+        return self.hashes
+
     @cached_property
     def hashes(self) -> dict[str, str]:
         hashes = {"train": hash_sentences(self.train), **hash_resources(self.recipe.resources)}
+        for number, config in enumerate(self.recipe.members):
+            named = kind_of(config).part("featurizer").check(config)
+            hashes |= {f"{name} of member {number}": value for name, value in named.items()}
         if self.dev is not None:
             hashes["dev"] = hash_sentences(self.dev)
         if len(self.gazetteer):
@@ -129,14 +138,14 @@ class Job:
             )
 
     def _warn(self) -> None:
-        if unseen := sorted(set(count_entities(self.dev or ())) - set(self.types)):
+        if unseen := sorted(set(count_entities(self.dev or ())) - set(self.labels.types)):
             logger.warning("The dev data has types that training lacks, so none can be found: %s", ", ".join(unseen))
-        fusions = {m.fusion if isinstance(m, MoeConfig) else "bits" for m in self.recipe.members}
+        uses = {member.gazetteer_use for member in self.recipe.members}
         resources = self.recipe.resources
         has_list = len(self.gazetteer) or resources.gazetteers
-        if has_list and fusions == {"none"}:
+        if has_list and uses == {"none"}:
             logger.warning("No member of this recipe reads a gazetteer, so the lists change nothing.")
-        if fusions - {"none", "bits"} and not (has_list or resources.twitter_lexicons or resources.spanish_names):
+        if "needed" in uses and not (has_list or resources.twitter_lexicons or resources.spanish_names):
             logger.warning("No --gazetteer was given. The model will have no names until tagging gives it a list.")
 
 

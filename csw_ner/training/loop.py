@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csw_ner.errors import InputError
+from csw_ner.features.batching import plan_batches
+from csw_ner.features.inputs import Inputs
 from csw_ner.networks.base import Network
-from csw_ner.networks.batching import plan_batches
-from csw_ner.networks.inputs import Inputs
 from csw_ner.progress import track
 from csw_ner.scoring.metrics import score
+from csw_ner.tagging.decoder import Decoder
 from csw_ner.training.checkpoint import Checkpoint
-from csw_ner.training.decoder import Decoder
 from csw_ner.training.step import compile_step
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def fit(
             batches = plan_batches(features.sizes, network.config.batch_size, rng)
             if step is None:
                 groups = phase.groups()
-                step = compile_step(network, groups, features.batch(batches[0]), phase.clip_norm)
+                step = compile_step(network, groups, features.batch(batches[0]), network.config.clip_norm)
                 if epoch > before:
                     state.resume_optimizers(groups)
             label = f"Member {member}, epoch {epoch + 1}/{total}"
@@ -90,6 +90,6 @@ def fit(
 
 def member_f1(network: Network, dev: Inputs) -> float:
     """The F1 of one network alone, by its own emissions."""
-    decoder = Decoder.of_networks([network])
+    decoder = Decoder.of_members([network])
     emissions = decoder.emissions([network.word_stages(dev, [decoder.stage])])
     return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1

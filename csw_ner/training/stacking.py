@@ -7,14 +7,14 @@ from functools import cache
 
 import numpy as np
 
-from csw_ner.crfsuite import Example, fit_crf
-from csw_ner.decoding import Chain
-from csw_ner.networks.base import Network
-from csw_ner.networks.inputs import Inputs
+from csw_ner.crf.crfsuite import Example, fit_crf
+from csw_ner.crf.decoding import Chain
+from csw_ner.features.inputs import Inputs
 from csw_ner.recipes.schema import DecoderConfig
 from csw_ner.scoring.metrics import score
+from csw_ner.tagging.decoder import Decoder, combine_members
+from csw_ner.tagging.member import Member
 from csw_ner.training.blending import blend
-from csw_ner.training.decoder import Decoder, combine_members
 
 logger = logging.getLogger(__name__)
 
@@ -23,21 +23,21 @@ _BIASES = [step / 2 for step in range(-7, 10)]
 
 
 def fit_decoder(
-    networks: Sequence[Network], train: Inputs, dev: Inputs | None, config: DecoderConfig
+    members: Sequence[Member], train: Inputs, dev: Inputs | None, config: DecoderConfig
 ) -> tuple[Decoder, float | None]:
     """The decoder, and its F1 on dev."""
     if config.kind == "network":
-        decoder = Decoder.of_networks(networks)
+        decoder = Decoder.of_members(members)
     else:
         logger.info("Fitting the decoder to %s sentences", f"{len(train.sentences):,}")
-        decoder = stack(networks, train, config) if config.kind == "crfsuite" else blend(networks, train)
+        decoder = stack(members, train, config) if config.kind == "crfsuite" else blend(members, train)
     if dev is None:
         return replace(decoder, outside_bias=0.0 if config.outside_bias == "dev" else config.outside_bias), None
-    members = [network.word_stages(dev, [decoder.stage]) for network in networks]
+    stages = [member.word_stages(dev, [decoder.stage]) for member in members]
 
     @cache
     def f1(bias: float) -> float:
-        emissions = replace(decoder, outside_bias=bias).emissions(members)
+        emissions = replace(decoder, outside_bias=bias).emissions(stages)
         return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
 
     bias = best_bias(f1) if config.outside_bias == "dev" else config.outside_bias
@@ -50,23 +50,23 @@ def best_bias(f1: Callable[[float], float]) -> float:
     return max(zip(_BIASES[1:-1], smoothed), key=lambda pair: (pair[1], -abs(pair[0])))[0]
 
 
-def stack(networks: Sequence[Network], train: Inputs, config: DecoderConfig) -> Decoder:
+def stack(members: Sequence[Member], train: Inputs, config: DecoderConfig) -> Decoder:
     """Section 2.3 of the 2018 paper: crfsuite, trained on the members' penultimate activations."""
-    types = networks[0].types
-    outputs = [network.word_stages(train, ["activations"], "Activations")["activations"] for network in networks]
+    labels = members[0].labels
+    outputs = [member.word_stages(train, ["activations"], "Activations")["activations"] for member in members]
     activations = combine_members(outputs, config.combine)
     del outputs
     projection = _projection(activations, config.dimensions)
     features = activations @ projection
     crf = fit_crf(
-        _examples(features, train.label_ids(types), train.lengths),
-        (features.shape[1], 2 * len(types) + 1),
+        _examples(features, labels.ids(train.sentences), train.lengths),
+        (features.shape[1], len(labels)),
         c1=config.c1,
         c2=config.c2,
         iterations=config.iterations,
     )
     bias = np.where(crf.seen, 0, _NEVER).astype(np.float32)
-    return Decoder(types, Chain.of(crf.transitions), config.combine, projection @ crf.state, bias, "activations")
+    return Decoder(labels, Chain.of(crf.transitions), config.combine, projection @ crf.state, bias, "activations")
 
 
 def _projection(activations: np.ndarray, dimensions: int) -> np.ndarray:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from csw_ner.features.batching import Batch
 from csw_ner.networks.base import Group, Network, Stages, compile_for
-from csw_ner.networks.batching import Batch
 
 
 def compile_step(
-    network: Network, groups: list[Group], example: Batch, clip_norm: float | None, *, dropout: bool = True
+    network: Network, groups: list[Group], example: Batch, clip_norm: float, *, dropout: bool = True
 ) -> Callable[[Batch, float], float]:
     """A function from a batch and a share of the learning rate to the loss before the update."""
     weights = [weight for group in groups for weight in group.weights]
@@ -23,7 +23,7 @@ def compile_step(
             loss = network.loss(batch, network(batch, training=dropout))
         # Embeddings give sparse gradients, but these tables are so small that dense ones are faster.
         gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
-        if clip_norm is not None:
+        if clip_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, clip_norm)
         remaining = iter(gradients)
         for group, full_rate in zip(groups, full_rates):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from csw_ner.errors import InputError
+from csw_ner.storage.catalogue import locate
 from csw_ner.storage.hashing import MANIFEST
 from csw_ner.storage.lines import StrPath
-from csw_ner.storage.resources import locate
 from csw_ner.vectors.table import Ngrams, Vectors, open_table
 
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)

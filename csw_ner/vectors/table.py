@@ -56,7 +56,9 @@ class Vectors:
     def find(self, word: str) -> int | None:
         """The row of a word as it is written, or else in lower or title case."""
         row = self.row_of.get(word)
-        return self.row_of.get(word.lower(), self.row_of.get(word.title())) if row is None else row
+        if row is None:
+            row = self.row_of.get(word.lower())
+        return self.row_of.get(word.title()) if row is None else row
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """A vector for each word: from the table, else from its n-grams, else zeros."""
@@ -104,4 +106,4 @@ def open_table(folder: Path) -> Vectors:
 
 
 def unit_length(matrix: np.ndarray) -> np.ndarray:
-    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
+    return matrix / np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None], 1e-12)

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csw_ner import Gazetteer, InputError, load_gazetteer
-from csw_ner.corpus.tags import bio_labels
+from csw_ner.corpus.labels import Labels
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Match
 from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, TWITTER_LEXICONS, load_lexicons
-from csw_ner.storage.resources import catalogue
+from csw_ner.storage.catalogue import catalogue
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_the_longest_match_wins_and_sets_a_bit_for_each_type():
     tokens = ["in", "New", "York", "Times"]
     assert gazetteer.longest_matches(tokens) == [Match(1, 4, ("A", "B"))]
     bits = match_bits([[], gazetteer.matches(tokens)], [1, 4], gazetteer.types)
-    named = [{label for label, bit in zip(bio_labels("AB"), row) if bit} for row in bits]
+    named = [{label for label, bit in zip(Labels("AB").names, row) if bit} for row in bits]
     assert named == [set(), {"O", "B-A"}, {"I-A", "B-A", "B-B"}, {"I-A", "I-B"}, {"I-A", "I-B"}]
 
 
@@ -100,6 +100,6 @@ def test_the_papers_lists_give_nineteen_bits(tmp_path, file_of):
         )
     paths = dict.fromkeys(["twitter_lexicons", "spanish_names"], tmp_path / "lexicons")
     gazetteer = load_lexicons({**paths, "celebrity_handles": file_of("@ana\n"), "calendar_words": CALENDAR_WORDS})
-    assert len(bio_labels(gazetteer.types)) == 19
+    assert len(Labels(gazetteer.types)) == 19
     found = [gazetteer.types_of([word]) for word in ("García", "@Ana", "miercoles", "venues", "nombre")]
     assert found == [("PER",), ("PER",), ("TIME",), ("LOC",), ()]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from csw_ner.features.batching import grid_of
 from csw_ner.layers.char_cnn import CharCNN
 from csw_ner.layers.context import DilatedContext
 from csw_ner.layers.crf import CRF
@@ -13,7 +14,6 @@ from csw_ner.layers.gazetteer_encoder import GazetteerEncoder
 from csw_ner.layers.transformer_block import TransformerBlock
 from csw_ner.layers.transformer_embeddings import TransformerEmbeddings
 from csw_ner.layers.trigram_bilstm import TrigramBiLSTM
-from csw_ner.networks.batching import grid_of
 
 LENGTHS = np.array([2, 5, 1])
 VALUES = np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32)

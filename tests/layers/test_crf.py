@@ -1,3 +1,4 @@
+import itertools
 import json
 from itertools import pairwise, product
 from pathlib import Path
@@ -79,3 +80,31 @@ def test_it_trains_and_saves_in_a_keras_model_of_ones_own(tmp_path):
     np.testing.assert_allclose(model([data[0], data[1] + (data[0] == 0)]), model(data))
     model.save(tmp_path / "model.keras")
     np.testing.assert_allclose(keras.saving.load_model(tmp_path / "model.keras", compile=False)(data), model(data))
+
+
+@pytest.mark.parametrize("kind", ["sets", "probabilities"])
+def test_sets_and_probabilities_of_labels_agree_with_every_path_enumerated(kind):
+    rng = np.random.default_rng(0)
+    crf, lengths = CRF(3), [4, 1, 0, 3]
+    crf.build()
+    crf.set_weights([rng.normal(size=weight.shape) for weight in crf.weights])
+    transitions, start, end = crf.get_weights()
+    emissions, mask = rng.normal(size=(4, 4, 3)).astype(np.float32), np.arange(4) < np.array(lengths)[:, None]
+    chances = rng.dirichlet(np.ones(3), size=(4, 4)).astype(np.float32)
+    allowed = (chances > 0.25).astype(np.float32)
+
+    def enumerated(number, length):
+        paths = np.array(list(itertools.product(range(3), repeat=length)))
+        steps = np.arange(length)
+        scores = emissions[number, steps, paths].sum(1) + transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+        scores += start[paths[:, 0]] + end[paths[:, -1]]
+        scores -= np.logaddexp.reduce(scores)
+        if kind == "sets":
+            return np.logaddexp.reduce(scores[allowed[number, steps, paths].all(1)])
+        return chances[number, steps, paths].prod(1) @ scores
+
+    found = (
+        crf.log_likelihood_within(emissions, allowed, mask) if kind == "sets" else crf(emissions, chances, mask=mask)
+    )
+    wanted = [enumerated(number, length) if length else 0 for number, length in enumerate(lengths)]
+    np.testing.assert_allclose(found, wanted, atol=1e-5)

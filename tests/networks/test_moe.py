@@ -8,22 +8,27 @@ from hypothesis import strategies as st
 
 import csw_ner
 from csw_ner import Gazetteer, InputError, Sentence
+from csw_ner.corpus.labels import Labels
+from csw_ner.encoders.architectures import encoder_of
+from csw_ner.encoders.pretrained import Pretrained
+from csw_ner.encoders.subwords import cut_windows
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.match_noise import disturb
+from csw_ner.features.moe import MoeFeaturizer
+from csw_ner.features.resources import Resources
 from csw_ner.gazetteer.index import Match
-from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.moe.features import MoeFeaturizer
-from csw_ner.networks.moe.match_noise import disturb
-from csw_ner.networks.moe.network import MoeNetwork
-from csw_ner.networks.moe.pretrained import Pretrained
-from csw_ner.networks.moe.subwords import Subwords, cut_windows
-from csw_ner.networks.resources import Resources
-from csw_ner.recipes.schema import MoeConfig
+from csw_ner.networks.moe import MoeNetwork
+from csw_ner.recipes.members import MoeConfig
 
 
 def batch_of(encoder, *sentences, **changed):
     found = Pretrained.find(str(encoder))
-    featurizer = MoeFeaturizer(MoeConfig(), Subwords(found.tokenizer), {**found.settings, **changed}, [])
+    featurizer = MoeFeaturizer(
+        MoeConfig(), found.subwords(), encoder_of(found.encoder.settings() | changed, encoder), []
+    )
     inputs = Inputs([Sentence(tokens) for tokens in sentences], Resources(Gazetteer()))
-    return featurizer.encode(inputs).batch(np.arange(len(sentences)))
+    features = featurizer.encode(inputs)
+    return features.batch(np.arange(len(features.lengths)))
 
 
 def test_positions_start_where_the_architecture_says(encoder):
@@ -102,9 +107,7 @@ def test_stage_one_leaves_the_encoder_alone_and_runs_it_once(encoder, train_set,
     config = MoeConfig(
         encoder=str(encoder), fusion="none", stage_one_epochs=2, epochs=1, frozen_layers=1, swap_mentions=0.5
     )
-    network = MoeNetwork.create(
-        config, sorted({span.label for s in train_set for span in s.spans()}), inputs, "bfloat16"
-    )
+    network = MoeNetwork.create(config, Labels.of(train_set), inputs, "bfloat16")
     before, changed, encodings = network.get_arrays(), [], []
     original = MoeNetwork.word_stages
     monkeypatch.setattr(MoeNetwork, "word_stages", lambda *arguments: encodings.append(1) or original(*arguments))
@@ -127,6 +130,17 @@ def test_bfloat16_stays_close_to_float32(moe, moe_path, dev_set):
 
 def test_the_encoders_output_starts_centred(encoder, train_set):
     inputs = Inputs(train_set[:30], Resources(Gazetteer()))
-    network = MoeNetwork.create(MoeConfig(encoder=str(encoder), fusion="none"), ["PER"], inputs, "float32")
+    network = MoeNetwork.create(MoeConfig(encoder=str(encoder), fusion="none"), Labels(["PER"]), inputs, "float32")
     encoded = network.word_stages(inputs, ["encoded"])["encoded"]
     assert (abs(encoded.mean(axis=0)).max(), encoded.std(axis=0).mean()) == pytest.approx((0, 0.3), abs=1e-4)
+
+
+def test_an_enormous_sentence_goes_through_in_parts_that_read_the_same_subwords(encoder):
+    found = Pretrained.find(str(encoder))
+    featurizer = MoeFeaturizer(MoeConfig(), found.subwords(), found.encoder, [])
+    words = ["vamos", "a" * 300, "Madrid"] * 500
+    features = featurizer.encode(Inputs([Sentence(words)], Resources(Gazetteer())))
+    assert features.sizes.max() <= 2048
+    assert features.sizes.sum() < sum(map(len, words)) / 2
+    batch = features.batch(np.arange(len(features.sizes)))
+    assert batch["ids"][batch["first_subwords"]].tolist() == [ids[0] for ids in found.subwords().split(words)]

@@ -14,9 +14,9 @@ from csw_ner.training.step import compile_step
 def assert_trains_alike():
     """Hold a network's gradients, and its losses over 20 Adam steps with dropout off, against its twin's."""
 
-    def check(network, inputs, learning_rate):
-        twin = twin_of(network, inputs.resources)
-        features = network.featurizer.encode(inputs, network.types)
+    def check(member, inputs, learning_rate):
+        twin, network = twin_of(member), member.in_keras().network
+        features = network.featurizer.encode(inputs, network.labels)
         batches = [features.batch(numbers) for numbers in np.array_split(np.arange(len(inputs.sentences)), 2)]
 
         def twin_loss(batch):
@@ -29,7 +29,7 @@ def assert_trains_alike():
         with tf.GradientTape() as tape:
             loss = network.loss(batches[0], network(batches[0]))
         gradients = to_torch_layout(
-            {n: tf.convert_to_tensor(g).numpy() for n, g in tape.gradient(loss, weights).items()}
+            {n: tf.convert_to_tensor(g).numpy() for n, g in tape.gradient(loss, weights).items()}, member.featurizer
         )
         twin_loss(batches[0])
         theirs = {name: weight.grad.numpy() for name, weight in twin.named_parameters() if weight.requires_grad}
@@ -38,7 +38,7 @@ def assert_trains_alike():
             assert np.abs(gradients[name] - gradient).max() <= 1e-4 * max(1, np.abs(gradient).max()), name
 
         group = Group(list(weights.values()), FusedAdam(learning_rate))
-        step = compile_step(network, [group], batches[0], None, dropout=False)
+        step = compile_step(network, [group], batches[0], 0, dropout=False)
         optimizer = torch.optim.Adam([weight for weight in twin.parameters() if weight.requires_grad], learning_rate)
         losses = []
         for number in range(20):

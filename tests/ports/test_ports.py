@@ -7,15 +7,14 @@ import pytest
 
 import csw_ner
 from csw_ner import Gazetteer, InputError
-from csw_ner.model import Model
-from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.kinds import NETWORKS
-from csw_ner.networks.resources import Resources
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.resources import Resources
 from csw_ner.ports import compare_ports, dump_stages, export_weights, import_weights
 from csw_ner.ports.comparison import compare_runs
 from csw_ner.ports.twins import run_twin, twin_of
-from csw_ner.recipes.schema import GatedConfig, MoeConfig
+from csw_ner.recipes.members import GatedConfig, MoeConfig
 from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.tagging.model import Model
 
 
 @pytest.fixture(params=["gated", "moe"])
@@ -24,12 +23,13 @@ def path(request):
     return request.getfixturevalue(f"{request.param}_path")
 
 
-def test_every_stage_and_tag_agrees(path, dev_set):
-    found = compare_ports(path, [*dev_set, csw_ner.Sentence(["largo"] * 60, ["O"] * 60)])
-    assert len(found.max_abs_diff) >= 8
+@pytest.mark.parametrize(("port", "stages"), [("torch", 8), ("onnx", 5)])
+def test_every_stage_and_tag_agrees(path, dev_set, port, stages):
+    found = compare_ports(path, [*dev_set, csw_ner.Sentence(["largo"] * 60, ["O"] * 60)], against=port)
+    assert len(found.max_abs_diff) >= stages
     assert max(found.max_abs_diff.values()) < 1e-4
     assert (found.first_departure, found.tag_agreement) == (None, 1)
-    assert found.f1["keras"] == found.f1["torch"] > 0
+    assert found.f1["keras"] == found.f1[port] > 0
 
 
 @pytest.mark.parametrize(
@@ -37,30 +37,31 @@ def test_every_stage_and_tag_agrees(path, dev_set):
     [
         GatedConfig(word_dim=4, gate="bilstm", kernel_size=5),
         GatedConfig(word_dim=4, gate="none", kernel_size=1),
+        GatedConfig(word_dim=4, kernel_size=4, pooling="max"),
         GatedConfig(word_dim=4, fine_gate=True, shapes=True, context_layers=5),
         MoeConfig(fusion="concatenate"),
         MoeConfig(fusion="none"),
     ],
-    ids=["gate-bilstm", "no-gate", "context", "concatenate", "no-gazetteer"],
+    ids=["gate-bilstm", "no-gate", "even-kernel", "context", "concatenate", "no-gazetteer"],
 )
-def test_the_other_variants_and_a_bert_body_agree(config, make_encoder, dev_set):
+def test_the_other_variants_and_a_bert_body_agree(config, make_encoder, dev_set, untrained):
     if config.network == "moe":
         config = config.model_copy(update={"encoder": str(make_encoder("bert"))})
     inputs = Inputs(dev_set, Resources(Gazetteer([("el", "A")])))
-    network = NETWORKS[config.network].create(config, ["A"], inputs, "float32")
-    batch = network.featurizer.encode(inputs).batch(np.arange(5))
-    ours, theirs = network(batch), run_twin(twin_of(network, inputs.resources), batch)
-    assert list(ours) == list(theirs)
-    for name in ours:
-        np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4, err_msg=name)
+    member = untrained(config, ["A"], inputs)
+    batch = member.featurizer.encode(inputs).batch(np.arange(5))
+    ours, twins, graphs = member.network(batch), run_twin(twin_of(member), batch), member.in_onnx().run(batch, None)
+    assert list(ours) == list(twins)
+    assert list(ours)[-len(graphs) :] == list(graphs)
+    for name, theirs in [*twins.items(), *graphs.items()]:
+        np.testing.assert_allclose(ours[name], theirs, atol=1e-4, err_msg=name)
 
 
-def test_published_weights_are_read_as_transformers_reads_them(encoder, dev_set):
+def test_published_weights_are_read_as_transformers_reads_them(encoder, dev_set, untrained):
     import transformers
 
     inputs = Inputs(dev_set, Resources(Gazetteer()))
-    network = NETWORKS["moe"].create(MoeConfig(encoder=str(encoder), standardize=False), ["A"], inputs, "float32")
-    ours = twin_of(network, inputs.resources).encoder.state_dict()
+    ours = twin_of(untrained(MoeConfig(encoder=str(encoder), standardize=False), ["A"], inputs)).encoder.state_dict()
     theirs = transformers.AutoModel.from_pretrained(encoder, add_pooling_layer=False).state_dict()
     assert ours.keys() == theirs.keys()
     assert all(ours[name].equal(theirs[name]) for name in ours)
@@ -68,14 +69,14 @@ def test_published_weights_are_read_as_transformers_reads_them(encoder, dev_set)
 
 def test_gradients_and_twenty_steps_agree(path, dev_set, assert_trains_alike):
     model = Model.load(path)
-    assert_trains_alike(model.networks[-1], model.prepare(dev_set[:12]), 1e-3)
+    assert_trains_alike(model.members[-1], model.prepare(dev_set[:12]), 1e-3)
 
 
 def test_a_wrong_layer_norm_epsilon_is_reported_at_its_stage(moe, moe_path, dev_set):
     model = Model.load(moe_path)
-    twin = twin_of(model.networks[0], model.resources)
+    twin = twin_of(model.members[0])
     twin.encoder.encoder.layer[1].output.LayerNorm.eps = 1e-3
-    sides = {"keras": [partial(model.networks[0].run, stages=None)], "torch": [partial(run_twin, twin)]}
+    sides = {"keras": [partial(model.members[0].run, stages=None)], "torch": [partial(run_twin, twin)]}
     assert compare_runs(model, dev_set, sides).first_departure == "layer_1"
 
 
@@ -116,7 +117,7 @@ def test_a_port_of_ones_own_is_held_against_a_dump(moe, moe_path, dev_set, tmp_p
     assert found.tag_agreement < 0.5
 
 
-def test_without_torch_ports_says_how_to_get_it_and_the_rest_works(encoder, sample):
+def test_without_torch_ports_says_how_to_get_it_and_the_rest_works(encoder, sample, moe, moe_path):
     script = f"""
 import sys
 class NoTorch:
@@ -128,7 +129,7 @@ import csw_ner
 from csw_ner.cli import main
 changes = {{"members.encoder": {str(encoder)!r}, "members.stage_one_epochs": 0, "members.epochs": 1}}
 print(len(csw_ner.train("xlmr", {str(sample / "dev.conll")!r}, overrides=changes).tag(["a b"])[0].tags))
-sys.argv = ["csw-ner", "ports", "export", "model", "--out", "weights"]
+sys.argv = ["csw-ner", "ports", "compare", {str(moe_path)!r}, {str(sample / "dev.conll")!r}]
 main()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -1,17 +1,19 @@
 """The same checks on the published encoders."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 import transformers
 
 from csw_ner import Gazetteer, Sentence
-from csw_ner.decoding import viterbi
-from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.moe.network import MoeNetwork
-from csw_ner.networks.resources import Resources
+from csw_ner.crf.decoding import viterbi
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.resources import Resources
+from csw_ner.graphs.int8 import quantized
 from csw_ner.ports.twins import run_twin, twin_of
-from csw_ner.recipes.schema import MoeConfig
+from csw_ner.recipes.members import MoeConfig
 
 pytestmark = pytest.mark.real_weights
 
@@ -32,28 +34,28 @@ INPUTS = Inputs(SENTENCES, Resources(Gazetteer([("Москва", "LOC"), ("北�
     scope="module",
     params=["FacebookAI/xlm-roberta-base", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"],
 )
-def network(request):
+def member(request, untrained):
     import keras
 
     keras.utils.set_random_seed(0)
-    return MoeNetwork.create(MoeConfig(encoder=request.param, standardize=False), ["LOC", "PER"], INPUTS, "float32")
+    return untrained(MoeConfig(encoder=request.param, standardize=False), ["LOC", "PER"], INPUTS)
 
 
-def test_the_encoder_equals_transformers_own_from_raw_words(network):
-    name = network.config.encoder
+def test_the_encoder_equals_transformers_own_from_raw_words(member):
+    name = member.config.encoder
     words = [list(sentence.tokens) for sentence in SENTENCES]
     tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(name, pad_token="<pad>")
     encoded = tokenizer(words, is_split_into_words=True, padding=True, return_tensors="pt")
     with torch.inference_mode():
         states = transformers.AutoModel.from_pretrained(name)(**encoded).last_hidden_state
     wanted = [states[i, encoded.word_to_tokens(i, j).start] for i, row in enumerate(words) for j in range(len(row))]
-    np.testing.assert_allclose(network.word_stages(INPUTS, ["encoded"])["encoded"], torch.stack(wanted), atol=1e-4)
+    np.testing.assert_allclose(member.word_stages(INPUTS, ["encoded"])["encoded"], torch.stack(wanted), atol=1e-4)
 
 
-def test_every_stage_and_tag_agrees_in_a_padded_batch(network):
-    batch = network.featurizer.encode(INPUTS).batch(np.arange(len(SENTENCES)))
-    twin = twin_of(network, INPUTS.resources)
-    ours, theirs = network.run(batch, None), run_twin(twin, batch)
+def test_every_stage_and_tag_agrees_in_a_padded_batch(member):
+    batch = member.featurizer.encode(INPUTS).batch(np.arange(len(SENTENCES)))
+    twin = twin_of(member)
+    ours, theirs = member.run(batch, None), run_twin(twin, batch)
     exact = run_twin(twin.double(), {k: v.astype(float) if v.dtype.kind == "f" else v for k, v in batch.items()})
     assert list(ours) == list(theirs)
     for name in ours:
@@ -61,9 +63,19 @@ def test_every_stage_and_tag_agrees_in_a_padded_batch(network):
         rounding = np.abs(theirs[name] - exact[name]).max(axis=-1)
         difference = np.abs(ours[name] - theirs[name]).max(axis=-1)
         assert (difference < np.maximum(1e-4, 10 * rounding)).all(), name
-    tags = [viterbi(side["emissions"], INPUTS.lengths, network.chain().constrained()) for side in (ours, theirs)]
+    tags = [viterbi(side["emissions"], INPUTS.lengths, member.chain().constrained()) for side in (ours, theirs)]
     assert tags[0].tolist() == tags[1].tolist()
 
 
-def test_gradients_and_twenty_steps_agree(network, assert_trains_alike):
-    assert_trains_alike(network, INPUTS, 5e-6)
+def test_the_graph_agrees_with_keras_and_int8_stays_close(member):
+    batch = member.featurizer.encode(INPUTS).batch(np.arange(len(SENTENCES)))
+    ours, graph = member.run(batch, None), member.in_onnx()
+    for name, theirs in graph.run(batch, None).items():
+        np.testing.assert_allclose(ours[name], theirs, atol=1e-4, err_msg=name)
+    rounded = replace(graph, arrays=quantized(graph.arrays)).run(batch, ["encoded"])["encoded"]
+    exact, rounded = (encoded - ours["encoded"].mean(axis=0) for encoded in (ours["encoded"], rounded))
+    assert np.corrcoef(exact.ravel(), rounded.ravel())[0, 1] > 0.9
+
+
+def test_gradients_and_twenty_steps_agree(member, assert_trains_alike):
+    assert_trains_alike(member, INPUTS, 5e-6)

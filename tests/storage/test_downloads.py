@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from csw_ner import InputError, fetch
-from csw_ner.storage import resources
+from csw_ner.storage import catalogue
 
 CONTENT = bytes(range(256)) * 1000
 
@@ -30,7 +30,7 @@ def server(monkeypatch, tmp_path):
     server.content, server.cut, server.serves_ranges, server.requests = CONTENT, None, True, []
     server.url = f"http://127.0.0.1:{server.server_port}"
     entry = {"url": server.url, "files": {"list.txt": hashlib.sha256(CONTENT).hexdigest()}}
-    monkeypatch.setattr(resources, "catalogue", lambda: {"names": entry})
+    monkeypatch.setattr(catalogue, "catalogue", lambda: {"names": entry})
     monkeypatch.setenv("CSW_NER_CACHE", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -41,9 +41,9 @@ def server(monkeypatch, tmp_path):
 
 def test_a_resource_is_fetched_once(server):
     with pytest.raises(InputError, match="csw-ner fetch names"):
-        resources.locate("names")
+        catalogue.locate("names")
     assert fetch("names", mirror=server.url).read_bytes() == CONTENT
-    assert fetch("names") == resources.locate("names")
+    assert fetch("names") == catalogue.locate("names")
     assert server.requests == [("/names/list.txt", 0)]
 
 

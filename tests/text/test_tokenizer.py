@@ -1,9 +1,10 @@
 import pytest
 import twokenize
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from csw_ner import tokenize
+from csw_ner.text import tokenizer
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,14 @@ def test_a_long_run_never_reaches_twokenize_whole(monkeypatch):
     assert [token.text for token in tokenize(link)] == [link]
     assert "".join(token.text for token in tokenize("ja-" * 2000)) == "ja-" * 2000
     assert max(lengths) < 200
+
+
+@given(st.from_regex(tokenizer._WHOLE, fullmatch=True) | st.sampled_from(["@o_O", "#xD", "8D", "añoD", "@T_T"]))
+def test_the_short_cut_takes_only_what_the_rules_would_leave_whole(run):
+    assume(len(run) < 100)
+    assert tokenizer._split_run(run) == (run,)
+
+
+def test_unbroken_chinese_is_split_except_in_a_hashtag_and_the_danda_stands_apart():
+    assert len(tokenize("北京" * 100_000)) == 200_000
+    assert [token.text for token in tokenize("在#北京😍好 है। जी॥")] == ["在", "#北京", "😍", "好", "है", "।", "जी", "॥"]

@@ -1,10 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import csw_ner
 from csw_ner import InputError, Sentence
-from csw_ner.decoding import Chain
-from csw_ner.training.blending import fit_shares
+from csw_ner.corpus.labels import Labels
+from csw_ner.crf.decoding import Chain
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.resources import Resources
+from csw_ner.training.blending import blend, fit_shares
 from csw_ner.training.job import Job
 from csw_ner.training.stacking import best_bias
 
@@ -16,8 +21,20 @@ def test_a_blend_recovers_the_weights_that_made_the_labels():
     members = 2 * rng.normal(size=(3, 40_000, 3))
     scores = 0.9 * members[0] + 0.3 * members[1] + [1.5, 0, -np.inf]
     labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    shares, outside = fit_shares(members, [Chain.of(np.zeros((3, 3)))] * 3, labels, [1] * 40_000)
+    shares, outside = fit_shares(members, [Chain.of(np.zeros((3, 3)))] * 3, np.eye(3, dtype=bool)[labels], [1] * 40_000)
     assert [*shares, outside] == pytest.approx([0.9, 0.3, 0, 1.5], abs=0.06)
+
+
+@pytest.mark.parametrize("wise", [0, 1])
+def test_a_blend_follows_the_member_that_is_right(train_set, wise):
+    labels, inputs = Labels.of(train_set), Inputs(train_set, Resources(csw_ner.Gazetteer()))
+    right = 4.0 * labels.allowed(train_set)
+    stages = [{"emissions": np.random.default_rng(0).permutation(right) * 3} for _ in range(2)]
+    stages[wise] = {"emissions": right}
+    chain = Chain.of(np.zeros((len(labels), len(labels))))
+    members = [SimpleNamespace(labels=labels, chain=lambda: chain, word_stages=lambda *_, s=s: s) for s in stages]
+    decoder = blend(members, inputs)
+    assert csw_ner.score(train_set, decoder.label(train_set, decoder.emissions(stages))).f1 == 1
 
 
 def test_no_text_of_the_stackers_is_seen_by_the_members(train_set):

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +6,8 @@ import pytest
 
 import csw_ner
 from csw_ner import InputError, Sentence
+from csw_ner.corpus.labels import Labels
+from csw_ner.storage.arrays import load_arrays, save_arrays
 from csw_ner.training.job import Job
 
 TINY = {"members.epochs": 3, "members.word_dim": 8, "members.lstm_units": 4, "members.filters": 4}
@@ -14,31 +17,76 @@ class Killed(Exception):
     pass
 
 
-def kill_after(number):
+def kill_after(number, member=0):
     def watch(epoch):
-        if epoch.number == number:
+        if (epoch.member, epoch.number) == (member, number):
             raise Killed
 
     return watch
 
 
-@pytest.mark.parametrize("name", ["small", "xlmr"])
-def test_a_killed_run_resumes_and_ends_byte_for_byte_as_an_unbroken_one(name, tmp_path, train_set, dev_set, encoder):
-    overrides = (
-        TINY if name == "small" else {"members.encoder": encoder, "members.stage_one_epochs": 0, "members.epochs": 3}
-    )
+TWO_STAGES = {"members.stage_one_epochs": 2, "members.epochs": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "copies", "killed", "remaining"),
+    [
+        ("xlmr", {"members.stage_one_epochs": 0, "members.epochs": 3}, 1, (2, 0), [(0, 3)]),
+        ("xlmr", TWO_STAGES, 1, (1, 0), [(0, 2), (0, 3)]),
+        ("xlmr", TWO_STAGES, 1, (2, 0), [(0, 3)]),
+        ("small", {**TINY, "members.keep": "average"}, 2, (2, 1), [(1, 3)]),
+    ],
+    ids=["in stage two", "in stage one", "between the stages", "in an ensemble of averaged weights"],
+)
+def test_a_killed_run_resumes_and_ends_byte_for_byte_as_an_unbroken_one(
+    name, overrides, copies, killed, remaining, tmp_path, train_set, dev_set, encoder
+):
+    recipe = csw_ner.load_recipe(name, overrides | ({"members.encoder": encoder} if name == "xlmr" else {}))
+    recipe = recipe.model_copy(update={"members": recipe.members * copies})
 
     def train(out, on_epoch=None):
-        return csw_ner.train(name, train_set[:60], dev_set, overrides=overrides, out=tmp_path / out, on_epoch=on_epoch)
+        return csw_ner.train(recipe, train_set[:40], dev_set[:10], out=tmp_path / out, on_epoch=on_epoch)
 
     train("unbroken")
     with pytest.raises(Killed):
-        train("resumed", kill_after(2))
+        train("resumed", kill_after(*killed))
     epochs = []
     train("resumed", epochs.append)
-    assert [epoch.number for epoch in epochs] == [3]
+    assert [(epoch.member, epoch.number) for epoch in epochs] == remaining
     assert (tmp_path / "resumed/manifest.json").read_bytes() == (tmp_path / "unbroken/manifest.json").read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "unbroken"]
+
+
+def test_other_weights_in_the_encoders_folder_make_another_job_and_another_teacher(encoder, train_set, tmp_path):
+    shutil.copytree(encoder, tmp_path / "encoder")
+    csw_ner.save_recipe(csw_ner.load_recipe("xlmr", {"members.encoder": tmp_path / "encoder"}), tmp_path / "xlmr.toml")
+
+    def hashes():
+        own = Job.check(tmp_path / "xlmr.toml", train_set, None, None, None).hashes["encoder of member 0"]
+        return own, Job.check("small", train_set, None, {"teacher.model": tmp_path / "xlmr.toml"}, None).hashes[
+            "teacher"
+        ]
+
+    before, file = hashes(), tmp_path / "encoder/model.safetensors"
+    assert hashes() == before
+    save_arrays(file, {name: array + 1 for name, array in load_arrays(file)[0].items()})
+    assert set(hashes()).isdisjoint(before)
+
+
+def test_a_wrong_encoder_is_refused_by_the_check(train_set, tmp_path):
+    with pytest.raises(InputError, match=r"lacks config\.json"):
+        Job.check("xlmr", train_set, None, {"members.encoder": tmp_path}, None)
+
+
+def test_gradients_are_clipped_as_the_recipe_says(train_set):
+    def movement(clip_norm):
+        overrides = {**TINY, "members.epochs": 1, "members.clip_norm": clip_norm}
+        return np.abs(
+            csw_ner.train("small", train_set[:20], overrides=overrides)._model.members[0].arrays["dense_0/bias"]
+        ).max()
+
+    # Adam undoes any scale but one that is lost beside its epsilon.
+    assert movement(1e-12) < movement(0) / 100
 
 
 @pytest.mark.parametrize(("keep", "shares"), [("best", [0, 1, 0]), ("average", [0, 0.5, 0.5])])
@@ -51,7 +99,7 @@ def test_the_best_epoch_or_the_mean_of_the_later_ones_is_kept(train_set, dev_set
 
     monkeypatch.setattr("csw_ner.training.loop.member_f1", scripted_f1)
     tagger = csw_ner.train("small", train_set[:40], dev_set, overrides={**TINY, "members.keep": keep})
-    kept = tagger._model.networks[0].get_arrays()["dense_0/kernel"]
+    kept = tagger._model.members[0].arrays["dense_0/kernel"]
     np.testing.assert_allclose(kept, np.tensordot(shares, weights, 1), atol=1e-6)
 
 
@@ -98,11 +146,13 @@ def test_a_lower_case_corpus_gives_a_model_that_lowers_its_input(train_set):
 
 @pytest.mark.parametrize(("mode", "expected"), [("always", (1, 1)), ("training", (1, 2)), ("never", (2, 2))])
 def test_replacements_are_switched_as_in_table_1(mode, expected):
-    from csw_ner.networks.gated.features import GatedFeaturizer
-    from csw_ner.networks.inputs import Inputs
-    from csw_ner.networks.resources import Resources
-    from csw_ner.recipes.schema import GatedConfig
+    from csw_ner.features.gated import GatedFeaturizer
+    from csw_ner.features.inputs import Inputs
+    from csw_ner.features.resources import Resources
+    from csw_ner.recipes.members import GatedConfig
 
     inputs = Inputs([Sentence(["#uno", "#dos"], ["O", "B-X"])], Resources(csw_ner.Gazetteer()))
-    featurizer = GatedFeaturizer.fit(GatedConfig(normalize=mode), inputs)
-    assert tuple(len(np.unique(featurizer.encode(inputs, types).forms)) for types in (["X"], None)) == expected
+    featurizer = GatedFeaturizer.fit(GatedConfig(normalize=mode), Labels(["X"]), inputs)
+    assert (
+        tuple(len(np.unique(featurizer.encode(inputs, labels).forms)) for labels in (Labels(["X"]), None)) == expected
+    )

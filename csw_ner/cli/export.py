@@ -1,0 +1,41 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import csw_ner
+from csw_ner.cli import options
+from csw_ner.cli.train import read_labelled
+from csw_ner.storage.lines import DEFAULT_ENCODING
+
+logger = logging.getLogger(__name__)
+
+
+def export(
+    model: options.Model,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the exported model goes.")],
+    int8: Annotated[bool, Option("--int8", help="Make transformers smaller and faster, with 8-bit weights.")] = False,
+    dev: Annotated[Path | None, Option(metavar="FILE", help="A labelled corpus, to report the change in F1.")] = None,
+    force: options.Force = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    columns: options.Columns = None,
+    outside: options.Outside = "O",
+    text: options.Tweets = None,
+    threads: options.Threads = None,
+) -> None:
+    """Write a model that tags in ONNX Runtime, with no TensorFlow.
+
+    Example: csw-ner export model --out quick-model --int8 --dev dev.conll
+    """
+    from csw_ner.exporting.export import export_cost
+    from csw_ner.scoring.tables import format_comparison, percent
+
+    gold = read_labelled(dev, encoding=encoding, columns=columns, outside=outside, text=text) if dev else None
+    csw_ner.configure(threads=threads)
+    tagger = csw_ner.load(model)
+    csw_ner.export(tagger, out, int8=int8, force=force)
+    logger.info("Saved the model in %s", out)
+    if gold:
+        before, after, change = export_cost(tagger, csw_ner.load(out), gold)
+        print(f"F1 goes from {percent(before)} in float32 to {percent(after)}: {format_comparison(change)}.")

@@ -1,0 +1,1 @@
+"""Pretrained transformers: their architectures, their published files and their subwords, with no TensorFlow."""

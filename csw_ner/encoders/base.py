@@ -1,0 +1,97 @@
+"""What the package needs to know of a transformer's architecture."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any, ClassVar, Self
+
+from csw_ner.errors import InputError
+
+_LEAF_NAMES = {"kernel": "weight", "gamma": "weight", "bias": "bias", "beta": "bias"}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """An encoder's sizes, under the names that `transformers` gives BERT's. A subclass says where its own differ."""
+
+    model_type: ClassVar[str]
+    body_prefix: ClassVar[str]
+    """What the encoder's weights start with in a checkpoint that also has a head."""
+    word_prefix: ClassVar[str] = ""
+    """What must stand before a word for the tokenizer to split it as it would in running text."""
+    setting_names: ClassVar[dict[str, str]] = {}
+    """Its own names for the settings below."""
+    supported: ClassVar[dict[str, str]] = {"hidden_act": "gelu", "position_embedding_type": "absolute"}
+    """The one value that each of these settings may have."""
+    blocks_name: ClassVar[str] = "encoder.layer"
+    part_names: ClassVar[dict[str, str]] = {
+        "subwords": "word_embeddings",
+        "positions": "position_embeddings",
+        "segments": "token_type_embeddings",
+        "norm": "LayerNorm",
+        "query": "attention.self.query",
+        "key": "attention.self.key",
+        "value": "attention.self.value",
+        "attention_output": "attention.output.dense",
+        "attention_norm": "attention.output.LayerNorm",
+        "inner": "intermediate.dense",
+        "outer": "output.dense",
+        "output_norm": "output.LayerNorm",
+    }
+
+    vocab_size: int
+    hidden_size: int
+    intermediate_size: int
+    num_attention_heads: int
+    num_hidden_layers: int
+    max_position_embeddings: int
+    type_vocab_size: int = 2
+    pad_token_id: int = 0
+    layer_norm_eps: float = 1e-12
+    hidden_dropout_prob: float = 0.1
+    attention_probs_dropout_prob: float = 0.1
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
+        """From the contents of a `config.json`."""
+        for key, value in cls.supported.items():
+            if settings.get(key, value) != value:
+                raise InputError(f"it has {key} '{settings[key]}', and only '{value}' is supported")
+        names = {field.name: cls.setting_names.get(field.name, field.name) for field in fields(cls)}
+        return cls(**{ours: settings[theirs] for ours, theirs in names.items() if settings.get(theirs) is not None})
+
+    def settings(self) -> dict[str, Any]:
+        """As a `config.json` has them."""
+        sizes = {self.setting_names.get(name, name): value for name, value in asdict(self).items()}
+        return {"model_type": self.model_type, **self.supported, **sizes}
+
+    @property
+    def first_position(self) -> int:
+        return 0
+
+    def weight_shapes(self) -> dict[str, tuple[int, ...]]:
+        """Every weight, under our name and in Keras's layout."""
+        width, inner = self.hidden_size, self.intermediate_size
+        rows = {
+            "subwords": self.vocab_size,
+            "positions": self.max_position_embeddings,
+            "segments": self.type_vocab_size,
+        }
+        shapes: dict[str, tuple[int, ...]] = {f"embeddings/{name}": (n, width) for name, n in rows.items() if n}
+        shapes |= {"embeddings/norm/gamma": (width,), "embeddings/norm/beta": (width,)}
+        kernels = dict.fromkeys(["query", "key", "value", "attention_output"], (width, width))
+        kernels |= {"inner": (width, inner), "outer": (inner, width)}
+        for layer in (f"layer_{number}" for number in range(self.num_hidden_layers)):
+            for name, shape in kernels.items():
+                shapes |= {f"{layer}/{name}/kernel": shape, f"{layer}/{name}/bias": shape[1:]}
+            for name in ("attention_norm", "output_norm"):
+                shapes |= {f"{layer}/{name}/gamma": (width,), f"{layer}/{name}/beta": (width,)}
+        return shapes
+
+    def published_name(self, name: str) -> str:
+        """What `transformers` calls one of our weights."""
+        layer, part, *leaf = name.split("/")
+        owner = layer if layer == "embeddings" else f"{self.blocks_name}.{layer.removeprefix('layer_')}"
+        return f"{owner}.{self.part_names[part]}.{_LEAF_NAMES[leaf[0]] if leaf else 'weight'}"
+
+
+def is_encoder_weight(name: str) -> bool:
+    return name.startswith(("embeddings/", "layer_"))

@@ -1,0 +1,8 @@
+"""BERT, whose names the base class already has."""
+
+from csw_ner.encoders.base import Encoder
+
+
+class Bert(Encoder):
+    model_type = "bert"
+    body_prefix = "bert"

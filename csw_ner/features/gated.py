@@ -1,0 +1,148 @@
+"""The gated network's inputs: word vectors, POS tags, characters and gazetteer bits."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from csw_ner.corpus.labels import Labels
+from csw_ner.features.batching import Batch, number_distinct, ranges, starts_of
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.shapes import word_shapes
+from csw_ner.recipes.members import GatedConfig
+from csw_ner.text.normalizer import normalize
+from csw_ner.vectors.table import unit_length
+
+# What training sees only once stays unknown, so that the entry for unknown words and characters gets trained.
+_MIN_COUNT = 2
+_UNKNOWN_WORD, _GAP, _UNKNOWN_CHARACTER = 0, 0, 1
+
+
+@dataclass(frozen=True)
+class GatedFeatures:
+    """`by_form` has a row for each distinct spelling, and `by_word` one for each word."""
+
+    lengths: np.ndarray
+    forms: np.ndarray
+    characters: np.ndarray
+    character_counts: np.ndarray
+    by_form: Batch
+    by_word: Batch
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.lengths
+
+    @cached_property
+    def _starts(self) -> tuple[np.ndarray, np.ndarray]:
+        return starts_of(self.lengths), starts_of(self.character_counts)
+
+    def batch(self, sentences: np.ndarray) -> Batch:
+        word_starts, character_starts = self._starts
+        words = ranges(word_starts[sentences], self.lengths[sentences])
+        follows = np.ones(len(words), bool)
+        follows[starts_of(self.lengths[sentences])] = False
+        # The char CNN runs once for each distinct spelling in the batch.
+        forms, spelling = np.unique(self.forms[words], return_inverse=True)
+        counts = self.character_counts[forms]
+        return {
+            "follows": follows,
+            "characters": self.characters[ranges(character_starts[forms], counts)],
+            "owners": np.repeat(np.arange(len(forms), dtype=np.int32), counts),
+            "spelling": spelling.astype(np.int32),
+            **{name: values[self.forms[words]] for name, values in self.by_form.items()},
+            **{name: values[words] for name, values in self.by_word.items()},
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class GatedFeaturizer:
+    config: GatedConfig
+    alphabet: Sequence[str]
+    vocabulary: Sequence[str]
+    gazetteer_types: Sequence[str]
+
+    @classmethod
+    def check(cls, config: GatedConfig) -> dict[str, str]:
+        return {}
+
+    @classmethod
+    def fit(cls, config: GatedConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
+        forms, form_ids = _forms(train, normalized=config.normalize != "never")
+        characters: Counter[str] = Counter()
+        words: Counter[str] = Counter()
+        for form, count in zip(forms, np.bincount(form_ids).tolist()):
+            words[form.lower()] += count
+            for character in form[: config.max_chars]:
+                characters[character] += count
+
+        def common(counts: Counter[str]) -> list[str]:
+            return sorted(item for item, count in counts.items() if count >= _MIN_COUNT)
+
+        vocabulary = common(words) if config.word_dim else []
+        return cls(config, common(characters), vocabulary, train.resources.gazetteer.types)
+
+    def save(self, folder: Path) -> None:
+        fields = {name: getattr(self, name) for name in ("alphabet", "vocabulary", "gazetteer_types")}
+        (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
+
+    @classmethod
+    def load(cls, config: GatedConfig, folder: Path) -> "GatedFeaturizer":
+        return cls(config, **json.loads((folder / "features.json").read_bytes()))
+
+    @cached_property
+    def _word_ids(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.vocabulary, _UNKNOWN_WORD + 1)}
+
+    @cached_property
+    def _character_ids(self) -> np.ndarray:
+        """By code point. The last entry stands for all that are higher."""
+        points = list(map(ord, self.alphabet))
+        ids = np.full(max(points, default=0) + 2, _UNKNOWN_CHARACTER, np.int32)
+        ids[points] = _UNKNOWN_CHARACTER + 1 + np.arange(len(points))
+        return ids
+
+    def _spell(self, forms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The forms' characters end to end, with a gap after each form, and how many places each form takes."""
+        read = [form[: self.config.max_chars] for form in forms]
+        sizes = np.fromiter(map(len, read), np.int32, len(read))
+        counts = sizes + max(1, self.config.kernel_size // 2)
+        points = np.frombuffer("".join(read).encode("utf-32-le", "surrogatepass"), np.uint32)
+        characters = np.full(counts.sum(), _GAP, np.int32)
+        characters[ranges(starts_of(counts), sizes)] = self._character_ids.take(points, mode="clip")
+        return characters, counts
+
+    def encode(self, inputs: Inputs, labels: Labels | None = None) -> GatedFeatures:
+        config = self.config
+        normalized = config.normalize == "always" or (config.normalize == "training" and labels is not None)
+        forms, form_ids = _forms(inputs, normalized)
+        by_form, by_word = {}, {}
+        if inputs.resources.vectors is not None:
+            # One length for all, so that tables of any scale train alike.
+            by_form["vectors"] = unit_length(inputs.resources.vectors.lookup(forms)) * config.vector_length
+        if config.word_dim:
+            by_form["word_ids"] = np.array(
+                [self._word_ids.get(form.lower(), _UNKNOWN_WORD) for form in forms], np.int32
+            )
+        if inputs.pos_ids is not None:
+            by_word["pos"] = inputs.pos_ids
+        if config.shapes:
+            by_word["shapes"] = word_shapes(*inputs.distinct_words, inputs.lengths, inputs.resources.vectors)
+        if self.gazetteer_types:
+            by_word["gazetteer"] = inputs.all_match_bits(self.gazetteer_types).astype(np.float32)
+        if labels is not None:
+            by_word |= inputs.targets(labels)
+        return GatedFeatures(inputs.lengths, form_ids, *self._spell(forms), by_form, by_word)
+
+
+def _forms(inputs: Inputs, normalized: bool) -> tuple[list[str], np.ndarray]:
+    """The distinct spellings that the network sees, and each word's place among them."""
+    words, ids = inputs.distinct_words
+    if not normalized:
+        return words, ids
+    forms, renumbered = number_distinct(list(map(normalize, words)))
+    return forms, renumbered[ids]

@@ -1,0 +1,96 @@
+"""Sentences as a model sees them, with the work that its members share done once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from csw_ner.corpus.labels import Labels, is_partly_labelled
+from csw_ner.corpus.sentence import Sentence, hash_sentences
+from csw_ner.errors import InputError
+from csw_ner.features.batching import Batch, number_distinct
+from csw_ner.features.resources import Resources
+from csw_ner.gazetteer.bits import match_bits
+from csw_ner.gazetteer.index import Match
+from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.storage.cache import cached
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Sentences, none empty. Arrays are flat: a row for each word of each sentence in turn."""
+
+    sentences: Sequence[Sentence]
+    resources: Resources
+    reused: bool = False
+    """Whether other runs will want the same features, so that the slow ones are worth keeping on disk."""
+
+    @classmethod
+    def prepare(
+        cls, sentences: Sequence[Sentence], resources: Resources, casing: str, *, reused: bool = False
+    ) -> "Inputs":
+        def seen_as(sentence: Sentence) -> Sentence:
+            tokens = tuple(map(str.strip, sentence.tokens))
+            if "" in tokens:
+                tokens = tuple(token.strip() or token for token in sentence.tokens)
+            tokens = tuple(map(str.lower, tokens)) if casing == "lower" else tokens
+            return sentence if tokens == sentence.tokens else replace(sentence, tokens=tokens)
+
+        return cls([seen_as(sentence) for sentence in sentences if len(sentence)], resources, reused)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.array([len(sentence) for sentence in self.sentences], np.int32)
+
+    @cached_property
+    def distinct_words(self) -> tuple[list[str], np.ndarray]:
+        """Each different token once, and every word's place in that list."""
+        return number_distinct(list(chain.from_iterable(sentence.tokens for sentence in self.sentences)))
+
+    @cached_property
+    def pos_ids(self) -> np.ndarray | None:
+        pos = self.resources.pos
+        if pos is None:
+            return None
+        return self._kept("pos-tags", lambda: pos.fingerprint, lambda: pos.tag_ids(self.sentences))
+
+    @cached_property
+    def matches(self) -> list[list[Match]]:
+        return [self.resources.gazetteer.matches(sentence.tokens) for sentence in self.sentences]
+
+    def all_match_bits(self, types: Sequence[str]) -> np.ndarray:
+        return self._kept(
+            "match-bits",
+            lambda: [self.resources.gazetteer.fingerprint, types],
+            lambda: match_bits(self.matches, self.lengths.tolist(), types),
+        )
+
+    def targets(self, labels: Labels) -> Batch:
+        """What training aims at, as one of two arrays with a row for each word and a column for each label.
+
+        `targets` has probabilities: a teacher's, or else all on the gold tag. If some sentence is partly labelled and
+        there is no teacher, `allowed` has 1 at each label that would be right.
+        """
+        taught = [sentence.probabilities for sentence in self.sentences if sentence.probabilities is not None]
+        if taught:
+            if len(taught) < len(self.sentences) or {rows.shape[1] for rows in taught} != {len(labels)}:
+                raise InputError(f"If a sentence has probabilities, all need them, for {', '.join(labels.names)}.")
+            return {"targets": np.concatenate(taught, dtype=np.float32)}
+        name = "allowed" if any(map(is_partly_labelled, self.sentences)) else "targets"
+        return {name: labels.allowed(self.sentences).astype(np.float32)}
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return hash_sentences(self.sentences)
+
+    def _kept(self, kind: str, source: Callable[[], object], compute: Callable[[], np.ndarray]) -> np.ndarray:
+        if not self.reused:
+            return compute()
+        return cached(
+            kind,
+            [self._fingerprint, source()],
+            lambda path: save_arrays(path, {kind: compute()}),
+            lambda path: load_arrays(path)[0][kind],
+        )

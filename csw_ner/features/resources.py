@@ -1,0 +1,65 @@
+"""The vectors, POS tagger and gazetteer that a model's members share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from csw_ner.features.pos import PosTagger
+from csw_ner.gazetteer.index import Gazetteer
+from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, load_lexicons
+from csw_ner.gazetteer.lists import load_gazetteer
+from csw_ner.recipes.schema import ResourceNames
+from csw_ner.storage.catalogue import locate_all
+from csw_ner.storage.hashing import hash_path
+from csw_ner.vectors.loading import load_vectors
+from csw_ner.vectors.table import Vectors, open_table
+
+_LEXICONS = ("twitter_lexicons", "spanish_names", "celebrity_handles")
+
+
+@dataclass(frozen=True)
+class Resources:
+    gazetteer: Gazetteer
+    vectors: Vectors | None = None
+    pos: PosTagger | None = None
+
+    @classmethod
+    def gather(cls, names: ResourceNames, more_names: Gazetteer) -> "Resources":
+        """Load what a recipe names. All that is missing is reported before anything slow starts."""
+        paths = _locate(names)
+        lists = load_gazetteer(*names.gazetteers, more_names)
+        lexicons = {kind: paths[kind] for kind in _LEXICONS if kind in paths}
+        if names.calendar_words:
+            lexicons["calendar_words"] = CALENDAR_WORDS
+        return cls(
+            load_lexicons(lexicons) + lists if lexicons else lists,
+            load_vectors(paths["vectors"], rows=names.vector_rows) if names.vectors else None,
+            PosTagger.from_ark(paths["pos"]) if names.pos else None,
+        )
+
+    def save(self, folder: Path) -> None:
+        self.gazetteer.save(folder / "gazetteer")
+        if self.vectors is not None:
+            self.vectors.save(folder / "vectors")
+        if self.pos is not None:
+            self.pos.save(folder / "pos.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path, names: ResourceNames) -> "Resources":
+        return cls(
+            Gazetteer.open(folder / "gazetteer"),
+            open_table(folder / "vectors") if names.vectors else None,
+            PosTagger.load(folder / "pos.safetensors") if names.pos else None,
+        )
+
+
+def hash_resources(names: ResourceNames) -> dict[str, str]:
+    """The hash of each resource's content, which tells a resumed run that it has the same inputs."""
+    hashes = {key: hash_path(path) for key, path in _locate(names).items()}
+    for number, source in enumerate(names.gazetteers, 1):
+        hashes[f"gazetteer {number}"] = load_gazetteer(source).fingerprint
+    return hashes
+
+
+def _locate(names: ResourceNames) -> dict[str, Path]:
+    wanted = {key: getattr(names, key) for key in ("vectors", "pos", *_LEXICONS) if getattr(names, key)}
+    return dict(zip(wanted, locate_all({f"resources.{key}": name for key, name in wanted.items()})))

@@ -1,1 +1,0 @@
-"""The gated network of Trivedi, Rangwani and Singh (2018)."""

@@ -1,0 +1,130 @@
+"""The keys of each kind of member network. docs/recipes.md explains them."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from csw_ner.recipes.section import Dropout, Section, Share
+
+Activation = Literal["relu", "tanh"]
+
+
+class MemberConfig(Section):
+    """The keys that every network has, and what the rest of the package may ask of any."""
+
+    is_small: ClassVar[bool] = False
+    """Whether one operation leaves cores idle. Such a network tags in ONNX Runtime without being exported."""
+
+    network: str
+    epochs: PositiveInt = 15
+    batch_size: PositiveInt = 512
+    keep: Literal["best", "last", "average"] = "best"
+    entity_free_share: Share = 1.0
+    swap_mentions: Share = 0.0
+    lower_case: Share = 0.0
+    clip_norm: NonNegativeFloat = 0.0
+
+    @property
+    def total_epochs(self) -> int:
+        return self.epochs
+
+    @property
+    def activation_shape(self) -> object:
+        """Equal for members whose activations can be averaged."""
+        return self
+
+    @property
+    def gazetteer_use(self) -> Literal["none", "optional", "needed"]:
+        return "optional"
+
+    @property
+    def needs_vectors(self) -> bool:
+        return False
+
+    def default_space(self, has_vectors: bool) -> str | None:
+        """The built-in search space that suits it."""
+        return None
+
+
+class GatedConfig(MemberConfig):
+    """The 2018 network. The defaults are Table 1's Model 2."""
+
+    is_small = True
+
+    network: Literal["gated"] = "gated"
+    normalize: Literal["always", "training", "never"] = "always"
+    vector_length: PositiveFloat = 5.0
+    word_dim: NonNegativeInt = 0
+    pos_dim: PositiveInt = 128
+    char_dim: PositiveInt = 128
+    embedding_dropout: Dropout = 0.5
+    max_chars: PositiveInt = 20
+    filters: PositiveInt = 64
+    kernel_size: PositiveInt = 3
+    pooling: Literal["average", "max"] = "average"
+    char_activation: Activation = "relu"
+    lstm_units: PositiveInt = 50
+    input_dropout: Dropout = 0.0
+    recurrent_dropout: Dropout = 0.5
+    output_dropout: Dropout = 0.5
+    gate: Literal["word", "bilstm", "none"] = "word"
+    fine_gate: bool = False
+    shapes: bool = False
+    context_layers: Annotated[int, Field(ge=0, le=8)] = 0
+    context_dropout: Dropout = 0.2
+    dense_units: PositiveInt = 100
+    dense_activation: Activation = "relu"
+    segmentation_weight: NonNegativeFloat = 1.0
+    optimizer: Literal["nadam", "rmsprop", "adam"] = "nadam"
+    learning_rate: PositiveFloat = 0.002
+
+    @property
+    def activation_shape(self) -> object:
+        return self.dense_units
+
+    @property
+    def needs_vectors(self) -> bool:
+        return not self.word_dim
+
+    def default_space(self, has_vectors: bool) -> str:
+        return "calcs2018" if has_vectors else "small"
+
+
+class MoeConfig(MemberConfig):
+    """The 2021 network."""
+
+    network: Literal["moe"] = "moe"
+    encoder: str = "FacebookAI/xlm-roberta-base"
+    window: Annotated[int, Field(ge=8)] = 512
+    placeholders: bool = False
+    frozen_layers: NonNegativeInt = 0
+    standardize: bool = True
+    fusion: Literal["gate", "concatenate", "none"] = "gate"
+    gazetteer_dim: PositiveInt = 64
+    dropout: Dropout = 0.1
+    stage_one_epochs: NonNegativeInt = 2
+    epochs: PositiveInt = 4
+    batch_size: PositiveInt = 384
+    learning_rate: PositiveFloat = 5e-5
+    head_learning_rate: PositiveFloat = 1e-3
+    warmup: Dropout = 0.08
+    clip_norm: NonNegativeFloat = 5.0
+    hide_matches: Share = 0.2
+    hide_true_matches: Share = 0.0
+    add_true_matches: Share = 0.3
+    add_false_matches: Share = 0.05
+
+    @property
+    def total_epochs(self) -> int:
+        return self.stage_one_epochs + self.epochs
+
+    @property
+    def activation_shape(self) -> object:
+        return self.encoder, self.fusion == "concatenate"
+
+    @property
+    def gazetteer_use(self) -> Literal["none", "needed"]:
+        return "none" if self.fusion == "none" else "needed"
+
+    def default_space(self, has_vectors: bool) -> str:
+        return "xlmr" if self.fusion == "none" else "gazetteer-moe"

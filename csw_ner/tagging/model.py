@@ -1,0 +1,87 @@
+"""The parts of a trained model, and the folder that they are saved as."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csw_ner import __version__
+from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.features.featurizer import example_batch
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.resources import Resources
+from csw_ner.recipes.kinds import kind_of
+from csw_ner.recipes.loading import load_recipe, recipe_of
+from csw_ner.recipes.schema import Precision, Recipe
+from csw_ner.storage.arrays import map_arrays
+from csw_ner.storage.lines import StrPath
+from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.tagging.decoder import Decoder
+from csw_ner.tagging.trained import RUNTIMES, WEIGHTS, TrainedMember
+
+_LIBRARIES = ("keras", "numpy", "onnxruntime", "tokenizers", "marisa-trie")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    recipe: Recipe
+    resources: Resources
+    members: Sequence[TrainedMember]
+    decoder: Decoder
+    record: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> Labels:
+        return self.decoder.labels
+
+    def prepare(self, sentences: Sequence[Sentence]) -> Inputs:
+        return Inputs.prepare(sentences, self.resources, self.recipe.text.casing)
+
+    def emissions(self, inputs: Inputs) -> np.ndarray:
+        """The decoder's score for each label at each word."""
+        if not inputs.sentences:
+            return np.zeros((0, len(self.labels)))
+        return self.decoder.emissions([member.word_stages(inputs, [self.decoder.stage]) for member in self.members])
+
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        libraries = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
+        fields = {
+            "recipe": self.recipe.model_dump(),
+            "labels": self.labels.names,
+            "runtimes": [member.runtime for member in self.members],
+            "libraries": {"csw_ner": __version__, **libraries},
+            "record": self.record,
+        }
+        with MODEL_FORMAT.writing(path, fields, force=force) as folder:
+            self.resources.save(folder)
+            for number, member in enumerate(self.members):
+                member.save(folder / f"member-{number}")
+            if self.decoder.weights is not None:
+                self.decoder.save(folder / "crf.safetensors")
+
+    @classmethod
+    def load(cls, path: StrPath, precision: Precision | None = None) -> "Model":
+        manifest, folder = MODEL_FORMAT.read(path), Path(path)
+        recipe = load_recipe(recipe_of(manifest["recipe"], str(path)), {"precision": precision} if precision else None)
+        labels = Labels.from_names(manifest["labels"])
+        resources = Resources.load(folder, recipe.resources)
+        runtimes = manifest.get("runtimes", ["keras"] * len(recipe.members))  # version 1 knew no other
+        members = []
+        for number, (config, runtime) in enumerate(zip(recipe.members, runtimes, strict=True)):
+            place = folder / f"member-{number}"
+            featurizer = kind_of(config).part("featurizer").load(config, place)
+            arrays, example = map_arrays(place / WEIGHTS), example_batch(featurizer, resources)
+            member = RUNTIMES[runtime](config, labels, featurizer, arrays, example, recipe.precision)
+            if kind_of(config).graph:
+                member.graph()  # refuses sizes that the weights do not have, before any memory is set aside for them
+            members.append(member.in_usual_runtime())
+        bias = float(recipe.decoder.outside_bias)  # training has put a number in place of "dev"
+        if recipe.decoder.kind == "network":
+            decoder = Decoder.of_members(members, bias)
+        else:
+            decoder = Decoder.load(folder / "crf.safetensors", labels, bias)
+        return cls(recipe, resources, members, decoder, manifest["record"])

@@ -1,0 +1,101 @@
+"""Distillation: what a student trains on, with a teacher's probabilities for it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from csw_ner.corpus.augmentation import Mention, replace_mentions, swap_mentions
+from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.sentence import Sentence, hash_sentences
+from csw_ner.crf.decoding import Chain, viterbi, word_probabilities
+from csw_ner.features.inputs import Inputs
+from csw_ner.gazetteer.index import Gazetteer
+from csw_ner.progress import track
+from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.storage.cache import cached
+from csw_ner.tagging.model import Model
+from csw_ner.training.job import Job
+
+logger = logging.getLogger(__name__)
+
+_SENTENCES_AT_ONCE = 2_000
+_LISTED_SHARE = 0.5
+_LONGEST_NAME = 4
+_TINY = 1e-30
+
+
+def taught_inputs(job: Job, train: Inputs, teacher: Callable[[], Model]) -> Inputs:
+    """`train`, copies of it with other names, and the job's unlabelled text. `teacher` is called only if needed."""
+    config, gold = job.recipe.teacher, job.parts[0]
+    # Not the recipe's seed, so that students of any seed share the teacher's work.
+    copies = name_swapped_copies(gold, train.resources.gazetteer, config.copies, np.random.default_rng(0))
+    new = [*copies, *job.unlabelled]
+    probabilities = _kept_probabilities(job.hashes["teacher"], [*gold, *new], cache(teacher))
+    own = int(train.lengths.sum())
+    # Where a tag leaves several labels possible, the teacher shares the gold weight out among them.
+    as_gold = job.labels.allowed(gold) * (probabilities[:own] + _TINY)
+    probabilities[:own] += config.gold_weight * (as_gold / as_gold.sum(axis=1, keepdims=True) - probabilities[:own])
+    labelled = [*gold, *_likeliest_tags(new, probabilities[own:], job.labels)]
+    rows = np.split(probabilities, np.cumsum(list(map(len, labelled))))
+    taught = [replace(sentence, probabilities=own_rows) for sentence, own_rows in zip(labelled, rows)]
+    return Inputs.prepare(taught, train.resources, job.recipe.text.casing, reused=True)
+
+
+def name_swapped_copies(
+    sentences: Sequence[Sentence], gazetteer: Gazetteer, copies: int, rng: np.random.Generator
+) -> list[Sentence]:
+    """Copies of the sentences that have entities, with listed names and other sentences' names in their place.
+
+    Listed names alone would teach a student that every name is in its list.
+    """
+    originals = [sentence for sentence in sentences if sentence.spans()]
+
+    @cache
+    def listed(label: str) -> list[Mention]:
+        drawn = gazetteer.draw(label, 2 * copies * len(originals), rng)
+        return [name for name in drawn if len(name) <= _LONGEST_NAME and all(map(str.isalnum, name))]
+
+    def other(mention: Mention, label: str) -> Mention:
+        if not listed(label) or rng.random() >= _LISTED_SHARE:
+            return mention
+        # An index keeps no letter case, so the name takes that of the mention.
+        text = " ".join(mention)
+        case = str.upper if text.isupper() else str.lower if text.islower() else str.capitalize
+        return tuple(map(case, listed(label)[rng.integers(len(listed(label)))]))
+
+    return [replace_mentions(copy, other) for copy in swap_mentions(originals * copies, originals, 1.0, rng)]
+
+
+def _kept_probabilities(teacher_hash: str, sentences: Sequence[Sentence], teacher: Callable[[], Model]) -> np.ndarray:
+    """Cached in pieces, so that a killed run, another student or a search does not run the teacher again."""
+
+    def piece(some: Sequence[Sentence]) -> np.ndarray:
+        return cached(
+            "taught",
+            [teacher_hash, hash_sentences(some)],
+            lambda path: save_arrays(path, {"probabilities": _probabilities(teacher(), some)}),
+            lambda path: load_arrays(path)[0]["probabilities"],
+        )
+
+    logger.info("The teacher has %s sentences to label", f"{len(sentences):,}")
+    return np.concatenate([piece(some) for some in track(list(_pieces(sentences)), "Teaching")])
+
+
+def _pieces(sentences: Sequence[Sentence]) -> Iterator[Sequence[Sentence]]:
+    return (sentences[start : start + _SENTENCES_AT_ONCE] for start in range(0, len(sentences), _SENTENCES_AT_ONCE))
+
+
+def _probabilities(teacher: Model, sentences: Sequence[Sentence]) -> np.ndarray:
+    """With the types in alphabetical order, as the student has them."""
+    inputs = teacher.prepare(sentences)
+    found = word_probabilities(teacher.emissions(inputs), inputs.lengths, teacher.decoder.chain.constrained())
+    order = [teacher.labels.places[name] for name in Labels(sorted(teacher.labels.types)).names]
+    return found[:, order].astype(np.float32)
+
+
+def _likeliest_tags(sentences: Sequence[Sentence], probabilities: np.ndarray, labels: Labels) -> list[Sentence]:
+    chain = Chain.of(np.zeros((len(labels), len(labels)))).constrained()
+    return labels.tagged(sentences, viterbi(np.log(probabilities + _TINY), list(map(len, sentences)), chain))
