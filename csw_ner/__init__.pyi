@@ -17,12 +17,12 @@ from .runtime import configure as configure
 from .scoring.metrics import Scores as Scores
 from .scoring.metrics import score as score
 from .scoring.significance import compare as compare
-from .storage.catalogue import fetch as fetch
 from .tagging.results import Entity as Entity
 from .tagging.results import TaggedText as TaggedText
 from .tagging.tagger import Tagger as Tagger
 from .tagging.tagger import load as load
 from .text.tokenizer import tokenize as tokenize
+from .training.fetching import fetch as fetch
 from .training.run import train as train
 from .vectors.alignment import align_vectors as align_vectors
 from .vectors.loading import load_vectors as load_vectors

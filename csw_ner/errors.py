@@ -1,4 +1,4 @@
-"""The one exception that means "the user can fix this"."""
+"""The exception that means "the user can fix this"."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """A fault in a file, an option or a recipe. The message names the cause and, if there is one, the fix."""
+
+
+class WriteError(InputError):
+    """A place cannot be written to, as when its disk is full."""
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 import csw_ner
 from csw_ner.corpus.alignment import read_predictions
+from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.recipes.loading import parse_assignments
 from csw_ner.scoring.tables import format_comparison, percent
 from csw_ner.storage.atomic import write_text
@@ -82,7 +83,7 @@ def write_tags(args: argparse.Namespace, name: str, tagger: "csw_ner.Tagger") ->
 
 def dev_tags(args: argparse.Namespace, name: str, dev: Sentences) -> Sentences:
     """Dev as a recipe tagged it, from the labels that `write_tags` left."""
-    return read_predictions(args.results / f"eng-spa/dev/{name}.txt", dev, "utf-8", "O")
+    return read_predictions(args.results / f"eng-spa/dev/{name}.txt", dev, ReadOptions())
 
 
 def held_against(gold: Sentences, name: str, predicted: Sentences, others: dict[str, Sentences]) -> Table:

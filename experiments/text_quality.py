@@ -5,7 +5,7 @@ import numpy as np
 import twokenize
 
 import csw_ner
-from csw_ner.corpus.calcs import read_tweets
+from csw_ner.corpus.layouts.calcs import read_tweets
 from csw_ner.features.pos import TAGS, PosTagger
 from csw_ner.scoring.metrics import Counts
 from csw_ner.scoring.tables import markdown_table, percent

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import sys
 from typing import Annotated
 
@@ -24,7 +23,10 @@ from csw_ner.cli import (
     train,
     vectors,
 )
+from csw_ner.display.terminal import printable
 from csw_ner.errors import InputError
+
+_READER_HAS_GONE = 141  # the status of `cat` in that case: 128 + SIGPIPE, a signal that Windows has no name for
 
 app = typer.Typer(
     help="Find named entities in text that switches language mid-sentence.\n\nExample: csw-ner demo --out demo",
@@ -66,21 +68,23 @@ class _Messages(logging.Handler):
     """Looks up stderr for each message, since a progress bar replaces it to keep its place at the bottom."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+        print(
+            ("Warning: " if record.levelno >= logging.WARNING else "") + printable(record.getMessage()), file=sys.stderr
+        )
 
 
 def main() -> None:
     logger = logging.getLogger("csw_ner")
     logger.handlers, logger.propagate = [_Messages()], False
     logger.setLevel(logging.INFO)
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         try:
             app(prog_name="csw-ner")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        os._exit(128 + signal.SIGPIPE)  # as `cat` ends when its reader has gone
+        os._exit(_READER_HAS_GONE)
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

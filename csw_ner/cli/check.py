@@ -1,4 +1,3 @@
-import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +6,14 @@ from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.corpus.alignment import check_aligned
+from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.corpus.alignment import check_aligned, for_predictions
+from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.survey import RARE_BELOW, Survey, answers, survey
+from csw_ner.display.terminal import json_line, show
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import DEFAULT_ENCODING
 
 _SHARES = {
     "vector_coverage": "tokens with a row in the vectors",
@@ -21,6 +22,8 @@ _SHARES = {
 }
 
 
+@computes
+@reads_corpora
 def check(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Corpora, or a submission and its test file.")],
     test: Annotated[
@@ -29,17 +32,18 @@ def check(
     vectors: Annotated[str | None, Option(metavar="PATH", help="Word vectors, to report their coverage.")] = None,
     gazetteer: Annotated[list[str] | None, Option(metavar="PATH", help="Names, to report their coverage.")] = None,
     as_json: options.Json = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
-    text: options.Tweets = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Show how files are read and what they hold. With --json, a line for each file.
 
     Example: csw-ner check train.conll dev.conll --gazetteer names.tsv
     """
     paths = [*files, test] if test else files
-    read = {str(p): read_file(p, encoding=encoding, columns=columns, outside=outside, text=text) for p in paths}
+    read = {
+        str(p): read_file(p, reading if p == test or not test else for_predictions(reading), complete=p == test)
+        for p in paths
+    }
     for name, file in read.items():
         if not file.sentences:
             raise InputError(f"{name} is empty.")
@@ -49,7 +53,7 @@ def check(
     if len(read) == 2 and not test:
         tests = {name: other for name in read for other in read if answers(read[name], read[other])}
 
-    measure = _coverage(vectors, gazetteer, encoding)
+    measure = _coverage(vectors, gazetteer, reading.encoding)
     for name, file in read.items():
         found = survey(file, {other: read[other] for other in read if other != name})
         shares = measure(file.sentences) if file.has_tokens else {}
@@ -57,9 +61,9 @@ def check(
             fault = f"{name} does not line up with {tests[name]}"
             check_aligned(read[tests[name]].sentences, file.sentences, fault, "test")
         if as_json:
-            print(json.dumps({**vars(found), **shares, "lines_up_with": tests.get(name)}, ensure_ascii=False))
+            print(json_line({**vars(found), **shares, "lines_up_with": tests.get(name)}))
         else:
-            print(name, *_describe(found, shares, tests.get(name)), sep="\n  ")
+            show("\n  ".join([name, *_describe(found, shares, tests.get(name))]))
 
 
 def _coverage(

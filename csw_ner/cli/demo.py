@@ -4,12 +4,14 @@ from typing import Annotated
 from typer import Option
 
 import csw_ner
+from csw_ner.cli.shared import computes
 from csw_ner.storage.atomic import write_text
 
 SAMPLE = Path(__file__).parent.parent / "sample"
 _SHOWN = 8
 
 
+@computes
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where the sample, the model and the submission go.")],
 ) -> None:

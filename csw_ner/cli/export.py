@@ -6,23 +6,23 @@ from typer import Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.train import read_labelled
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_labelled
 
 logger = logging.getLogger(__name__)
 
 
+@computes
+@reads_corpora
 def export(
     model: options.Model,
     out: Annotated[Path, Option(metavar="DIR", help="Where the exported model goes.")],
     int8: Annotated[bool, Option("--int8", help="Make transformers smaller and faster, with 8-bit weights.")] = False,
     dev: Annotated[Path | None, Option(metavar="FILE", help="A labelled corpus, to report the change in F1.")] = None,
     force: options.Force = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
-    text: options.Tweets = None,
-    threads: options.Threads = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Write a model that tags in ONNX Runtime, with no TensorFlow.
 
@@ -31,8 +31,7 @@ def export(
     from csw_ner.exporting.export import export_cost
     from csw_ner.scoring.tables import format_comparison, percent
 
-    gold = read_labelled(dev, encoding=encoding, columns=columns, outside=outside, text=text) if dev else None
-    csw_ner.configure(threads=threads)
+    gold = read_labelled([dev], reading) if dev else None
     tagger = csw_ner.load(model)
     csw_ner.export(tagger, out, int8=int8, force=force)
     logger.info("Saved the model in %s", out)

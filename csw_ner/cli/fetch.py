@@ -3,15 +3,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 import csw_ner
+from csw_ner.cli.shared import computes
 
 
+@computes
 def fetch(
-    resources: Annotated[list[str] | None, Argument(metavar="RESOURCE...", help="None lists them all.")] = None,
+    resources: Annotated[
+        list[str] | None, Argument(metavar="NAME...", help="Recipes or resources. None lists the resources.")
+    ] = None,
     mirror: Annotated[str | None, Option(metavar="URL", help="A server with the files at URL/RESOURCE/FILE.")] = None,
 ) -> None:
-    """Download public resources into the cache, which CSW_NER_CACHE can move. A broken download resumes.
+    """Get all that a recipe needs into the cache, which CSW_NER_CACHE can move. A broken download resumes.
 
-    Example: csw-ner fetch ark-pos twitter-lexicons spanish-names celebrity-handles
+    Example: csw-ner fetch calcs2018
     """
     from csw_ner.storage.catalogue import catalogue
 

@@ -6,7 +6,10 @@ from typer import Argument, Option, Typer
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.train import read_labelled
+from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_labelled
+from csw_ner.display.terminal import show
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import DEFAULT_ENCODING
 
@@ -17,6 +20,7 @@ app = Typer(
 
 
 @app.command()
+@computes
 def build(
     sources: Annotated[
         list[str], Argument(metavar="SOURCE...", help="A table of name and type, TYPE=FILE, or a Wikidata JSON dump.")
@@ -29,7 +33,7 @@ def build(
 ) -> None:
     """Build an index, which opens much faster than the lists it came from.
 
-    Example: csw-ner gazetteer build latest-all.json.bz2 PER=staff.txt --languages en,es --out index
+    Example: csw-ner gazetteer build latest-all.json.gz PER=staff.txt --languages en,es --out index
     """
     from csw_ner.gazetteer.index import INDEX_FORMAT
 
@@ -37,18 +41,18 @@ def build(
     wanted = languages.replace(",", " ").split()
     gazetteer = csw_ner.build_gazetteer(*sources, languages=wanted, types=types, encoding=encoding)
     gazetteer.save(out, force=force)
-    print(f"Saved {len(gazetteer):,} names of the types {', '.join(gazetteer.types)} to {out}")
+    show(f"Saved {len(gazetteer):,} names of the types {', '.join(gazetteer.types)} to {out}")
 
 
 @app.command()
+@computes
+@reads_corpora
 def coverage(
     gazetteer: Annotated[list[str], Argument(metavar="GAZETTEER...", help="Indexes or lists.")],
     corpus: Annotated[Path, Argument(metavar="CORPUS", help="A labelled corpus.")],
     as_json: options.Json = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
-    text: options.Tweets = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Report the share of a corpus's mentions that are listed.
 
@@ -57,8 +61,8 @@ def coverage(
     from csw_ner.gazetteer.coverage import Coverage, coverage_by_type
     from csw_ner.scoring.tables import markdown_table, percent
 
-    sentences = read_labelled(corpus, encoding=encoding, columns=columns, outside=outside, text=text)
-    by_type = coverage_by_type(csw_ner.load_gazetteer(*gazetteer, encoding=encoding), sentences)
+    sentences = read_labelled([corpus], reading)
+    by_type = coverage_by_type(csw_ner.load_gazetteer(*gazetteer, encoding=reading.encoding), sentences)
     if not by_type:
         raise InputError(f"{corpus} has no entities.")
     total = Coverage.total(by_type.values())
@@ -70,4 +74,4 @@ def coverage(
         [name, found.mentions, percent(found.known / found.mentions), percent(found.known_with_type / found.mentions)]
         for name, found in [*by_type.items(), ("Overall", total)]
     ]
-    print(markdown_table(["Type", "Mentions", "% listed", "% listed with that type"], rows))
+    show(markdown_table(["Type", "Mentions", "% listed", "% listed with that type"], rows))

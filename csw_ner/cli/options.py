@@ -18,11 +18,6 @@ Force = Annotated[bool, Option("--force", help="Replace what an earlier run left
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Encoding = Annotated[str, Option(help="The encoding of the text files.")]
-Columns = Annotated[str | None, Option(help="The corpus's columns, as in token,lang,pos,label. _ skips one.")]
-Outside = Annotated[str, Option(help="The label of words outside every entity.")]
-Tweets = Annotated[
-    Path | None, Option("--text", metavar="FILE", help="The tweets (id, user, text) for a CALCS file of offsets.")
-]
 
 _LIST = "An index, a table of name and type, or TYPE=FILE with a name on each line. Can be repeated."
 MoreLists = Annotated[

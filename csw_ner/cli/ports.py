@@ -7,7 +7,9 @@ from typer import Argument, Option, Typer
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_file, require_tokens
 
 logger = logging.getLogger(__name__)
 app = Typer(
@@ -21,6 +23,7 @@ Out = Annotated[Path, Option(metavar="FILE", help="The safetensors file to write
 
 
 @app.command()
+@computes
 def export(model: options.Model, out: Out) -> None:
     """Write a model's weights as the PyTorch twin's state dict.
 
@@ -33,6 +36,7 @@ def export(model: options.Model, out: Out) -> None:
 
 
 @app.command("import")
+@computes
 def import_(
     model: options.Model,
     weights: Annotated[Path, Argument(metavar="WEIGHTS", help="The twin's state dict, as safetensors.")],
@@ -50,14 +54,15 @@ def import_(
 
 
 @app.command()
+@computes
+@reads_corpora
 def dump(
     model: options.Model,
     file: File,
     out: Out,
     raw: Raw = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Write a model's inputs and every stage's activations, to check a port of your own against.
 
@@ -65,11 +70,13 @@ def dump(
     """
     from csw_ner.ports import dump_stages
 
-    dump_stages(model, _read(file, raw, encoding, columns, outside), out)
+    dump_stages(model, _read(file, raw, reading), out)
     logger.info("Wrote %s", out)
 
 
 @app.command()
+@computes
+@reads_corpora
 def compare(
     model: options.Model,
     file: File,
@@ -83,9 +90,8 @@ def compare(
     tolerance: Annotated[float, Option(min=0, help="The difference past which a stage departs.")] = 1e-4,
     as_json: options.Json = False,
     raw: Raw = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Run Keras and a port on a file in float32, and report where they differ.
 
@@ -94,7 +100,7 @@ def compare(
     from csw_ner.ports import compare_ports
     from csw_ner.scoring.tables import markdown_table, percent
 
-    sentences = _read(file, raw, encoding, columns, outside)
+    sentences = _read(file, raw, reading)
     found = compare_ports(model, sentences, against=against, activations=activations, tolerance=tolerance)
     if as_json:
         print(json.dumps(vars(found)))
@@ -110,10 +116,10 @@ def compare(
         print(f"Tokens/s, {side}: {speed:,.0f}")
 
 
-def _read(file: Path, raw: bool, encoding: str, columns: str | None, outside: str) -> "list[csw_ner.Sentence]":
+def _read(file: Path, raw: bool, reading: ReadOptions) -> "list[csw_ner.Sentence]":
     from csw_ner.corpus.texts import read_texts
 
     if raw:
-        texts = (record.joined for record in read_texts(file, encoding=encoding))
+        texts = (record.joined for record in read_texts(file, encoding=reading.encoding))
         return [csw_ner.Sentence([token.text for token in csw_ner.tokenize(text)]) for text in texts]
-    return csw_ner.read_corpus(file, encoding=encoding, columns=columns, outside=outside)
+    return require_tokens(read_file(file, reading), file)

@@ -9,7 +9,9 @@ from typer import Argument, Option, Typer
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.cli.model import open_model
-from csw_ner.cli.train import read_labelled
+from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_labelled
 from csw_ner.errors import InputError
 from csw_ner.storage.atomic import check_writable
 from csw_ner.storage.lines import DEFAULT_ENCODING, read_lines
@@ -62,6 +64,8 @@ def templates(
 
 
 @app.command()
+@computes
+@reads_corpora
 def generate(
     scenario: Annotated[
         Literal["mono", "comix", "noisycomix", "mulcomix"],
@@ -87,9 +91,8 @@ def generate(
     ] = None,
     keep_case: Annotated[bool, Option("--keep-case", help="Do not put the queries in lower case.")] = False,
     seed: Annotated[int, Option(min=0, help="The random seed.")] = 0,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Fill templates with names, and write the queries as labelled CoNLL.
 
@@ -100,10 +103,8 @@ def generate(
     from csw_ner.queries.names import mention_keys
 
     check_writable(out, *names, *train or (), *exclude or (), *filter(None, [templates]))
-    excluded, compared = (
-        read_labelled(*paths or (), encoding=encoding, columns=columns, outside=outside, text=None)
-        for paths in (exclude, train)
-    )
+    excluded, compared = read_labelled(exclude or (), reading), read_labelled(train or (), reading)
+    encoding = reading.encoding
     queries = generate_queries(
         scenario,
         NamePool(*names, exclude=excluded, encoding=encoding),

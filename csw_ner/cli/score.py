@@ -1,5 +1,4 @@
 import json
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +6,16 @@ from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.train import read_labelled
+from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_labelled
+from csw_ner.display.terminal import show
 from csw_ner.errors import InputError
 from csw_ner.storage.atomic import check_writable, write_text
-from csw_ner.storage.lines import DEFAULT_ENCODING
 
 
+@computes
+@reads_corpora
 def score(
     gold: Annotated[Path, Argument(metavar="GOLD", help="A labelled corpus.")],
     pred: Annotated[Path, Argument(metavar="PRED", help="Predictions: any corpus format, or labels alone.")],
@@ -23,10 +26,8 @@ def score(
     train: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Training data, for the report's seen and unseen mentions.")
     ] = None,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
-    text: options.Tweets = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Score predictions by entity. --columns describes GOLD.
 
@@ -37,9 +38,8 @@ def score(
 
     if train and not html:
         raise InputError("--train serves only the report: add --html FILE.")
-    read = partial(read_labelled, encoding=encoding, columns=columns, outside=outside, text=text)
-    wanted = read(gold)
-    first, *others = (read_predictions(path, wanted, encoding, outside) for path in (pred, pred2) if path)
+    wanted = read_labelled([gold], reading)
+    first, *others = (read_predictions(path, wanted, reading) for path in (pred, pred2) if path)
     scores = csw_ner.score(wanted, first, strict=strict)
     fields, report = scores.to_dict(), format_scores(scores)
     for second in others:
@@ -51,5 +51,7 @@ def score(
 
         check_writable(html, *filter(None, [gold, pred, pred2]), *train or ())
         title = f"{pred.name} against {gold.name}"
-        write_text(html, mistakes_page(wanted, first, title=title, train=read(*train or ()), strict=strict))
-    print(json.dumps(fields) if as_json else report)
+        write_text(
+            html, mistakes_page(wanted, first, title=title, train=read_labelled(train or (), reading), strict=strict)
+        )
+    show(json.dumps(fields) if as_json else report)

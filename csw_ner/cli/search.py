@@ -1,5 +1,4 @@
 import logging
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,12 +6,15 @@ from typer import Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.train import read_labelled
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.cli.shared import reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_labelled
+from csw_ner.display.terminal import show
 
 logger = logging.getLogger(__name__)
 
 
+@reads_corpora
 def search(
     recipe: options.Recipe,
     train: options.TrainFiles,
@@ -35,12 +37,10 @@ def search(
     gazetteer: options.MoreLists = None,
     seed: options.Seed = None,
     force: options.Force = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
-    text: options.Tweets = None,
     device: options.Device = "auto",
     threads: Annotated[int | None, Option(min=1, help="CPU threads for each trial. Its share by default.")] = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Search recipe keys with hyperopt. If it is stopped, the same command goes on.
 
@@ -60,11 +60,10 @@ def search(
             member = 0
     else:
         dimensions = load_space(space)
-    read = partial(read_labelled, encoding=encoding, columns=columns, outside=outside, text=text)
     found = run_search(
         chosen,
-        read(*train),
-        read(dev),
+        read_labelled(train, reading),
+        read_labelled([dev], reading),
         dimensions,
         trials=trials,
         out=out,
@@ -85,5 +84,5 @@ def search(
     print(
         f"Best of {len(found.trials)} trials: number {found.best.number}, dev F1 {100 * (found.best.dev_f1 or 0):.2f}"
     )
-    print("".join(f"  {key} = {value}\n" for key, value in found.best.params.items()), end="")
+    show("\n".join(f"  {key} = {value}" for key, value in found.best.params.items()))
     print(f"See {out / 'report.html'}, and train {out / 'best.toml'}")

@@ -7,13 +7,16 @@ from typer import Argument, Option
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.cli.model import open_model
+from csw_ner.cli.shared import reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_file, require_tokens
 from csw_ner.errors import InputError
 from csw_ner.storage.atomic import check_writable
-from csw_ner.storage.lines import DEFAULT_ENCODING
 
 logger = logging.getLogger(__name__)
 
 
+@reads_corpora
 def submit(
     model: options.Model,
     test: Annotated[Path, Argument(metavar="TEST", help="A corpus, labelled or not.")],
@@ -23,22 +26,20 @@ def submit(
     ] = "calcs",
     gazetteer: options.OtherLists = None,
     keep_gazetteer: options.KeepLists = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
-    text: options.Tweets = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
     precision: options.Precision = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Tag a test corpus and write a shared-task submission.
 
     Example: csw-ner submit model test.conll --format lince --out ner_spa_eng.txt
     """
-    sentences = csw_ner.read_corpus(test, encoding=encoding, columns=columns, outside=outside, text=text)
+    sentences = require_tokens(read_file(test, reading, complete=True), test)
     if not sentences:
         raise InputError(f"{test} is empty.")
-    check_writable(out, test, *filter(None, [text]))
-    tagger = open_model(model, gazetteer, keep_gazetteer, encoding, device, threads, precision)
+    check_writable(out, test, *filter(None, [reading.text]))
+    tagger = open_model(model, gazetteer, keep_gazetteer, reading.encoding, device, threads, precision)
     csw_ner.write_corpus(out, tagger.predict(sentences), format)
     logger.info("Wrote %s sentences to %s", f"{len(sentences):,}", out)

@@ -1,4 +1,3 @@
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from typer import Argument, Option
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.cli.model import open_model
+from csw_ner.display.terminal import json_line, printable
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import DEFAULT_ENCODING, STDIN
 
@@ -27,6 +27,7 @@ def tag(
     input_format: Annotated[
         Literal["lines", "csv", "tsv", "jsonl"] | None, Option(help="FILE's layout, if its suffix does not give it.")
     ] = None,
+    separator: Annotated[str | None, Option(help="The character between a CSV file's columns, if in doubt.")] = None,
     tokenized: Annotated[bool, Option("--tokenized", help="Split at whitespace and nowhere else.")] = False,
     gazetteer: options.OtherLists = None,
     keep_gazetteer: options.KeepLists = False,
@@ -49,7 +50,7 @@ def tag(
     tokenizer = "whitespace" if tokenized else tagger.recipe.text.tokenizer
 
     def records() -> Iterator[Record]:
-        for record in read_texts(file, layout=input_format, column=column, encoding=encoding):
+        for record in read_texts(file, layout=input_format, column=column, separator=separator, encoding=encoding):
             if len(record.joined) > MAX_TOKEN_CHARACTERS:
                 text = record.text
                 tokens = [t.text for t in csw_ner.tokenize(text, tokenizer)] if isinstance(text, str) else text
@@ -62,14 +63,16 @@ def tag(
             yield from zip(tagged, (record.fields for record in batch))
             sys.stdout.flush()
 
+    # In a file the text must stay as it came. JSON escapes control characters either way.
+    guarded = printable if sys.stdout.isatty() else str
     if format == "html":
         from csw_ner.display.tagged import as_html
 
-        sys.stdout.writelines(as_html(result for result, _ in results()))
+        sys.stdout.writelines(map(guarded, as_html(result for result, _ in results())))
     elif format == "conll":
         from csw_ner.display.tagged import as_conll
 
-        sys.stdout.writelines(as_conll(result) for result, _ in results())
+        sys.stdout.writelines(guarded(as_conll(result)) for result, _ in results())
     else:
         sys.stdout.writelines(_json_line(result.to_dict(), fields) for result, fields in results())
 
@@ -84,6 +87,4 @@ def _json_line(result: dict[str, Any], fields: dict[str, Any]) -> str:
                 aside = f"input_{aside}"
             merged[aside] = fields[key]
         merged[key] = value
-    # Some readers break lines at these three characters, so they stay escaped.
-    line = json.dumps(merged, ensure_ascii=False)
-    return line.replace("\u2028", r"\u2028").replace("\u2029", r"\u2029").replace("\x85", r"\u0085") + "\n"
+    return json_line(merged) + "\n"

@@ -1,5 +1,4 @@
 import logging
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +6,15 @@ from typer import Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.errors import InputError
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.cli.shared import reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_labelled
+from csw_ner.display.terminal import show
 
 logger = logging.getLogger(__name__)
 
 
+@reads_corpora
 def train(
     recipe: options.Recipe,
     train: options.TrainFiles,
@@ -28,12 +30,10 @@ def train(
     ] = None,
     seed: options.Seed = None,
     force: options.Force = False,
-    encoding: options.Encoding = DEFAULT_ENCODING,
-    columns: options.Columns = None,
-    outside: options.Outside = "O",
-    text: options.Tweets = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Train a model. If it is stopped, the same command resumes from the last epoch.
 
@@ -44,28 +44,10 @@ def train(
 
     teaching = {key: value for key, value in (("teacher.model", teacher), ("teacher.text", unlabelled)) if value}
     chosen = csw_ner.load_recipe(recipe, parse_assignments(assignments or ()) | teaching)
-    read = partial(read_labelled, encoding=encoding, columns=columns, outside=outside, text=text)
-    sentences, held_out = read(*train), read(dev) if dev else None
-    names = csw_ner.load_gazetteer(*gazetteer or (), encoding=encoding)
+    sentences, held_out = read_labelled(train, reading), read_labelled([dev], reading) if dev else None
+    names = csw_ner.load_gazetteer(*gazetteer or (), encoding=reading.encoding)
     csw_ner.configure(device=device, threads=threads, small_networks=chosen.is_small)
     tagger = csw_ner.train(chosen, sentences, held_out, gazetteer=names, seed=seed, out=out, force=force)
     logger.info("Saved the model in %s", out)
     if held_out:
-        print(format_scores(tagger.evaluate(held_out)))
-
-
-def read_labelled(
-    *paths: Path, encoding: str, columns: str | None, outside: str, text: Path | None
-) -> "list[csw_ner.Sentence]":
-    sentences = []
-    for path in paths:
-        found = csw_ner.read_corpus(path, encoding=encoding, columns=columns, outside=outside, text=text)
-        if not found:
-            raise InputError(f"{path} is empty.")
-        if found[0].tags is None:
-            raise InputError(
-                f"{path} has no column of tags such as O and B-PER. "
-                "If it does, name its columns, as in --columns token,label."
-            )
-        sentences += found
-    return sentences
+        show(format_scores(tagger.evaluate(held_out)))

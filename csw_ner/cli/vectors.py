@@ -5,6 +5,7 @@ from typer import Argument, Option, Typer
 
 import csw_ner
 from csw_ner.cli import options
+from csw_ner.cli.shared import computes
 from csw_ner.storage.lines import DEFAULT_ENCODING
 
 app = Typer(
@@ -18,6 +19,7 @@ Rows = Annotated[int | None, Option(min=1, help="Read only this many rows of eac
 
 
 @app.command()
+@computes
 def reduce(
     source: Annotated[str, Argument(metavar="VECTORS", help=_FORMATS)],
     width: Annotated[int, Option(min=1, help="The new width.")],
@@ -35,6 +37,7 @@ def reduce(
 
 
 @app.command()
+@computes
 def align(
     source: Annotated[str, Argument(metavar="SOURCE", help=f"The vectors to rotate: {_FORMATS}")],
     target: Annotated[str, Argument(metavar="TARGET", help="The vectors whose space is kept.")],
@@ -64,8 +67,11 @@ def align(
 
 
 @app.command()
+@computes
 def train(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="A text on each line.")],
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="A text on each line, or a corpus, whose tags are not read.")
+    ],
     out: Out,
     width: Annotated[int, Option(min=1, help="The vectors' width.")] = 100,
     epochs: Annotated[int, Option(min=1, help="Passes over the text.")] = 10,

@@ -2,23 +2,24 @@
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
+from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import StrPath
 
 
-def read_predictions(path: StrPath, gold: Sequence[Sentence], encoding: str, outside: str) -> list[Sentence]:
+def for_predictions(options: ReadOptions) -> ReadOptions:
+    """The options describe the gold file. Predictions share its spelling of tags, but seldom its layout."""
+    return replace(options, columns=None, text=None, field=None, offsets=None)
+
+
+def read_predictions(path: StrPath, gold: Sequence[Sentence], options: ReadOptions) -> list[Sentence]:
     """Read a corpus or a label-only file that must line up with `gold`."""
-    try:
-        predicted = read_file(path, encoding=encoding, outside=outside).sentences
-    except InputError:
-        if outside == OUTSIDE:
-            raise
-        predicted = read_file(path, encoding=encoding).sentences  # our own output always says O
+    predicted = read_file(path, for_predictions(options)).sentences
     check_aligned(gold, predicted, str(path))
     if predicted[0].tags is None:
         raise InputError(f"{path} has no column of tags such as O and B-PER.")

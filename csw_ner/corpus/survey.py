@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from csw_ner.corpus.reading import CorpusFile
+from csw_ner.corpus.layouts.base import CorpusFile
 from csw_ner.corpus.sentence import Sentence, count_entities
 
 RARE_BELOW = 10

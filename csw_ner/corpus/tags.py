@@ -1,4 +1,4 @@
-"""Tag schemes, as pure functions. IO, IOB1, BIO, BIOES and BILOU all give spans; output is always BIO."""
+"""Tag schemes, as pure functions. IO, IOB1, BIO, BIOES, BMES and BILOU all give spans; output is always BIO."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,9 @@ from typing import NamedTuple
 OUTSIDE = "O"
 ANY_TYPE = "?"
 
-_PREFIXED = re.compile(r"(?P<prefix>[BIESLU])[-_](?P<label>\S+)", re.IGNORECASE)
+_PREFIXED = re.compile(r"(?P<prefix>[BIESLUM])[-_](?P<label>\S+)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>\S+)[-_](?P<prefix>[BIESLU])")
-_BILOU_AS_BIOES = {"L": "E", "U": "S"}
+_AS_BIOES = {"L": "E", "U": "S", "M": "I"}
 
 
 class Span(NamedTuple):
@@ -25,13 +25,13 @@ class Span(NamedTuple):
 def parse_tag(text: str, outside: str = OUTSIDE) -> str | None:
     """The usual spelling of a tag (`b_per` is `B-per`, `U-LOC` is `S-LOC`), or None if it is not one."""
     text = text.strip()
-    if text.upper() == outside.upper():
+    if text.upper() in (OUTSIDE, outside.upper()):  # our own output says O, whatever the corpus does
         return OUTSIDE
     match = _PREFIXED.fullmatch(text) or _SUFFIXED.fullmatch(text)
     if match is None:
         return None
     prefix = match["prefix"].upper()
-    return f"{_BILOU_AS_BIOES.get(prefix, prefix)}-{match['label']}"
+    return f"{_AS_BIOES.get(prefix, prefix)}-{match['label']}"
 
 
 def spans_from_tags(tags: Sequence[str], *, strict: bool = False) -> list[Span]:

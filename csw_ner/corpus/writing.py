@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.storage.atomic import atomic_file
-from csw_ner.storage.lines import StrPath
+from csw_ner.storage.lines import StrPath, through_compression
 
 SubmissionFormat = Literal["calcs", "lince"]
 
@@ -24,8 +24,23 @@ def format_sentence(sentence: Sentence, format: SubmissionFormat = "calcs") -> s
 
 
 def write_corpus(path: StrPath, sentences: Iterable[Sentence], format: SubmissionFormat = "calcs") -> None:
-    """Write tagged sentences: `calcs` has a token, a tab and a label on each line, `lince` the label alone."""
+    """Write tagged sentences, with a blank line after each. The file appears whole or not at all.
+
+    Args:
+        path: Where to. A suffix such as `.gz` compresses it.
+        sentences: Sentences with tags.
+        format: `calcs` has a token, a tab and a label on each line, and `lince` the label alone.
+
+    Example:
+        csw_ner.write_corpus("submission.txt", tagger.predict("test.conll"), "lince")
+    """
     if format not in get_args(SubmissionFormat):
         raise InputError(f"There is no format '{format}'. {did_you_mean(format, get_args(SubmissionFormat))}")
-    with atomic_file(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as out:
-        out.writelines(format_sentence(sentence, format) for sentence in sentences)
+    with atomic_file(path) as draft, draft.open("wb") as file, through_compression(file, path, "wb") as out:
+        for sentence in sentences:
+            try:
+                out.write(format_sentence(sentence, format).encode())
+            except UnicodeEncodeError as error:
+                raise InputError(
+                    f"{sentence.tokens!r:.80} holds half of a surrogate pair, which is not text."
+                ) from error

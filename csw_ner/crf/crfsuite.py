@@ -1,5 +1,6 @@
 """Training with crfsuite. Only arrays come out: its own model file crashes the process when it is damaged."""
 
+import os
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,10 @@ def fit_crf(
     import pycrfsuite
     from sklearn_crfsuite import CRF
 
-    with tempfile.TemporaryDirectory() as scratch, progress_bar("crfsuite", iterations) as advance:
+    with (
+        tempfile.TemporaryDirectory(dir=_plain_temporary_folder()) as scratch,
+        progress_bar("crfsuite", iterations) as advance,
+    ):
 
         class Trainer(pycrfsuite.Trainer):
             def message(self, message: str) -> None:
@@ -57,3 +61,10 @@ def fit_crf(
         seen = np.isin(np.arange(shape[1]), list(map(int, crf.classes_)))
         crf.tagger_.close()
     return CrfWeights(state, transitions, seen)
+
+
+def _plain_temporary_folder() -> str:
+    """On Windows, crfsuite writes nothing to a path with an accent, and the usual folder has the user's name in it."""
+    usual = tempfile.gettempdir()
+    others = (os.environ.get("PUBLIC", ""), os.environ.get("PROGRAMDATA", ""))
+    return next((folder for folder in (usual, *others) if folder.isascii() and os.access(folder, os.W_OK)), usual)

@@ -10,6 +10,8 @@ from csw_ner.display.pages import TEMPLATES
 from csw_ner.scoring.metrics import score
 from csw_ner.scoring.mistakes import Kind, pair_entities, split_counts
 
+_MOST_TYPES_IN_THE_MATRIX = 30
+
 
 def mistakes_page(
     gold: Sequence[Sentence],
@@ -34,8 +36,23 @@ def mistakes_page(
     seen = {_folded(sentence.mention(span)) for sentence in train for span in sentence.spans()}
     familiarity = split_counts(gold, predicted, lambda words: _folded(words) in seen, strict=strict) if train else None
     return TEMPLATES.get_template("mistakes.html").render(
-        title=title, scores=scores, kinds=kinds, confusion=confusion, familiarity=familiarity, rows=rows
+        title=title,
+        scores=scores,
+        kinds=kinds,
+        confusion=confusion,
+        most=max(confusion.values(), default=1),
+        confused=_most_confused(confusion),
+        familiarity=familiarity,
+        rows=rows,
     )
+
+
+def _most_confused(confusion: Counter[tuple[str | None, ...]]) -> list[str]:
+    """The matrix has a cell for each pair of types, so it shows only those that are in the most mistakes."""
+    mistakes: Counter[str] = Counter()
+    for (wanted, found), count in confusion.items():
+        mistakes.update({label: count if wanted != found else 0 for label in (wanted, found) if label})
+    return sorted(label for label, _ in mistakes.most_common(_MOST_TYPES_IN_THE_MATRIX))
 
 
 def _folded(words: Sequence[str]) -> str:

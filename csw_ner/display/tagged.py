@@ -8,6 +8,7 @@ from rich.text import Text
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.writing import format_sentence
 from csw_ner.display.pages import TEMPLATES, hue
+from csw_ner.display.terminal import printable
 from csw_ner.tagging.results import Entity, TaggedText
 
 
@@ -30,10 +31,12 @@ def in_colour(result: TaggedText) -> Text:
     line = Text()
     for text, entity in _pieces(result):
         if entity is None:
-            line.append(text)
+            line.append(printable(text))
         else:
             channels = colorsys.hls_to_rgb(hue(entity.label) / 360, 0.8, 0.85)
-            line.append(f"[{text} {entity.label}]", f"black on #{bytes(int(255 * c) for c in channels).hex()}")
+            line.append(
+                printable(f"[{text} {entity.label}]"), f"black on #{bytes(int(255 * c) for c in channels).hex()}"
+            )
     return line
 
 

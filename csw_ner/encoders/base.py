@@ -49,6 +49,10 @@ class Encoder:
     hidden_dropout_prob: float = 0.1
     attention_probs_dropout_prob: float = 0.1
 
+    def __post_init__(self) -> None:
+        if self.num_attention_heads < 1 or self.hidden_size % self.num_attention_heads:
+            raise InputError(f"a width of {self.hidden_size} cannot be shared among {self.num_attention_heads} heads")
+
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
         """From the contents of a `config.json`."""

@@ -13,8 +13,9 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.features.batching import Batch, number_distinct, ranges, starts_of
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.shapes import word_shapes
+from csw_ner.features.spared import kinds_in_names
 from csw_ner.recipes.members import GatedConfig
-from csw_ner.text.normalizer import normalize
+from csw_ner.text.normalizer import NORMALIZED_KINDS, normalize
 from csw_ner.vectors.table import unit_length
 
 # What training sees only once stays unknown, so that the entry for unknown words and characters gets trained.
@@ -65,6 +66,8 @@ class GatedFeaturizer:
     alphabet: Sequence[str]
     vocabulary: Sequence[str]
     gazetteer_types: Sequence[str]
+    spared: Sequence[str] = ()
+    """The kinds of token that `normalize` leaves alone."""
 
     @classmethod
     def check(cls, config: GatedConfig) -> dict[str, str]:
@@ -72,7 +75,8 @@ class GatedFeaturizer:
 
     @classmethod
     def fit(cls, config: GatedConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
-        forms, form_ids = _forms(train, normalized=config.normalize != "never")
+        spared = list(kinds_in_names(train.sentences, NORMALIZED_KINDS)) if config.normalize == "auto" else []
+        forms, form_ids = _forms(train, config.normalize != "never", spared)
         characters: Counter[str] = Counter()
         words: Counter[str] = Counter()
         for form, count in zip(forms, np.bincount(form_ids).tolist()):
@@ -84,10 +88,10 @@ class GatedFeaturizer:
             return sorted(item for item, count in counts.items() if count >= _MIN_COUNT)
 
         vocabulary = common(words) if config.word_dim else []
-        return cls(config, common(characters), vocabulary, train.resources.gazetteer.types)
+        return cls(config, common(characters), vocabulary, train.resources.gazetteer.types, spared)
 
     def save(self, folder: Path) -> None:
-        fields = {name: getattr(self, name) for name in ("alphabet", "vocabulary", "gazetteer_types")}
+        fields = {name: getattr(self, name) for name in ("alphabet", "vocabulary", "gazetteer_types", "spared")}
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
 
     @classmethod
@@ -111,15 +115,15 @@ class GatedFeaturizer:
         read = [form[: self.config.max_chars] for form in forms]
         sizes = np.fromiter(map(len, read), np.int32, len(read))
         counts = sizes + max(1, self.config.kernel_size // 2)
-        points = np.frombuffer("".join(read).encode("utf-32-le", "surrogatepass"), np.uint32)
+        points = np.frombuffer("".join(read).encode("utf-32-le"), np.uint32)
         characters = np.full(counts.sum(), _GAP, np.int32)
         characters[ranges(starts_of(counts), sizes)] = self._character_ids.take(points, mode="clip")
         return characters, counts
 
     def encode(self, inputs: Inputs, labels: Labels | None = None) -> GatedFeatures:
         config = self.config
-        normalized = config.normalize == "always" or (config.normalize == "training" and labels is not None)
-        forms, form_ids = _forms(inputs, normalized)
+        normalized = config.normalize in ("auto", "always") or (config.normalize == "training" and labels is not None)
+        forms, form_ids = _forms(inputs, normalized, self.spared)
         by_form, by_word = {}, {}
         if inputs.resources.vectors is not None:
             # One length for all, so that tables of any scale train alike.
@@ -139,10 +143,10 @@ class GatedFeaturizer:
         return GatedFeatures(inputs.lengths, form_ids, *self._spell(forms), by_form, by_word)
 
 
-def _forms(inputs: Inputs, normalized: bool) -> tuple[list[str], np.ndarray]:
+def _forms(inputs: Inputs, normalized: bool, spared: Sequence[str]) -> tuple[list[str], np.ndarray]:
     """The distinct spellings that the network sees, and each word's place among them."""
     words, ids = inputs.distinct_words
     if not normalized:
         return words, ids
-    forms, renumbered = number_distinct(list(map(normalize, words)))
+    forms, renumbered = number_distinct([normalize(word, spared) for word in words])
     return forms, renumbered[ids]

@@ -1,5 +1,6 @@
 """Sentences as a model sees them, with the work that its members share done once."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,8 @@ from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Match
 from csw_ner.storage.arrays import load_arrays, save_arrays
 from csw_ner.storage.cache import cached
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,9 @@ class Inputs:
     @cached_property
     def distinct_words(self) -> tuple[list[str], np.ndarray]:
         """Each different token once, and every word's place in that list."""
-        return number_distinct(list(chain.from_iterable(sentence.tokens for sentence in self.sentences)))
+        words, ids = number_distinct(list(chain.from_iterable(sentence.tokens for sentence in self.sentences)))
+        # A text that was cut in the middle of an emoji ends in half a surrogate pair, which no library can encode.
+        return [word if word.isascii() else _SURROGATE.sub("\ufffd", word) for word in words], ids
 
     @cached_property
     def pos_ids(self) -> np.ndarray | None:

@@ -18,10 +18,11 @@ from csw_ner.errors import InputError
 from csw_ner.features.batching import Batch, flatten, grid_of, ranges, starts_of
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.match_noise import disturb
+from csw_ner.features.spared import kinds_in_names
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import keep_longest
 from csw_ner.recipes.members import MoeConfig
-from csw_ner.text.normalizer import placeholder
+from csw_ner.text.normalizer import PLACEHOLDERS, placeholder
 
 _MOST_SUBWORDS_AT_ONCE = 2048
 
@@ -73,6 +74,8 @@ class MoeFeaturizer:
     subwords: Subwords
     encoder: Encoder
     gazetteer_types: Sequence[str]
+    spared: Sequence[str] = ()
+    """The kinds of token that get no placeholder."""
 
     @classmethod
     def check(cls, config: MoeConfig) -> dict[str, str]:
@@ -85,11 +88,17 @@ class MoeFeaturizer:
     def fit(cls, config: MoeConfig, labels: Labels, train: Inputs) -> "MoeFeaturizer":
         pretrained = Pretrained.find(config.encoder)
         listed = sorted({*train.resources.gazetteer.types, *labels.types}) if config.fusion != "none" else []
-        return cls(config, pretrained.subwords(), pretrained.encoder, listed)
+        return cls(
+            config,
+            pretrained.subwords(),
+            pretrained.encoder,
+            listed,
+            list(kinds_in_names(train.sentences, PLACEHOLDERS)),
+        )
 
     def save(self, folder: Path) -> None:
         self.subwords.save(folder / "tokenizer.json")
-        fields = {"encoder": self.encoder.settings(), "gazetteer_types": self.gazetteer_types}
+        fields = {"encoder": self.encoder.settings(), "gazetteer_types": self.gazetteer_types, "spared": self.spared}
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
 
     @classmethod
@@ -103,7 +112,9 @@ class MoeFeaturizer:
     ) -> MoeFeatures:
         """`noise` disturbs the matches."""
         words, word_ids = inputs.distinct_words
-        pieces = self.subwords.split(list(map(placeholder, words)) if self.config.placeholders else words)
+        pieces = self.subwords.split(
+            [placeholder(word, self.spared) for word in words] if self.config.placeholders else words
+        )
         sentences = np.split(word_ids, np.cumsum(inputs.lengths)[:-1])
         windows = [part for sentence in sentences for part in self._windows([pieces[i] for i in sentence.tolist()])]
         by_word = {} if labels is None else inputs.targets(labels)

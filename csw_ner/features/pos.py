@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from csw_ner.corpus.columns import ARK_TAGS
+from csw_ner.corpus.layouts.roles import ARK_TAGS
 from csw_ner.corpus.reading import read_corpus
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.crfsuite import Example, fit_crf

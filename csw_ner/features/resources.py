@@ -10,6 +10,7 @@ from csw_ner.gazetteer.lists import load_gazetteer
 from csw_ner.recipes.schema import ResourceNames
 from csw_ner.storage.catalogue import locate_all
 from csw_ner.storage.hashing import hash_path
+from csw_ner.storage.manifest import SavedFolder
 from csw_ner.vectors.loading import load_vectors
 from csw_ner.vectors.table import Vectors, open_table
 
@@ -44,11 +45,11 @@ class Resources:
             self.pos.save(folder / "pos.safetensors")
 
     @classmethod
-    def load(cls, folder: Path, names: ResourceNames) -> "Resources":
+    def load(cls, saved: SavedFolder, names: ResourceNames) -> "Resources":
         return cls(
-            Gazetteer.open(folder / "gazetteer"),
-            open_table(folder / "vectors") if names.vectors else None,
-            PosTagger.load(folder / "pos.safetensors") if names.pos else None,
+            Gazetteer.open(saved.subfolder("gazetteer")),
+            open_table(saved.subfolder("vectors")) if names.vectors else None,
+            PosTagger.load(saved.file("pos.safetensors")) if names.pos else None,
         )
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from itertools import accumulate
-from pathlib import Path
 from typing import NamedTuple
 
 import marisa_trie
@@ -44,6 +43,11 @@ class _Part:
     sets: np.ndarray
     type_sets: list[tuple[str, ...]]
     longest_key: int
+    mapped: np.ndarray | None = None
+    """The file that the trie lies in, which must outlive it."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Part, (self.trie, self.sets, self.type_sets, self.longest_key)
 
     def types_of(self, number: int) -> tuple[str, ...]:
         return self.type_sets[self.sets.item(number)]
@@ -53,19 +57,18 @@ class Gazetteer:
     """Typed names, matched without regard to case or accents. `a + b` knows the names of both."""
 
     def __init__(self, names: Iterable[Name | tuple[str, str]] = ()) -> None:
-        bits: dict[str, int] = {}
-        masks: dict[str, int] = {}
+        types: dict[str, tuple[str, ...]] = {}
+        joined = cache(lambda earlier, new: tuple(sorted({*earlier, new})))  # so that equal sets share one tuple
         for text, entity_type, *_ in names:
             if key := name_key(text):
-                masks[key] = masks.get(key, 0) | bits.setdefault(entity_type, 1 << len(bits))
+                types[key] = joined(types.get(key, ()), entity_type)
         self._parts: list[_Part] = []
-        if masks:
-            trie = marisa_trie.Trie(masks)
-            numbers = {mask: number for number, mask in enumerate(dict.fromkeys(masks.values()))}
+        if types:
+            trie = marisa_trie.Trie(types)
+            numbers = {found: number for number, found in enumerate(dict.fromkeys(types.values()))}
             sets = np.empty(len(trie), np.min_scalar_type(len(numbers)))
-            sets[np.fromiter(map(trie.key_id, masks), np.int64)] = [numbers[mask] for mask in masks.values()]
-            type_sets = [tuple(sorted(name for name, bit in bits.items() if mask & bit)) for mask in numbers]
-            self._parts.append(_Part(trie, sets, type_sets, max(map(len, masks))))
+            sets[np.fromiter(map(trie.key_id, types), np.int64)] = [numbers[found] for found in types.values()]
+            self._parts.append(_Part(trie, sets, list(numbers), max(map(len, types))))
 
     def __add__(self, other: "Gazetteer") -> "Gazetteer":
         return self._of([*self._parts, *other._parts])
@@ -128,11 +131,15 @@ class Gazetteer:
     def open(cls, path: StrPath) -> "Gazetteer":
         """Open a saved index. Its files are mapped, not read into memory."""
         parts = []
-        for number, fields in enumerate(INDEX_FORMAT.read(path)["parts"]):
-            trie = marisa_trie.Trie()
-            trie.mmap(str(Path(path) / f"names-{number}.marisa"))
-            sets = np.asarray(np.load(Path(path) / f"types-{number}.npy", mmap_mode="r"))
-            parts.append(_Part(trie, sets, list(map(tuple, fields["type_sets"])), fields["longest_key"]))
+        with INDEX_FORMAT.opening(path) as saved:
+            for number, fields in enumerate(saved.manifest["parts"]):
+                # Mapped by numpy, since on Windows marisa-trie cannot open a path that has an accent.
+                content = np.memmap(saved.file(f"names-{number}.marisa"), np.uint8, "r")
+                trie = marisa_trie.Trie().map(content)
+                sets = np.asarray(np.load(saved.file(f"types-{number}.npy"), mmap_mode="r"))
+                if sets.shape != (len(trie),) or sets.max() >= len(fields["type_sets"]):
+                    raise ValueError("its names and types do not match")
+                parts.append(_Part(trie, sets, list(map(tuple, fields["type_sets"])), fields["longest_key"], content))
         return cls._of(parts)
 
     @classmethod

@@ -15,7 +15,7 @@ _LATIN_ACCENT = regex.compile(r"(?<=[a-z][\u0300-\u036f]*)(?!(?<=n)\u0303)[\u030
 _LOOK_ALIKES = str.maketrans(
     {"’": "'", "´": "'", "‘": "'", "–": "-", "ı": "i", "ё": "е", "ي": "ی", "ك": "ک", "\u200c": " "}
 )
-_PIECE = regex.compile(r"\p{Han}|n't\b|(?:(?!n't\b)[\w--\p{Han}])+|[^\w\s\p{Cf}\p{Cc}]", regex.V1)
+_PIECE = regex.compile(r"\p{Han}|n't\b|(?:(?!n't\b)[\w--\p{Han}])+|[^\w\s\p{Cf}\p{Cc}\p{Cs}]", regex.V1)
 _PLAIN_WORDS = re.compile(r"[a-z0-9]+(?: [a-z0-9]+)*")
 
 

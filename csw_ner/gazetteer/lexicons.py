@@ -1,6 +1,5 @@
 """The 2018 paper's lists, sorted into the nine CALCS types and common words. They give its 19 bits."""
 
-import csv
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from csw_ner.gazetteer.index import Gazetteer, Name
 from csw_ner.storage.cache import cached
 from csw_ner.storage.hashing import hash_path
 from csw_ner.storage.lines import read_lines
+from csw_ner.storage.tables import split_csv
 
 TWITTER_LEXICONS = {
     "EVENT": "award.award base.events.festival_series time.recurring_event",
@@ -36,11 +36,15 @@ def twitter_lexicons(folder: Path) -> Iterator[Name]:
 
 def spanish_names(folder: Path) -> Iterator[Name]:
     for file in _SPANISH_NAME_FILES:
-        yield from (Name(name, "PER") for name in _first_column(folder / file)[1:])
+        yield from (Name(row[0], "PER") for row in _rows(folder / file)[1:])
 
 
 def celebrity_handles(path: Path) -> Iterator[Name]:
-    return (Name("@" + handle.lstrip("@"), "PER") for handle in _first_column(path))
+    """The gist's table, which has them under `twitter`, or a plain list."""
+    rows = _rows(path)
+    heading = [cell.strip().lower() for cell in rows[0]] if rows else []
+    column, first = (heading.index("twitter"), 1) if "twitter" in heading and len(heading) > 1 else (0, 0)
+    return (Name("@" + row[column].lstrip("@"), "PER") for row in rows[first:] if len(row) > column)
 
 
 def calendar_words(path: Path) -> Iterator[Name]:
@@ -63,5 +67,5 @@ def load_lexicons(paths: dict[str, Path]) -> Gazetteer:
     return cached("lexicons", key, write, Gazetteer.open)
 
 
-def _first_column(path: Path) -> list[str]:
-    return [row[0] for row in csv.reader(line for _, line in read_lines(path)) if row]
+def _rows(path: Path) -> list[list[str]]:
+    return [split_csv(line, ",") for _, line in read_lines(path) if line]

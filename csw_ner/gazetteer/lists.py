@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import regex
@@ -12,7 +13,7 @@ from csw_ner.gazetteer.index import Gazetteer, Name
 from csw_ner.storage.cache import cached
 from csw_ner.storage.hashing import hash_file
 from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
-from csw_ner.storage.tables import read_table
+from csw_ner.storage.tables import read_table, unquoted
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ GazetteerSource = StrPath | Gazetteer
 _TYPE = regex.compile(r"\w[\w./-]*")
 _TYPED_PATH = regex.compile(r"(?P<type>\w[\w.-]*)=(?P<path>.+)")
 _WORTH_CACHING_BYTES = 500_000
+_ROWS_THAT_SHOW_A_HEADING = 100
 
 
 def load_gazetteer(*sources: GazetteerSource, encoding: str = DEFAULT_ENCODING) -> Gazetteer:
@@ -71,13 +73,13 @@ def _read_list(path: Path, entity_type: str, encoding: str) -> Iterator[Name]:
         if "\t" in line.strip():
             raise InputError(f"{path}, line {number}: has columns, but TYPE=FILE takes one name on each line.")
         if line.strip(" \t,;"):
-            yield Name(line.strip(), entity_type)
+            yield Name(unquoted(line.strip()), entity_type)
 
 
 def _read_table(path: Path, encoding: str) -> Iterator[Name]:
     spellings: dict[str, str] = {}
-    for number, (name, entity_type, language) in read_table(path, ("name", "type", "lang"), encoding, required=2):
-        if not name or (entity_type not in spellings.values() and not _TYPE.fullmatch(entity_type)):
+    for number, (name, entity_type, language) in _without_heading(path, encoding):
+        if not name or (entity_type.casefold() not in spellings and not _TYPE.fullmatch(entity_type)):
             raise InputError(
                 f"{path}, line {number}: expected a name and a type, found {name[:80]!r} and {entity_type[:80]!r}. "
                 f"For a plain list of names, give its type: PER={path}"
@@ -88,3 +90,16 @@ def _read_table(path: Path, encoding: str) -> Iterator[Name]:
                 "differ only in letter case. Spell the type one way."
             )
         yield Name(name, entity_type, language.lower())
+
+
+def _without_heading(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
+    """A heading in words that we do not know shows as the one type that is not in capitals."""
+    rows = read_table(path, ("name", "type", "lang"), encoding, required=2)
+    opening = list(islice(rows, _ROWS_THAT_SHOW_A_HEADING))
+    types = [entity_type for _, (_, entity_type, _) in opening]
+    is_odd_one = types[1:] and types[0] != types[0].upper() and types[0].upper() not in types
+    if is_odd_one and all(name.isupper() for name in types[1:]):
+        number, cells = opening.pop(0)
+        logger.warning("%s: 1 row was set aside as a heading: line %d, %r.", path, number, " ".join(cells).strip())
+    yield from opening
+    yield from rows

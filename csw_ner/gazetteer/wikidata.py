@@ -1,26 +1,31 @@
 """Typed names from a Wikidata JSON dump, read once as a stream."""
 
 import json
+import logging
 import re
 import tempfile
+import time
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import smart_open
-
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.index import Name
 from csw_ner.progress import progress_bar
-from csw_ner.storage.lines import StrPath, read_toml
+from csw_ner.storage.lines import StrPath, read_toml, through_compression
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_TYPES = Path(__file__).with_name("wikidata_types.toml")
 
 _INSTANCE_OF, _SUBCLASS_OF = "P31", "P279"
 _ALL_LANGUAGES = "mul"
+_NAMED_SUBCLASSES = "named_subclasses"
+_SECONDS_BETWEEN_REPORTS = 60
+_SLOW_AS_BZIP2_BYTES = 100_000_000
 
 
 def is_dump(path: StrPath) -> bool:
@@ -30,9 +35,10 @@ def is_dump(path: StrPath) -> bool:
 def wikidata_names(dump: StrPath, languages: Sequence[str] = (), types: StrPath = DEFAULT_TYPES) -> Iterator[Name]:
     """The labels and aliases of items whose class falls under one in `types`, in `languages` or else in all.
 
+    Under the types that the map lists as `named_subclasses`, a subclass has a name too, as an instance has.
     A class may come after its instances, so names wait in a temporary file until the hierarchy is known.
     """
-    type_of_class = _read_type_map(types)
+    type_of_class, named_subclasses = _read_type_map(types)
     parents: dict[int, list[int]] = {}
 
     @cache
@@ -48,42 +54,69 @@ def wikidata_names(dump: StrPath, languages: Sequence[str] = (), types: StrPath 
             if above := _targets(item, _SUBCLASS_OF):
                 parents[int(item["id"][1:])] = above
             classes = [node for node in _targets(item, _INSTANCE_OF) if type_of_class.get(node) != OUTSIDE]
-            if classes and (names := _names(item, languages)):
-                waiting.write(json.dumps([classes, names]) + "\n")
+            above = above if named_subclasses and int(item["id"][1:]) not in type_of_class else []
+            if (classes or above) and (names := _names(item, languages)):
+                waiting.write(json.dumps([classes, above, names]) + "\n")
         waiting.seek(0)
-        for classes, names in map(json.loads, waiting):
-            for entity_type in sorted({name for node in classes for name in nearest_types(node)}):
+        for classes, above, names in map(json.loads, waiting):
+            found = {name for node in classes for name in nearest_types(node)}
+            found |= {name for node in above for name in nearest_types(node)} & named_subclasses
+            for entity_type in sorted(found):
                 yield from (Name(text, entity_type, language) for text, language in names)
 
 
-def _read_type_map(path: StrPath) -> dict[int, str]:
+def _read_type_map(path: StrPath) -> tuple[dict[int, str], set[str]]:
+    table = read_toml(path)
+    named = table.pop(_NAMED_SUBCLASSES, [])
+    if not isinstance(named, list) or not all(isinstance(name, str) and name in table for name in named):
+        raise InputError(f'{path}: {_NAMED_SUBCLASSES} must be a list of its types, such as ["PROD"].')
     type_of_class: dict[int, str] = {}
-    for entity_type, classes in read_toml(path).items():
+    for entity_type, classes in table.items():
         if not isinstance(classes, list) or not all(re.fullmatch(r"Q\d+", str(node)) for node in classes):
             raise InputError(f'{path}: {entity_type} must be a list of Wikidata classes, such as ["Q5"].')
         for node in classes:
             if type_of_class.setdefault(int(node[1:]), entity_type) != entity_type:
                 raise InputError(f"{path}: {node} is listed under two types.")
-    return type_of_class
+    return type_of_class, set(named)
 
 
 def _items(dump: StrPath) -> Iterator[dict[str, Any]]:
     number, is_open = 0, False
     try:
-        with smart_open.open(Path(dump), encoding="utf-8-sig") as lines, progress_bar("Wikidata", None) as advance:
-            for number, line in enumerate(lines, 1):  # noqa: B007  (the error below names it)
-                line = line.strip().removesuffix(",")
-                if line in ("[", "]"):
-                    is_open = line == "["
-                elif line and (entity := json.loads(line))["id"].startswith("Q"):
-                    advance(1)
-                    yield entity
+        for number, line in enumerate(_lines(Path(dump)), 1):  # noqa: B007  (the error below names it)
+            line = line.strip().removesuffix(",")
+            if line in ("[", "]"):
+                is_open = line == "["
+            elif line and (entity := json.loads(line))["id"].startswith("Q"):
+                yield entity
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{dump}, line {number}: expected one Wikidata entity as JSON ({error!r:.80}).") from error
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {dump}: {error}") from error
     if is_open:
         raise InputError(f"{dump} is cut short: it ends at line {number} without its closing ].")
+
+
+def _lines(dump: Path) -> Iterator[str]:
+    """A whole dump takes many hours, often with no terminal, so the time that is left is logged as well."""
+    size, started = dump.stat().st_size, time.monotonic()
+    if dump.suffix == ".bz2" and size > _SLOW_AS_BZIP2_BYTES:
+        logger.warning("The whole .bz2 dump takes about two and a half days to read. The .gz one is much quicker.")
+    done, reported = 0, started
+    with (
+        dump.open("rb") as file,
+        through_compression(file, dump, "rb") as lines,
+        progress_bar("Wikidata", size) as advance,
+    ):
+        for line in lines:
+            yield line.decode("utf-8-sig")
+            position = file.tell() if size else 0  # a pipe has no size
+            advance(position - done)
+            done = position
+            if done and (now := time.monotonic()) - reported >= _SECONDS_BETWEEN_REPORTS:
+                hours = (now - started) * (size - done) / done / 3600
+                logger.info("Wikidata: %.1f%% read, about %.1f hours to go", 100 * done / size, hours)
+                reported = now
 
 
 def _targets(item: dict[str, Any], relation: str) -> list[int]:

@@ -11,6 +11,8 @@ from csw_ner.errors import InputError
 from csw_ner.features.batching import Batch
 from csw_ner.storage.arrays import Place, check_shape
 
+RUNTIME_DOMAIN = "com.microsoft"
+
 _OPSET, _IR_VERSION = 20, 9
 _TO_THE_END = 2**62
 
@@ -155,7 +157,8 @@ class Graph:
         inputs = [*(_described(name, self.example[name]) for name in self.inputs), *more_inputs]
         outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["word", None]) for name in self.stages]
         graph = helper.make_graph(self._nodes, "member", inputs, outputs, [*weights, *self._constants])
-        opsets = [helper.make_opsetid("", _OPSET)]
+        domains = sorted({node.domain for node in self._nodes})
+        opsets = [helper.make_opsetid(domain, 1 if domain == RUNTIME_DOMAIN else _OPSET) for domain in domains]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="csw_ner")
         return bytes(model.SerializeToString())
 

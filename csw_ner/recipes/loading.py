@@ -1,6 +1,5 @@
 """Reading, changing and writing recipes."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from csw_ner.errors import InputError, did_you_mean
 from csw_ner.recipes.kinds import NETWORKS
 from csw_ner.recipes.schema import Recipe
 from csw_ner.storage.atomic import write_text
-from csw_ner.storage.lines import StrPath, read_toml
+from csw_ner.storage.lines import StrPath, parse_toml, read_toml
 
 RecipeSource = Recipe | StrPath
 
@@ -62,10 +61,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, not '{assignment}'.")
-        try:
-            overrides[key] = tomllib.loads(f"v = {value}")["v"] if value.startswith(("[", '"', "'")) else value
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f'--set {key}: {value} is not a TOML value such as ["a", "b"].') from error
+        is_toml = value.startswith(("[", '"', "'"))
+        overrides[key] = parse_toml(f"v = {value}", f"The value of --set {key}")["v"] if is_toml else value
     return overrides
 
 

@@ -41,18 +41,23 @@ class MemberConfig(Section):
     def needs_vectors(self) -> bool:
         return False
 
+    @property
+    def replaces_names(self) -> bool:
+        """Whether it replaces hashtags and numbers even if the entities are made of them."""
+        return False
+
     def default_space(self, has_vectors: bool) -> str | None:
         """The built-in search space that suits it."""
         return None
 
 
 class GatedConfig(MemberConfig):
-    """The 2018 network. The defaults are Table 1's Model 2."""
+    """The 2018 network. The defaults are Table 1's Model 2, but for `normalize`."""
 
     is_small = True
 
     network: Literal["gated"] = "gated"
-    normalize: Literal["always", "training", "never"] = "always"
+    normalize: Literal["auto", "always", "training", "never"] = "auto"
     vector_length: PositiveFloat = 5.0
     word_dim: NonNegativeInt = 0
     pos_dim: PositiveInt = 128
@@ -60,7 +65,7 @@ class GatedConfig(MemberConfig):
     embedding_dropout: Dropout = 0.5
     max_chars: PositiveInt = 20
     filters: PositiveInt = 64
-    kernel_size: PositiveInt = 3
+    kernel_size: Annotated[int, Field(gt=0, le=1000)] = 3
     pooling: Literal["average", "max"] = "average"
     char_activation: Activation = "relu"
     lstm_units: PositiveInt = 50
@@ -85,6 +90,10 @@ class GatedConfig(MemberConfig):
     @property
     def needs_vectors(self) -> bool:
         return not self.word_dim
+
+    @property
+    def replaces_names(self) -> bool:
+        return self.normalize in ("always", "training")
 
     def default_space(self, has_vectors: bool) -> str:
         return "calcs2018" if has_vectors else "small"

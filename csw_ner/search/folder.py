@@ -8,11 +8,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
-
 from csw_ner.errors import InputError
-from csw_ner.recipes.loading import load_recipe
+from csw_ner.recipes.loading import load_recipe, recipe_of
 from csw_ner.recipes.schema import Recipe
+from csw_ner.storage.atomic import side_path, sole_use
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.manifest import FolderFormat
 
@@ -81,7 +80,9 @@ def searched_recipe(recipe: Recipe, member: int | None) -> Recipe:
 
 def open_search(path: StrPath) -> Search:
     """Read a search folder, finished or not. Nothing in it changes."""
-    setup = SEARCH_FORMAT.read(path)["setup"]
+    with SEARCH_FORMAT.opening(path) as saved:
+        setup = saved.manifest["setup"]
+        recipe, member = recipe_of(setup["recipe"], str(path)), setup["options"]["member"]
     log = Path(path) / LOG
     trials = {}
     # Whatever follows the last newline is a line that a kill cut short.
@@ -90,22 +91,16 @@ def open_search(path: StrPath) -> Search:
             if line.strip():
                 trial = Trial(**json.loads(line))
                 trials[trial.number] = trial
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{log}, line {number} is damaged. Delete it, and that trial will run again.") from error
-    return Search(Recipe(**setup["recipe"]), setup["options"]["member"], [trials[n] for n in sorted(trials)])
+    return Search(recipe, member, [trials[n] for n in sorted(trials)])
 
 
 @contextmanager
 def claim_folder(path: StrPath, setup: dict[str, Any], *, force: bool) -> Iterator[Search]:
     """Lock the folder, and start a search there or resume the same one. `force` gives up an earlier one."""
     folder = Path(path).resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        # Beside the folder, which is replaced when a search starts. The system frees it when its owner dies.
-        lock = FileLock(folder.with_name(f".{folder.name}.lock")).acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another search is running in {path}.") from None
-    with lock:
+    with sole_use(side_path(folder, "lock"), f"Another search is running in {path}."):
         if force or not SEARCH_FORMAT.is_at(folder):
             with SEARCH_FORMAT.writing(path, {"setup": setup}, force=force):
                 pass
@@ -132,12 +127,15 @@ def append_trial(path: StrPath, trial: Trial) -> None:
 
 def _saved_setup(folder: Path, now: dict[str, Any]) -> dict[str, Any]:
     """What a search was started with, in today's terms."""
-    manifest = SEARCH_FORMAT.read(folder)
-    setup: dict[str, Any] = manifest["setup"]
-    setup["recipe"] = Recipe(**setup["recipe"]).model_dump()  # fills in keys that are newer than the folder
-    if manifest["format_version"] == 1:
-        # It has no hash of an encoder, so that cannot be held against it.
-        setup["data"] |= {name: value for name, value in now["data"].items() if name.startswith("encoder")}
+    with SEARCH_FORMAT.opening(folder) as saved:
+        setup: dict[str, Any] = saved.manifest["setup"]
+        setup["recipe"] = recipe_of(setup["recipe"], str(folder)).model_dump()  # fills in newer keys
+        if saved.manifest["format_version"] == 1:
+            # It has no hash of an encoder, and `normalize` had no `auto` to be the default.
+            setup["data"] |= {name: value for name, value in now["data"].items() if name.startswith("encoder")}
+            for member, today in zip(setup["recipe"]["members"], now["recipe"]["members"]):
+                if (member.get("normalize"), today.get("normalize")) == ("always", "auto"):
+                    member["normalize"] = "auto"
     return setup
 
 

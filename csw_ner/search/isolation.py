@@ -26,7 +26,8 @@ _WORKER = Path(__file__).with_name("worker.py")
 class Processes:
     """Runs tasks from any number of threads. Leaving the block kills those that are still running."""
 
-    def __init__(self) -> None:
+    def __init__(self, working_folder: Path | None = None) -> None:
+        self._working_folder = working_folder
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
         self._closed = False
@@ -52,6 +53,7 @@ class Processes:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=messages,
+                    cwd=self._working_folder,
                     start_new_session=True,
                 )
                 self._running.add(process)

@@ -2,17 +2,34 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from hyperopt import SparkTrials, fmin, hp, rand
 
 from csw_ner.errors import InputError
 from csw_ner.search.isolation import Outcome, Processes, Task, failure
+
+_CAUSE = re.compile(r"[\w.]*(?:Error|Exception): .+")
+_HINT = "Each worker needs csw_ner, in the Python that PYSPARK_PYTHON names."
+
+
+class _Errors(logging.Filter):
+    """SparkTrials records a worker's own failure as `None`, and tells its cause only to its log."""
+
+    latest = "the task failed, and Spark did not say why"
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            causes = _CAUSE.findall(record.getMessage())
+            self.latest = causes[-1] if causes else record.getMessage()
+        return False
 
 
 @contextmanager
@@ -35,19 +52,21 @@ def spark_runner(master: str) -> Iterator[Callable[[Task], Outcome]]:
     except Exception as error:  # from Python or from the JVM
         reason = " ".join(str(error).splitlines()[:2])
         raise InputError(f"Cannot start Spark at {master}, which needs Java 17 or later: {reason}") from error
-    logging.getLogger("hyperopt-spark").setLevel(logging.ERROR)
+    errors = _Errors()
+    logging.getLogger("hyperopt-spark").addFilter(errors)
     try:
-        yield partial(_run, session)
+        yield partial(_run, session, errors)
     finally:
+        logging.getLogger("hyperopt-spark").removeFilter(errors)
         session.stop()
 
 
-def _run(session: Any, task: Task) -> Outcome:
+def _run(session: Any, errors: _Errors, task: Task) -> Outcome:
     """SparkTrials saves nothing and reuses ids after a gap, so each gets one trial, and our log keeps the history."""
     trials = SparkTrials(parallelism=1, spark_session=session)
     try:
         fmin(
-            partial(_on_executor, task),
+            partial(_on_executor, task, Path.cwd()),
             hp.uniform("unused", 0, 1),
             rand.suggest,
             max_evals=1,
@@ -59,10 +78,11 @@ def _run(session: Any, task: Task) -> Outcome:
         if not trials._dynamic_trials:
             raise
     trial = trials._dynamic_trials[0]  # `trials.trials` leaves out those that failed
-    outcome: Outcome = trial["result"].get("outcome") or failure(f"Spark: {trial['misc'].get('error')!s:.500}")
+    outcome: Outcome = trial["result"].get("outcome") or failure(f"Spark: {errors.latest:.500}. {_HINT}")
     return outcome
 
 
-def _on_executor(task: Task, _point: float) -> dict[str, Any]:
-    with Processes() as processes:
+def _on_executor(task: Task, working_folder: Path, _point: float) -> dict[str, Any]:
+    """The trial starts in the driver's working folder, so that a relative path means what it meant there."""
+    with Processes(working_folder if working_folder.is_dir() else None) as processes:
         return {"status": "ok", "loss": 0.0, "outcome": processes.run(task)}

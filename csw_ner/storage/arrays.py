@@ -49,7 +49,7 @@ def load_arrays(path: StrPath) -> tuple[dict[str, np.ndarray], Any]:
         with safe_open(Path(path), framework="numpy") as file:
             notes = json.loads((file.metadata() or {}).get("notes", "null"))
             return {name: file.get_tensor(name) for name in file.keys()}, notes  # noqa: SIM118
-    except (SafetensorError, OSError, TypeError) as error:
+    except (SafetensorError, OSError, TypeError, ValueError) as error:
         raise InputError(f"Cannot read {path} as safetensors: {error}") from error
 
 

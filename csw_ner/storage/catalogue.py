@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from csw_ner.errors import InputError, did_you_mean
+from csw_ner.errors import InputError
 from csw_ner.storage.cache import cache_folder
 from csw_ner.storage.downloads import download
 
@@ -15,13 +15,9 @@ def catalogue() -> dict[str, dict[str, Any]]:
     return tomllib.loads(Path(__file__).with_name("catalogue.toml").read_text(encoding="utf-8"))
 
 
-def fetch(name: str, *, mirror: str | None = None) -> Path:
-    """Download a resource into the cache and return its place. A mirror serves `MIRROR/NAME/FILE`."""
-    if name not in catalogue():
-        raise InputError(f"There is no resource '{name}'. {did_you_mean(name, catalogue())}")
+def download_resource(name: str, mirror: str | None) -> Path:
+    """Into the cache. A mirror serves `MIRROR/NAME/FILE`."""
     entry = catalogue()[name]
-    if "files" not in entry:
-        raise InputError(f"'{name}' is built, not fetched. {_remedy(name)}")
     base = f"{mirror.rstrip('/')}/{name}" if mirror else entry["url"]
     for file, sha256 in entry["files"].items():
         url = f"{base}/{file}" if mirror else entry.get("urls", {}).get(file, f"{base}/{file}")
@@ -39,7 +35,7 @@ def locate(resource: str, key: str | None = None) -> Path:
     files = [folder / file for file in catalogue()[resource].get("files", ())]
     if not all(path.exists() for path in [folder, *files]):
         local = f"\n  or point at a local copy: --set {key}=PATH" if key else ""
-        raise InputError(f"The resource '{resource}' is missing. {_remedy(resource)}{local}")
+        raise InputError(f"The resource '{resource}' is missing. Get it with: csw-ner fetch {resource}{local}")
     return files[0] if len(files) == 1 else folder
 
 
@@ -51,11 +47,8 @@ def locate_all(wanted: dict[str, str]) -> list[Path]:
             paths.append(locate(resource, key))
         except InputError as error:
             faults.append(str(error))
+    if len(faults) > 1:
+        faults.append("`csw-ner fetch RECIPE` gets all that a recipe needs.")
     if faults:
         raise InputError("\n".join(faults))
     return paths
-
-
-def _remedy(name: str) -> str:
-    command = catalogue()[name].get("build", f"csw-ner fetch {name}")
-    return f"Get it with: {command.format(place=cache_folder() / name)}"

@@ -8,9 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from csw_ner.errors import InputError
-from csw_ner.storage.atomic import atomic_folder, check_writable_beside
+from csw_ner.storage.atomic import atomic_folder, check_folder_writable, contents_of
 from csw_ner.storage.hashing import MANIFEST, hash_file, hash_value
 from csw_ner.storage.lines import StrPath
+
+
+@dataclass(frozen=True)
+class SavedFolder:
+    """A folder whose manifest has been checked. It hands out only the files that the manifest vouches for."""
+
+    path: Path
+    manifest: dict[str, Any]
+
+    def file(self, name: str) -> Path:
+        if name not in self.manifest["files"]:
+            raise ValueError(f"its manifest does not list {name}")
+        return self.path / name
+
+    def subfolder(self, name: str) -> Path:
+        """Either a saved folder in its own right, or one whose every file is listed."""
+        if f"{name}/{MANIFEST}" not in self.manifest["files"]:
+            for entry in (self.path / name).iterdir():
+                if not entry.name.startswith("."):  # such as the notes that a file manager leaves
+                    self.file(f"{name}/{entry.name}")
+        return self.path / name
 
 
 @dataclass(frozen=True)
@@ -23,17 +44,17 @@ class FolderFormat:
     def check_target(self, path: StrPath, *, force: bool) -> None:
         """Refuse a place that holds something. `force` gives up an older folder of this kind, nothing else."""
         folder = Path(path)
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        check_folder_writable(folder)  # first, since it also mends what a killed run left
+        if folder.exists() and (not folder.is_dir() or contents_of(folder)):
             if not self.is_at(folder):
                 raise InputError(f"{path} exists and is not a csw_ner {self.kind}. Choose another place.")
             if not force:
                 raise InputError(f"{path} already holds a {self.kind}. Replace it with --force.")
-        check_writable_beside(folder)
 
     def is_at(self, folder: Path) -> bool:
         try:
             return bool(json.loads((folder / MANIFEST).read_bytes())["csw_ner"] == self.kind)
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return False
 
     @contextmanager
@@ -45,16 +66,31 @@ class FolderFormat:
             files = {file.relative_to(draft).as_posix(): hash_file(file) for file in _own_files(draft)}
             manifest = {"csw_ner": self.kind, "format_version": self.version, **fields, "files": files}
             sealed = json.dumps({**manifest, "checksum": hash_value(manifest)}, indent=1, ensure_ascii=False)
-            (draft / MANIFEST).write_text(sealed + "\n", encoding="utf-8")
+            (draft / MANIFEST).write_text(sealed + "\n", encoding="utf-8", errors="backslashreplace")
+
+    @contextmanager
+    def opening(self, path: StrPath) -> Iterator[SavedFolder]:
+        """Yield the checked folder. If what it holds makes no sense to the block, that is reported as damage."""
+        try:
+            yield SavedFolder(Path(path), self._checked_manifest(path))
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, OSError, RuntimeError) as error:
+            reason = f"it lacks the key {error}" if isinstance(error, KeyError) else f"{error!s:.200}"
+            raise InputError(f"The {self.kind} at {path} is damaged, or was not saved by csw_ner: {reason}.") from error
 
     def read(self, path: StrPath) -> dict[str, Any]:
-        """The manifest, once every file has been checked: damaged files can crash the code that maps them."""
+        with self.opening(path) as saved:
+            return saved.manifest
+
+    def _checked_manifest(self, path: StrPath) -> dict[str, Any]:
+        """Every file is checked first, because a damaged one can crash the code that maps it."""
         folder = Path(path)
         if not folder.exists():
             raise InputError(f"There is no {self.kind} at {path}.")
         if not self.is_at(folder):
             raise InputError(f"{path} is not a csw_ner {self.kind}, or its {MANIFEST} is missing or damaged.")
-        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        manifest: dict[str, Any] = json.loads(path_inside(folder, MANIFEST).read_bytes())
         version = manifest.get("format_version")
         if isinstance(version, int) and version > self.version:
             raise InputError(
@@ -75,6 +111,8 @@ class FolderFormat:
 def path_inside(folder: Path, name: str) -> Path:
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise InputError(f"{folder / MANIFEST} points outside its folder, at {name}.")
+    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{folder / name} is a link that leads out of its folder. Copy the folder with: cp -rL")
     return folder / name
 
 

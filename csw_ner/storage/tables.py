@@ -1,12 +1,32 @@
 """Users' tables, as typed by hand or saved from a spreadsheet."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 
 from csw_ner.errors import InputError
+from csw_ner.limits import MAX_LINE_CHARACTERS
 from csw_ner.storage.lines import StrPath, read_lines
+from csw_ner.storage.remarks import Remarks
 
-_SYNONYMS = {"label": "type", "language": "lang", "templates": "template", "names": "name"}
+_SYNONYMS = {
+    **dict.fromkeys(["label", "category", "entity_type", "tipo", "etiqueta", "typ"], "type"),
+    **dict.fromkeys(["names", "entity", "nombre", "nome", "nom"], "name"),
+    **dict.fromkeys(["language", "idioma", "lengua"], "lang"),
+    "templates": "template",
+}
+_SPREADSHEET_QUOTES = re.compile(r'"((?:[^"]|"")*)"')
+
+
+def split_csv(line: str, separator: str, *, strict: bool = False) -> list[str]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=strict), [])
+
+
+def unquoted(cell: str) -> str:
+    """A tab-separated cell, without the quotes that a spreadsheet puts around one that holds a comma or a quote."""
+    quoted = _SPREADSHEET_QUOTES.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted and any(mark in quoted[1] for mark in ',;"') else cell
 
 
 def read_table(
@@ -18,6 +38,7 @@ def read_table(
     semicolons and commas. Lines that start with `# ` and hold no tab are comments.
     """
     separator, width, places = "", 0, list(range(len(columns)))
+    remarks = Remarks(path)
     for number, line in read_lines(path, encoding):
         if not line.strip(' \t,;"') or (line.startswith("# ") and "\t" not in line.rstrip()):
             continue
@@ -29,14 +50,10 @@ def read_table(
             # A few tab-separated names start with a quote, so quotes count only if every cell has them.
             is_quoted = separator != "\t" or all(cell[:1] == cell[-1:] == '"' for cell in line.strip().split("\t"))
         try:
-            row = (
-                next(csv.reader([line.rstrip()], delimiter=separator, skipinitialspace=True, strict=True))
-                if is_quoted
-                else line.split("\t")
-            )
+            row = split_csv(line.rstrip(), separator, strict=True) if is_quoted else line.split("\t")
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: its quotes do not pair up ({error}).") from error
-        cells = [cell.strip() for cell in row]
+        cells = [cell.strip() if is_quoted else unquoted(cell.strip()) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         if is_first:
@@ -54,4 +71,7 @@ def read_table(
                 f"{path}, line {number}: has {len(cells)} columns, but the first row has {width}. "
                 f"Put quotes around a cell that holds '{separator}'."
             )
+        if any(cell for place, cell in enumerate(cells) if place not in places):
+            remarks.count(f"rows have columns beside {', '.join(columns)}, which were set aside", number)
         yield number, [cells[place] if 0 <= place < len(cells) else "" for place in places]
+    remarks.report()

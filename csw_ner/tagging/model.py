@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import distributions
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,13 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.features.featurizer import example_batch
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
+from csw_ner.limits import check_type_count
 from csw_ner.recipes.kinds import kind_of
 from csw_ner.recipes.loading import load_recipe, recipe_of
 from csw_ner.recipes.schema import Precision, Recipe
 from csw_ner.storage.arrays import map_arrays
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.manifest import SavedFolder
 from csw_ner.storage.model_format import MODEL_FORMAT
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.trained import RUNTIMES, WEIGHTS, TrainedMember
@@ -65,14 +66,20 @@ class Model:
 
     @classmethod
     def load(cls, path: StrPath, precision: Precision | None = None) -> "Model":
-        manifest, folder = MODEL_FORMAT.read(path), Path(path)
-        recipe = load_recipe(recipe_of(manifest["recipe"], str(path)), {"precision": precision} if precision else None)
+        with MODEL_FORMAT.opening(path) as saved:
+            return cls._from_folder(saved, precision)
+
+    @classmethod
+    def _from_folder(cls, saved: SavedFolder, precision: Precision | None) -> "Model":
+        manifest, changes = saved.manifest, {"precision": precision} if precision else None
+        recipe = load_recipe(recipe_of(manifest["recipe"], str(saved.path)), changes)
         labels = Labels.from_names(manifest["labels"])
-        resources = Resources.load(folder, recipe.resources)
+        check_type_count(labels.types, str(saved.path))
+        resources = Resources.load(saved, recipe.resources)
         runtimes = manifest.get("runtimes", ["keras"] * len(recipe.members))  # version 1 knew no other
         members = []
         for number, (config, runtime) in enumerate(zip(recipe.members, runtimes, strict=True)):
-            place = folder / f"member-{number}"
+            place = saved.subfolder(f"member-{number}")
             featurizer = kind_of(config).part("featurizer").load(config, place)
             arrays, example = map_arrays(place / WEIGHTS), example_batch(featurizer, resources)
             member = RUNTIMES[runtime](config, labels, featurizer, arrays, example, recipe.precision)
@@ -83,5 +90,5 @@ class Model:
         if recipe.decoder.kind == "network":
             decoder = Decoder.of_members(members, bias)
         else:
-            decoder = Decoder.load(folder / "crf.safetensors", labels, bias)
+            decoder = Decoder.load(saved.file("crf.safetensors"), labels, bias)
         return cls(recipe, resources, members, decoder, manifest["record"])

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 WEIGHTS = "weights.safetensors"
 
 # Small enough that a layer's output is still in the processor's cache when the next one reads it.
-_GRAPH_BATCH_SIZE = 512
+_GRAPH_BATCH_SIZE = 384
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,15 @@
 """Replacements for tokens. They feed a network; output keeps the original tokens."""
 
 import re
+from collections.abc import Collection
 
 _URL = re.compile(r"(?i)(?:https?://|www\.)\S+")
 _HASHTAG = re.compile(r"#\w\S*")
 _HANDLE = re.compile(r"@\w+")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,:/]\d+)*")
+_KINDS = {"link": _URL, "hashtag": _HASHTAG, "handle": _HANDLE, "number": _NUMBER}
+NORMALIZED_KINDS = ("link", "hashtag", "number")
+PLACEHOLDERS = {"link": "http", "handle": "@user"}
 _APOSTROPHES = str.maketrans("", "", "'’′´`")
 
 _EYES, _NOSE = r">?[:=]", r"[-o^]?"
@@ -26,21 +30,23 @@ _EMOTICONS = {
 }
 
 
-def placeholder(token: str) -> str:
+def token_kind(token: str) -> str | None:
+    """`link`, `hashtag`, `handle` or `number`, if it is one of those."""
+    return None if token.isalpha() else next((kind for kind, shape in _KINDS.items() if shape.fullmatch(token)), None)
+
+
+def placeholder(token: str, spared: Collection[str] = ()) -> str:
     """One short word for any link or handle, each of which would cost a transformer ten subwords."""
-    return "http" if _URL.fullmatch(token) else "@user" if _HANDLE.fullmatch(token) else token
+    kind = token_kind(token)
+    return PLACEHOLDERS[kind] if kind in PLACEHOLDERS and kind not in spared else token
 
 
-def normalize(token: str) -> str:
-    """Section 2.4.1 of the 2018 paper."""
+def normalize(token: str, spared: Collection[str] = ()) -> str:
+    """Section 2.4.1 of the 2018 paper, for all kinds of token but the `spared`."""
     if token.isalpha() and token[-1] != "D":
         return token
-    if _URL.fullmatch(token):
-        return "<url>"
-    if _HASHTAG.fullmatch(token):
-        return "<hashtag>"
-    if _NUMBER.fullmatch(token):
-        return "<number>"
+    if (kind := token_kind(token)) in NORMALIZED_KINDS:
+        return token if kind in spared else "<url>" if kind == "link" else f"<{kind}>"
     for meaning, pattern in _EMOTICONS.items():
         if pattern.fullmatch(token):
             return meaning

@@ -2,14 +2,15 @@
 
 import logging
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from csw_ner.errors import InputError
 from csw_ner.networks.base import Group, Network
 from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.storage.hashing import hash_value
 
 logger = logging.getLogger(__name__)
 
@@ -28,10 +29,14 @@ class Checkpoint:
         if self.path is None or not self.path.exists():
             return
         try:
-            arrays, self.history = load_arrays(self.path)
-        except InputError:
+            arrays, notes = load_arrays(self.path)
+            is_whole = notes["checksum"] == _checksum(arrays, notes["history"])
+        except (ValueError, KeyError, TypeError):
+            is_whole = False
+        if not is_whole:
             logger.warning("%s is damaged, so this member starts again.", self.path)
             return
+        self.history = notes["history"]
         parts = {
             part: [arrays[f"{part}/{i}"] for i in range(sum(name.startswith(part) for name in arrays))]
             for part in ("network", "optimizers", "best")
@@ -60,12 +65,17 @@ class Checkpoint:
             return
         parts = {"network": self._changing(), "optimizers": _optimizer_variables(groups), "best": self.best}
         arrays = {f"{part}/{i}": np.asarray(value) for part, values in parts.items() for i, value in enumerate(values)}
-        save_arrays(self.path, arrays, self.history)
+        save_arrays(self.path, arrays, {"history": self.history, "checksum": _checksum(arrays, self.history)})
 
     def _changing(self) -> list[Any]:
         """The trained weights, and the states of dropout's random generators."""
         frozen = {id(weight) for weight in self.network.non_trainable_weights}
         return [variable for variable in self.network.variables if id(variable) not in frozen]
+
+
+def _checksum(arrays: dict[str, np.ndarray], history: list[dict[str, Any]]) -> str:
+    contents = {name: [a.shape, a.dtype.name, sha256(a.tobytes()).hexdigest()] for name, a in arrays.items()}
+    return hash_value([contents, history])
 
 
 def _optimizer_variables(groups: list[Group]) -> list[Any]:

@@ -16,13 +16,16 @@ from csw_ner.corpus.sentence import Sentence, count_entities, hash_sentences
 from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
 from csw_ner.features.resources import hash_resources
+from csw_ner.features.spared import kinds_in_names
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
+from csw_ner.limits import check_type_count
 from csw_ner.recipes.kinds import kind_of
 from csw_ner.recipes.loading import RecipeSource, built_in_recipes, load_recipe
 from csw_ner.recipes.schema import Recipe
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.text.normalizer import NORMALIZED_KINDS
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +58,7 @@ class Job:
             recipe = load_recipe(recipe, {"text.casing": "keep" if is_cased else "lower"})
         held_out = None if dev is None else _labelled(dev, "dev")
         job = cls(recipe, sentences, held_out, load_gazetteer(*as_sources(gazetteer)))
+        check_type_count(job.labels.types, "The training data")
         if recipe.decoder.kind != "network" and recipe.decoder.held_out:
             job._check_parts()
         job.find_inputs()
@@ -140,6 +144,15 @@ class Job:
     def _warn(self) -> None:
         if unseen := sorted(set(count_entities(self.dev or ())) - set(self.labels.types)):
             logger.warning("The dev data has types that training lacks, so none can be found: %s", ", ".join(unseen))
+        if any(member.replaces_names for member in self.recipe.members):
+            for kind, count in kinds_in_names(self.train, NORMALIZED_KINDS).items():
+                logger.warning(
+                    "%s of the %s training entities hold a %s, and this recipe replaces every %s by one mark. "
+                    "To keep them, set members.normalize=auto.",
+                    *(f"{number:,}" for number in (count, sum(count_entities(self.train).values()))),
+                    kind,
+                    kind,
+                )
         uses = {member.gazetteer_use for member in self.recipe.members}
         resources = self.recipe.resources
         has_list = len(self.gazetteer) or resources.gazetteers

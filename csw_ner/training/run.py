@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from csw_ner.gazetteer.lists import GazetteerSource
 from csw_ner.recipes.kinds import kind_of
 from csw_ner.recipes.loading import RecipeSource, load_recipe
 from csw_ner.runtime import start_tensorflow, use_exact_arithmetic
+from csw_ner.storage.atomic import side_path, sole_use
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.model_format import MODEL_FORMAT
@@ -56,15 +58,22 @@ def train(
     if out is None:
         return Tagger(run_job(job, on_epoch=on_epoch))
     MODEL_FORMAT.check_target(out, force=force)
-    place = Path(out).resolve()
-    checkpoints = place.with_name(f".{place.name}.checkpoints")
-    this_run = checkpoints / hash_value([__version__, job.recipe.model_dump(), job.hashes])[:16]
-    if checkpoints.exists() and not this_run.exists():
-        logger.warning("The unfinished run for %s had another recipe or other data, so training starts anew.", out)
-    tagger = Tagger(run_job(job, this_run, on_epoch))
-    tagger.save(out, force=force)
-    shutil.rmtree(checkpoints, ignore_errors=True)
+    with _checkpoints_for(job, out) as checkpoints:
+        tagger = Tagger(run_job(job, checkpoints, on_epoch))
+        tagger.save(out, force=force)
     return tagger
+
+
+@contextmanager
+def _checkpoints_for(job: Job, out: StrPath) -> Iterator[Path]:
+    """A folder that is this run's alone, and that goes once the run has succeeded."""
+    folder = side_path(out, "checkpoints")
+    this_run = folder / hash_value([__version__, job.recipe.model_dump(), job.hashes])[:16]
+    with sole_use(folder / "lock", f"Another run is training a model for {out}. Wait for it, or choose another --out."):
+        if not this_run.exists() and any(entry.is_dir() for entry in folder.iterdir()):
+            logger.warning("The unfinished run for %s had another recipe or other data, so training starts anew.", out)
+        yield this_run
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None) -> Model:

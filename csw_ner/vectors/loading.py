@@ -1,6 +1,10 @@
 """Loading vectors from the public formats."""
 
+import re
 import struct
+import tempfile
+import zipfile
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,10 +14,13 @@ import numpy as np
 from csw_ner.errors import InputError
 from csw_ner.storage.catalogue import locate
 from csw_ner.storage.hashing import MANIFEST
-from csw_ner.storage.lines import StrPath
+from csw_ner.storage.lines import StrPath, open_bytes, without_compression
 from csw_ner.vectors.table import Ngrams, Vectors, open_table
 
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+_SUPERVISED = 3
+_FLORET_HEADER = re.compile(rb"(\d+ ){6}\S \S\r?\n")
+_NO_WORDS = "which are hashed pieces with no list of words. Give word2vec, GloVe or fastText vectors."
 
 
 def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
@@ -22,10 +29,17 @@ def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
     if (path / MANIFEST).exists() or (path / "matrix.npy").exists():
         return open_table(path).limited(rows)
     try:
-        vectors = (_from_spacy(path) if path.is_dir() else _from_file(path, rows or None)).limited(rows)
+        read = (
+            _from_spacy
+            if path.is_dir()
+            else _from_wheel
+            if path.suffix == ".whl"
+            else partial(_from_file, rows=rows or None)
+        )
+        vectors = read(path).limited(rows)
     except InputError:
         raise
-    except (ValueError, TypeError, EOFError, OSError, AssertionError, struct.error) as error:
+    except (ValueError, TypeError, EOFError, OSError, AssertionError, NotImplementedError, struct.error) as error:
         raise InputError(
             f"Cannot read {path} as word2vec, GloVe or fastText vectors: {error}. As text, each line must hold "
             "a word and the same count of numbers with single spaces between, and end in LF or CRLF. "
@@ -44,21 +58,22 @@ def from_gensim(keyed: Any) -> Vectors:
 
 
 def _from_file(path: Path, rows: int | None) -> Vectors:
-    import smart_open
     from gensim.models import KeyedVectors
     from gensim.models.fasttext import load_facebook_vectors
 
-    with smart_open.open(path, "rb") as stream:
-        first, second = stream.readline(1 << 16), stream.readline(1 << 16)
-    if not (first + second).strip():
+    with open_bytes(path) as stream:
+        start = stream.read(1 << 17)
+    first, second, *_ = [*start.split(b"\n", 2), b""]
+    if not start.strip():
         raise InputError(f"{path} is empty.")
+    _refuse_unsupported(path, start)
     if first.startswith(_FASTTEXT_MAGIC):
         return from_gensim(load_facebook_vectors(str(path)))
     if first.startswith(b"\xef\xbb\xbf"):
         raise ValueError("it starts with a byte order mark")
     has_header = len(first.split()) == 2 and all(field.isdigit() for field in first.split())
     if not has_header:  # gensim would count a blank last line as a row
-        with smart_open.open(path, "rb") as stream:
+        with open_bytes(path) as stream:
             rows = sum(1 for _ in islice((line for line in stream if not line.isspace()), rows))
     # With "ignore", a key cut in the middle of a character would take the place of a real word.
     keyed = KeyedVectors.load_word2vec_format(
@@ -71,20 +86,41 @@ def _from_file(path: Path, rows: int | None) -> Vectors:
     return from_gensim(keyed)
 
 
+def _refuse_unsupported(path: Path, start: bytes) -> None:
+    if _FLORET_HEADER.match(start) or "floret" in without_compression(path).suffix:
+        raise InputError(f"{path} holds floret vectors, {_NO_WORDS}")
+    if start.startswith(_FASTTEXT_MAGIC):
+        *_, kind = struct.unpack_from("<10i", start)
+        if kind == _SUPERVISED:
+            raise InputError(
+                f"{path} is a supervised fastText classifier. Give a skipgram or cbow model, or a .vec file."
+            )
+
+
 def _is_text_row(line: bytes) -> bool:
     values = line.split()[1:]
     return bool(values) and all(not value.translate(None, b"0123456789+-.,eEnaNif") for value in values)
+
+
+def _from_wheel(wheel: Path) -> Vectors:
+    """A spaCy model as it is published. Nothing in it is installed or run."""
+    try:
+        with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as folder:
+            archive.extractall(folder, [name for name in archive.namelist() if "/vocab/" in name])
+            return _from_spacy(Path(folder))
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{wheel} is not a whole wheel ({error}). Delete it, and fetch it again.") from error
 
 
 def _from_spacy(folder: Path) -> Vectors:
     tables = sorted(folder.glob("**/key2row"))
     if len(tables) != 1:
         raise InputError(f"{folder} holds {len(tables)} spaCy vector tables. Name the folder of one model.")
-    try:
-        from spacy.vocab import Vocab
-    except ImportError as error:
-        raise InputError('Reading spaCy vectors needs spaCy. In the checkout: pip install ".[spacy]"') from error
+    from spacy.vocab import Vocab
+
     vocab = Vocab().from_disk(tables[0].parent)
+    if vocab.vectors.mode == "floret":
+        raise InputError(f"{folder} holds floret vectors, {_NO_WORDS}")
     row_of = {vocab.strings[key]: row for key, row in vocab.vectors.key2row.items() if key in vocab.strings}
     # spaCy lists words by frequency, but its rows can be in any order.
     return Vectors.in_word_order(row_of, np.asarray(vocab.vectors.data))

@@ -1,7 +1,7 @@
 """A table of word vectors, and the folder that it is saved as."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.manifest import FolderFormat
 
-VECTORS_FORMAT = FolderFormat("vector table", version=1)
+VECTORS_FORMAT = FolderFormat("vector table", version=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,8 @@ class Vectors:
     rows: np.ndarray
     matrix: np.ndarray
     ngrams: Ngrams | None = None
+    is_8_bit: bool = False
+    """Whether `matrix` is saved as one byte a value, with a scale for each row."""
 
     @classmethod
     def in_word_order(cls, row_of: dict[str, int], matrix: np.ndarray, ngrams: Ngrams | None = None) -> "Vectors":
@@ -77,32 +79,59 @@ class Vectors:
         if not rows or rows >= len(self.matrix):
             return self
         kept = np.flatnonzero(self.rows < rows)
-        return Vectors([self.words[index] for index in kept.tolist()], self.rows[kept], self.matrix[:rows], self.ngrams)
+        words = [self.words[index] for index in kept.tolist()]
+        return replace(self, words=words, rows=self.rows[kept], matrix=self.matrix[:rows])
+
+    def only(self, words: Collection[str]) -> "Vectors":
+        """The table of just these words, in the order that they had, and the rows that they use."""
+        wanted = set(words)
+        kept = {word: row for word, row in self.row_of.items() if word in wanted}
+        return replace(Vectors.in_word_order(kept, self.matrix, self.ngrams), is_8_bit=self.is_8_bit)
+
+    def in_8_bits(self) -> "Vectors":
+        """The table with its values rounded, so that it takes a quarter of the room when saved."""
+        steps, scales = _as_bytes(self.matrix)
+        return replace(self, matrix=steps * scales, is_8_bit=True)
 
     def mapped(self, affine: Callable[[np.ndarray], np.ndarray]) -> "Vectors":
         """Move every vector. An affine map commutes with averaging, so n-grams stay right."""
         ngrams = self.ngrams and replace(self.ngrams, buckets=affine(self.ngrams.buckets).astype(np.float32))
-        return replace(self, matrix=affine(self.matrix).astype(np.float32), ngrams=ngrams)
+        return replace(self, matrix=affine(self.matrix).astype(np.float32), ngrams=ngrams, is_8_bit=False)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         lengths = self.ngrams and [self.ngrams.shortest, self.ngrams.longest]
-        with VECTORS_FORMAT.writing(path, {"ngram_lengths": lengths}, force=force) as folder:
+        with VECTORS_FORMAT.writing(path, {"ngram_lengths": lengths, "is_8_bit": self.is_8_bit}, force=force) as folder:
             (folder / "words.json").write_text(json.dumps(list(self.words)), encoding="utf-8")
             np.save(folder / "rows.npy", self.rows.astype(np.int32))
-            np.save(folder / "matrix.npy", self.matrix)
+            if self.is_8_bit:
+                for name, array in zip(("matrix.npy", "scales.npy"), _as_bytes(self.matrix)):
+                    np.save(folder / name, array)
+            else:
+                np.save(folder / "matrix.npy", self.matrix)
             if self.ngrams is not None:
                 np.save(folder / "ngrams.npy", self.ngrams.buckets)
 
 
 def open_table(folder: Path) -> Vectors:
     """Open a saved table. Its matrices are mapped, so processes share them and only used rows are read."""
-    lengths = VECTORS_FORMAT.read(folder)["ngram_lengths"]
-    return Vectors(
-        json.loads((folder / "words.json").read_bytes()),
-        np.load(folder / "rows.npy"),
-        np.load(folder / "matrix.npy", mmap_mode="r"),
-        lengths and Ngrams(np.load(folder / "ngrams.npy", mmap_mode="r"), *lengths),
-    )
+    with VECTORS_FORMAT.opening(folder) as saved:
+        lengths, is_8_bit = saved.manifest["ngram_lengths"], saved.manifest.get("is_8_bit", False)
+        words = json.loads(saved.file("words.json").read_bytes())
+        rows, matrix = (np.load(saved.file(name), mmap_mode="r") for name in ("rows.npy", "matrix.npy"))
+        if not matrix.size or rows.shape != (len(words),) or rows.max(initial=0) >= len(matrix):
+            raise ValueError("its words and rows do not match")
+        if is_8_bit:
+            matrix = matrix * np.load(saved.file("scales.npy"), mmap_mode="r").reshape(len(matrix), 1)
+        ngrams = lengths and Ngrams(np.load(saved.file("ngrams.npy"), mmap_mode="r"), *lengths)
+        return Vectors(words, np.array(rows), matrix, ngrams, is_8_bit)
+
+
+def _as_bytes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row in steps of a scale of its own. A scale has few digits, so rounding again changes nothing."""
+    reach = np.maximum(np.abs(matrix).max(axis=1, keepdims=True), 1e-12)
+    fraction, exponent = np.frexp(reach / 127)
+    scales = np.ldexp(np.round(fraction * 4096) / 4096, exponent).astype(np.float32)
+    return np.rint(matrix / scales).astype(np.int8), scales
 
 
 def unit_length(matrix: np.ndarray) -> np.ndarray:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
 from csw_ner.progress import progress_bar
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
-from csw_ner.text.tokenizer import tokenize
+from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
 from csw_ner.vectors.loading import from_gensim
 from csw_ner.vectors.table import Vectors
 
@@ -19,9 +19,7 @@ class _TokenizedLines:
     encoding: str
 
     def __iter__(self) -> Iterator[list[str]]:
-        for path in self.paths:
-            for _, line in read_lines(path, self.encoding):
-                yield [token.text for token in tokenize(line)]
+        return (list(sentence.tokens) for sentence in read_unlabelled(self.paths, "tweet", self.encoding))
 
 
 def train_vectors(
@@ -35,7 +33,7 @@ def train_vectors(
     seed: int = 0,
     encoding: str = DEFAULT_ENCODING,
 ) -> Vectors:
-    """Train skip-gram FastText on files with a text on each line. Only one worker gives a repeatable result.
+    """Train skip-gram FastText on files of texts, or on the tokens of corpora. One worker gives a repeatable result.
 
     fastText's own two million buckets would take 2.4 GB at width 300, hence the smaller default.
     """

@@ -7,6 +7,7 @@ import typer
 
 import csw_ner
 from csw_ner.cli import app
+from csw_ner.display.mistakes import mistakes_page
 from csw_ner.display.tagged import as_conll, as_html
 
 
@@ -139,3 +140,34 @@ def test_tag_keeps_a_rows_fields_and_writes_what_train_reads(command, gated, gat
     (expected,) = gated.tag(["Hola,\nvamos a Madrid"])
     assert json.loads(written) == {"id": "7", "tweet": expected.text, "input_entities": "mine", **expected.to_dict()}
     assert csw_ner.read_corpus(file_of(written)) == [csw_ner.Sentence(expected.tokens, expected.tags)]
+
+
+def test_terminal_escapes_in_a_file_are_spelled_out(command, file_of):
+    corpus = file_of("a\tB-X\x1b[2J\x9b\n")
+    outputs = [command("check", corpus), command("check", corpus, "--json"), command("score", corpus, corpus)]
+    outputs.append(command("check", file_of("a\tB-\x1bx\nb\tB-\x1bX\n", "other"), status=2))
+    assert all("1b" in done.stdout + done.stderr for done in outputs)
+    assert not any(mark in done.stdout + done.stderr for done in outputs for mark in "\x1b\x9b")
+
+
+def test_half_an_emoji_is_tagged_and_comes_back_as_it_was(command, gated, gated_path, moe, file_of):
+    row = {"text": "en Madrid \ud83d", "bio": "\ude00"}
+    answer = json.loads(command("tag", gated_path, file_of(json.dumps(row), "a.jsonl")).stdout)
+    assert {key: answer[key] for key in row} == row
+    assert moe.tag([row["text"]])[0].tokens[-1] == "\ud83d"
+
+
+def test_every_command_takes_threads():
+    def commands(group):
+        for command in group.commands.values():
+            yield from commands(command) if hasattr(command, "commands") else [command]
+
+    lacking = [c.name for c in commands(typer.main.get_command(app)) if "threads" not in [p.name for p in c.params]]
+    assert lacking == []
+
+
+def test_the_report_does_not_grow_with_the_square_of_the_types():
+    gold, predicted = ([csw_ner.Sentence(["a"], [f"B-T{n + shift}"]) for n in range(2000)] for shift in (0, 1))
+    page = mistakes_page(gold, predicted, title="many")
+    assert page.count("<td") < 30 * 2000
+    assert "the 30 types with the most mistakes" in page

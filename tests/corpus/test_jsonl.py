@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
-from csw_ner import InputError, Sentence, read_corpus
-from csw_ner.corpus.texts import read_texts
+from csw_ner import InputError, Sentence, read_corpus, train_vectors
+from csw_ner.corpus.texts import read_texts, read_unlabelled
 
+CASES = Path(__file__).parents[1] / "fixtures/cases"
 EXPECTED = [Sentence(["😍", "Ana", "Paz", "!"], ["O", "B-PER", "I-PER", "O"])]
 
 
@@ -30,14 +32,11 @@ def test_a_span_that_cuts_a_token_is_reported(file_of, caplog):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('{"tokens": ["a"], "ner_tags": [0]}', "map them to names"),
+        ('{"tokens": ["a"], "ner_tags": [0]}', "'0' is not a tag"),
         ('{"tokens": ["a"], "ner_tags": []}', "1 tokens but 0 tags"),
         ('{"tokens": ["a"], "ner_tags": ["B"]}', "not a tag"),
         ('{"tokens": ["a"]}', "no labels, unlike line 1"),
-        ('{"text": "ab", "entities": [[0, 3, "X"]]}', "hold no word"),
-        ('{"text": "ab", "entities": [[0, 1, "X"], [1, 2, "Y"]]}', "shares the token 'ab'"),
-        ('{"text": "😍 ab c", "entities": [{"start": 3, "end": 5, "label": "X", "text": "ab"}]}', "count characters"),
-        ('{"text": "\\ud83d"}', "surrogate"),
+        ('{"tokens": ["\\ud83d"], "ner_tags": ["O"]}', "surrogate"),
         ('{"text": "a"', "one JSON object"),
     ],
 )
@@ -47,8 +46,22 @@ def test_a_faulty_line_is_named(file_of, line, message):
 
 
 @pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"text": "ab", "entities": [[0, 3, "X"]]}', "hold no word"),
+        ('{"text": "😍 ab c", "entities": [{"start": 3, "end": 5, "label": "X", "text": "ab"}]}', "count characters"),
+        ('{"text": "ab c", "entities": [{"start": 0, "end": 1, "label": "X", "text": "ab"}]}', "leave out the end"),
+        ('{"tokens": ["a"], "entities": [{"start": 0, "end": 1, "type": "X"}]}', "need a field 'text'"),
+    ],
+)
+def test_a_faulty_span_is_named(file_of, line, message):
+    with pytest.raises(InputError, match=f"line 2.*{message}"):
+        read_corpus(file_of(f'{{"text": "a", "entities": [[0, 1, "X"]]}}\n{line}\n'))
+
+
+@pytest.mark.parametrize(
     "content",
-    [json.dumps([{"tokens": ["a"]}], indent=2), json.dumps({"tokens": ["a"]}, indent=2), '// a\n{"tokens": ["a"]}'],
+    [json.dumps({"tokens": ["a"]}, indent=2), '// a\n{"tokens": ["a"]}'],
 )
 def test_other_json_is_not_read_as_columns(file_of, content):
     with pytest.raises(InputError, match="line 1: expected one JSON object on each line"):
@@ -88,3 +101,30 @@ def test_a_cell_may_span_lines_and_a_table_may_lack_a_heading(file_of):
 def test_a_faulty_table_is_named(file_of, name, content, message):
     with pytest.raises(InputError, match=message):
         list(read_texts(file_of(content, name)))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("texts-empty-row.csv", ["hola", "", "Madrid"]),
+        ("texts-cut-emoji.jsonl", ["ok", "hola"]),
+    ],
+)
+def test_every_row_gives_a_text(name, expected):
+    assert [record.text for record in read_texts(CASES / name)] == expected
+
+
+def test_a_doubtful_separator_is_settled_by_the_other_rows_or_by_the_user(file_of):
+    with pytest.raises(InputError, match="--separator ';'"):
+        list(read_texts(CASES / "texts-semicolons.csv", column="2"))
+    assert next(read_texts(CASES / "texts-semicolons.csv", column="2", separator=";")).text == "hola, que, tal"
+    assert next(read_texts(file_of("1;hola, que, tal\n2;adiós\n"), column="2")).text == "hola, que, tal"
+    assert next(read_texts(file_of("a, b, c;text\n1;hola\n", "a.csv"))).text == "hola"
+
+
+def test_a_corpus_gives_its_words_and_not_its_tags_whatever_its_suffix(file_of, caplog):
+    corpus = file_of("a\tO\nLima\tB-LOC\n\nno\tO\n")
+    assert [sentence.tokens for sentence in read_unlabelled([corpus], "tweet")] == [("a", "Lima"), ("no",)]
+    assert set(train_vectors([corpus], width=2, min_count=1, buckets=5, epochs=1).words) == {"a", "Lima", "no"}
+    list(read_texts(corpus))
+    assert "csw-ner submit" in caplog.text

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from csw_ner import InputError, Sentence, Span, read_corpus, write_corpus
 from csw_ner.corpus.alignment import read_predictions
+from csw_ner.corpus.layouts.base import ReadOptions
 
 CLEAN = "Vamos\tO\nNueva\tB-LOC\nYork\tI-LOC\n\nhola\tO\nAna\tB-PER\n"
 EXPECTED = [Sentence(["Vamos", "Nueva", "York"], ["O", "B-LOC", "I-LOC"]), Sentence(["hola", "Ana"], ["O", "B-PER"])]
@@ -95,13 +96,16 @@ def test_unlabelled_files_have_no_tags(file_of):
         assert read_corpus(file_of(content)) == [Sentence(sentence.tokens) for sentence in EXPECTED]
 
 
-def test_calcs_offsets_are_joined_to_the_text_or_refused(file_of):
+def test_calcs_offsets_are_joined_to_the_text_or_refused(file_of, caplog, command):
     offsets = file_of(without_column(CALCS, 4))
     assert read_corpus(offsets, text=file_of("7\t1\tVamos Nueva York\n8\t1\thola Ana\n", "text")) == EXPECTED
     with pytest.raises(InputError, match="--text"):
         read_corpus(offsets)
-    with pytest.raises(InputError, match="line 4: tweet 8 is not in"):
-        read_corpus(offsets, text=file_of("7\t1\tVamos Nueva York\n", "text"))
+    one_deleted = file_of("7\t1\tVamos Nueva York\n8\t1\tNot Found\n", "text")
+    assert read_corpus(offsets, text=one_deleted) == EXPECTED[:1]
+    assert "1 tweets that are not in" in caplog.text
+    refusal = command("submit", "model", offsets, "--text", one_deleted, "--out", "out", status=2).stderr
+    assert "line 4: a submission must answer every row" in refusal
     with pytest.raises(InputError, match="line 3: offsets 12 to 15"):
         read_corpus(offsets, text=file_of("7\t1\tVamos Nueva Y\n", "text"))
 
@@ -126,7 +130,7 @@ def test_options_settle_what_is_ambiguous(file_of):
         ("a\tNONE\nb\tNONE\nc\tB-PER\n", "line 1: 'NONE'.*--outside NONE"),
         ("a\tO\nb\tO\nc\tB-PER\nd\tPER\n", "line 4: 'PER' is not a tag"),
         ("a\tB-PER\nb\tI-per\n", "line 2.*only in letter case"),
-        ("a\tO\n\tO\nb\tO\n", "line 2: the token is empty"),
+        ("word,tag\na,O\nb,\nc,B-X\n", "line 3: '' is not a tag"),
         ("O\nB-PER\n", "labels but no tokens"),
         ("a\tO\n" * 10_001, "line 1: a sentence of 10,001 tokens"),
         ("a" * 5001 + "\tO\n", "line 1: a token of 5,001"),
@@ -149,4 +153,4 @@ def test_bad_files_get_a_message_with_the_cause(file_of, content, message):
 )
 def test_predictions_that_do_not_line_up_are_refused_at_the_first_departure(file_of, content, message):
     with pytest.raises(InputError, match=message):
-        read_predictions(file_of(content), EXPECTED, "utf-8", "O")
+        read_predictions(file_of(content), EXPECTED, ReadOptions())

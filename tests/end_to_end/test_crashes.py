@@ -110,3 +110,16 @@ def test_a_search_keeps_its_trials(command, sample, tmp_path):
     command(*search("broken", 2))
     assert trials("broken") == trials("unbroken")
     assert (tmp_path / "broken/best.toml").read_text() == (tmp_path / "unbroken/best.toml").read_text()
+
+
+@pytest.mark.skipif(
+    subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode != 0, reason="cannot mount here"
+)
+def test_a_real_mount_point_takes_a_model_twice(sample, tmp_path):
+    for name in ("host", "volume"):
+        (tmp_path / name).mkdir()
+    train = f"{sys.executable} -m csw_ner train small --train {sample}/dev.conll --set members.epochs=1 --out volume"
+    script = f"mount --bind host volume && {train} && {train} --seed 1 --force"
+    subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, check=True)
+    assert sorted(path.name for path in (tmp_path / "host").iterdir()) == ["gazetteer", "manifest.json", "member-0"]
+    assert json.loads((tmp_path / "host/manifest.json").read_bytes())["recipe"]["seed"] == 1

@@ -1,6 +1,6 @@
 """Every command and Python example in the manual runs, on the sample and with tiny stand-ins for the downloads."""
 
-import bz2
+import gzip
 import json
 import re
 import shlex
@@ -48,7 +48,7 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
         Path(name).write_text(content, encoding="utf-8")
     claim = {"mainsnak": {"datavalue": {"value": {"id": "Q5"}}}}
     person = {"id": "Q1", "labels": {"es": {"value": "Ana"}}, "claims": {"P31": [claim]}}
-    Path("latest-all.json.bz2").write_bytes(bz2.compress(f"[\n{json.dumps(person)}\n]\n".encode()))
+    Path("latest-all.json.gz").write_bytes(gzip.compress(f"[\n{json.dumps(person)}\n]\n".encode()))
 
     tiny = {"members.encoder": encoder, "members.stage_one_epochs": 0}
     recipes = {name: csw_ner.load_recipe(name, tiny) for name in ("xlmr", "gazetteer-moe")}

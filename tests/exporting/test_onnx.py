@@ -104,7 +104,7 @@ def test_one_huge_row_does_not_blur_the_others_and_extreme_values_do_not_overflo
     kernel, rows = rng.choice([-1, 1], (64, 8)).astype(np.float32), rng.normal(size=(4, 64)).astype(np.float32)
     rows[0] = 1000 * kernel[:, 0]
     graph = Graph(quantized({"layer_0/inner/kernel": kernel}), {"rows": rows})
-    weights = graph.weight("layer_0/inner/kernel", 64, 8), graph.weight("layer_0/inner/kernel_scale", 1, 8)
+    weights = graph.weight("layer_0/inner/kernel", 64, 8), graph.weight("layer_0/inner/kernel_scale", 1, 8).reshape(-1)
     graph.finish({"product": int8_product(graph.input("rows"), *weights)})
     np.testing.assert_allclose(Session(graph).run({"rows": rows}, None)["product"], rows @ kernel, atol=0.2, rtol=1e-4)
 

@@ -1,3 +1,7 @@
+import pickle
+import shutil
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +10,8 @@ from csw_ner import Gazetteer, InputError, load_gazetteer
 from csw_ner.corpus.labels import Labels
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Match
-from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, TWITTER_LEXICONS, load_lexicons
+from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, TWITTER_LEXICONS, celebrity_handles, load_lexicons
+from csw_ner.gazetteer.lists import read_names
 from csw_ner.storage.catalogue import catalogue
 
 
@@ -103,3 +108,25 @@ def test_the_papers_lists_give_nineteen_bits(tmp_path, file_of):
     assert len(Labels(gazetteer.types)) == 19
     found = [gazetteer.types_of([word]) for word in ("García", "@Ana", "miercoles", "venues", "nombre")]
     assert found == [("PER",), ("PER",), ("TIME",), ("LOC",), ()]
+
+
+def test_a_spreadsheets_quotes_and_a_heading_in_another_language_are_no_part_of_a_list(file_of, caplog):
+    cases = Path(__file__).parents[1] / "fixtures/cases"
+    quoted = [name.text for name in read_names(cases / "names-quoted.txt")]
+    assert quoted == ["Washington, D.C.", 'Dwayne "The Rock" Johnson', "Madrid"]
+    assert [name[:2] for name in read_names(cases / "names-heading.csv")] == [("Madrid", "LOC")]
+    assert not caplog.text
+    assert [name[:2] for name in read_names(file_of("isim;tür\nMadrid;LOC\n"))] == [("Madrid", "LOC")]
+    assert "1 row was set aside as a heading" in caplog.text
+
+
+def test_the_handles_are_found_under_the_gists_heading(file_of):
+    names = celebrity_handles(file_of('name,twitter\n"Ana, A.",ana\n'))
+    assert [name.text for name in names] == ["@ana"]
+
+
+def test_an_index_opens_at_a_path_with_an_accent_and_outlives_its_folder_when_pickled(tmp_path):
+    Gazetteer([("Lima", "LOC")]).save(tmp_path / "índice")
+    packed = pickle.dumps(Gazetteer.open(tmp_path / "índice"))
+    shutil.rmtree(tmp_path / "índice")
+    assert pickle.loads(packed).types_of(["lima"]) == ("LOC",)

@@ -52,3 +52,17 @@ def test_a_type_map_of_ones_own(file_of):
 def test_a_dump_cut_short_is_refused(file_of, name, content):
     with pytest.raises(InputError, match=name):
         build_gazetteer(file_of(content, name))
+
+
+def test_a_drink_is_named_as_a_subclass_but_a_kind_of_city_is_not(file_of, monkeypatch, caplog):
+    monkeypatch.setattr("csw_ner.gazetteer.wikidata._SECONDS_BETWEEN_REPORTS", 0)
+    caplog.set_level("INFO")
+    items = [
+        item(10, {"en": ["Inca Kola"]}, subclass_of=[11]),
+        item(11, {}, subclass_of=[40050]),
+        item(40050, {"en": ["drink"]}, subclass_of=[2095]),
+        item(12, {"en": ["port city"]}, subclass_of=[515]),
+    ]
+    gazetteer = build_gazetteer(file_of("\n".join(map(json.dumps, items)), "dump.jsonl"))
+    assert (gazetteer.types_of(["Inca Kola"]), len(gazetteer)) == (("PROD",), 1)
+    assert "100.0% read, about 0.0 hours to go" in caplog.text

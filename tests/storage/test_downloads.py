@@ -13,6 +13,8 @@ CONTENT = bytes(range(256)) * 1000
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
+        if server.content is None:
+            return self.send_error(404)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.serves_ranges else 0
         server.requests.append((self.path, start))
         self.send_response(206 if start else 200)
@@ -30,7 +32,7 @@ def server(monkeypatch, tmp_path):
     server.content, server.cut, server.serves_ranges, server.requests = CONTENT, None, True, []
     server.url = f"http://127.0.0.1:{server.server_port}"
     entry = {"url": server.url, "files": {"list.txt": hashlib.sha256(CONTENT).hexdigest()}}
-    monkeypatch.setattr(catalogue, "catalogue", lambda: {"names": entry})
+    monkeypatch.setitem(catalogue.catalogue(), "names", entry)
     monkeypatch.setenv("CSW_NER_CACHE", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -62,3 +64,10 @@ def test_a_wrong_checksum_keeps_nothing(server, tmp_path):
     with pytest.raises(InputError, match="SHA-256"):
         fetch("names")
     assert not list((tmp_path / "names").iterdir())
+
+
+def test_a_missing_file_points_to_a_mirror_and_not_to_resuming(server):
+    server.content = None
+    with pytest.raises(InputError, match=r"404.*--mirror URL, or train with a local copy") as refusal:
+        fetch("names")
+    assert "resume" not in str(refusal.value)

@@ -1,12 +1,20 @@
 import errno
 import json
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+import csw_ner
 from csw_ner import InputError
+from csw_ner.search import open_search
+from csw_ner.storage import atomic
 from csw_ner.storage.atomic import atomic_file, write_text
 from csw_ner.storage.cache import cached
 from csw_ner.storage.hashing import hash_value
+from csw_ner.storage.lines import read_toml
 from csw_ner.storage.manifest import FolderFormat
 
 FORMAT = FolderFormat("thing", version=1)
@@ -65,3 +73,98 @@ def test_cached_work_is_done_once_and_again_if_damaged():
     (written[0] / "file").write_text("damaged")
     get("a")
     assert written[2] == written[0]
+
+
+def test_a_cached_file_that_is_damaged_in_the_middle_is_made_again(caplog):
+    def get():
+        return cached("text", 1, lambda entry: write_text(entry, "right"), lambda entry: (entry, entry.read_text()))
+
+    get()[0].write_text("ri\0\0t")
+    assert get()[1] == "right"
+    assert "damaged" in caplog.text
+
+
+def test_a_cache_that_cannot_be_written_to_is_named_and_stops_nothing(file_of, monkeypatch, caplog):
+    monkeypatch.setenv("CSW_NER_CACHE", str(file_of("not a folder")))
+    assert cached("text", 2, lambda entry: write_text(entry, "right"), Path.read_text) == "right"
+    assert "CSW_NER_CACHE" in caplog.text
+
+
+@pytest.mark.parametrize("renames_before_the_kill", [0, 1, 2, 3, 4, 5])
+def test_a_mount_point_is_filled_from_inside_and_a_kill_leaves_the_old_or_the_new(
+    tmp_path, monkeypatch, renames_before_the_kill
+):
+    volume = tmp_path / "volume"
+    (volume / "lost+found").mkdir(parents=True)
+    monkeypatch.setattr(os.path, "ismount", lambda path: path == volume)
+    save(volume, "old")
+    renamed, rename = [], Path.rename
+
+    def dying(source, target):
+        if source.exists() and len(renamed) == renames_before_the_kill:
+            raise KeyboardInterrupt
+        renamed.append(rename(source, target))
+
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(Path, "rename", dying)
+        patch.setattr(atomic, "_clear", lambda *_: None)
+        save(volume, "new", force=True)
+    FORMAT.check_target(volume, force=True)
+    FORMAT.read(volume)
+    assert (volume / "file").read_text() == ("old" if renames_before_the_kill < 3 else "new")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "lost+found", "manifest.json", "volume"]
+
+
+@pytest.fixture
+def released(tmp_path):
+    return Path(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1", tmp_path / "released"))
+
+
+def reseal(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    del manifest["checksum"]
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps({**manifest, "checksum": hash_value(manifest)}))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest["recipe"].update(colour=1), "unknown recipe key 'colour'"),
+        (lambda manifest: manifest.pop("labels"), "lacks the key 'labels'"),
+        (lambda manifest: manifest.update(files=[]), "damaged"),
+        (lambda manifest: manifest["files"].pop("member-0/weights.safetensors"), "does not list member-0/weights"),
+        (lambda manifest: manifest["files"].pop("crf.safetensors"), "does not list crf"),
+        (lambda manifest: manifest["files"].pop("vectors/manifest.json"), "does not list vectors/"),
+        (lambda manifest: manifest["recipe"]["members"][0].update(dense_units=10**9), "members of unlike widths"),
+        (lambda manifest: manifest["recipe"]["members"][0].update(lstm_units=10**9), "has the shape"),
+        (lambda manifest: manifest.update(labels=["O", *map(str, range(80_000))]), "40,000 entity types"),
+    ],
+    ids=range(9),
+)
+def test_a_manifest_that_makes_no_sense_is_refused(released, change, message):
+    reseal(released / "gated", change)
+    with pytest.raises(InputError, match=message):
+        csw_ner.load(released / "gated")
+
+
+def test_a_search_with_an_unknown_key_is_refused(released):
+    reseal(released / "search", lambda manifest: manifest["setup"]["recipe"].update(colour=1))
+    with pytest.raises(InputError, match="unknown recipe key 'colour'"):
+        open_search(released / "search")
+
+
+def test_a_link_may_lead_to_a_folder_but_not_out_of_one(released, tmp_path):
+    (tmp_path / "link").symlink_to(released / "gated")
+    (released / "gated/notes.json").write_text("{}")
+    assert csw_ner.load(tmp_path / "link").labels[0] == "O"
+    (released / "gated/vectors").rename(tmp_path / "vectors")
+    (released / "gated/vectors").symlink_to(tmp_path / "vectors")
+    with pytest.raises(InputError, match="leads out of its folder"):
+        csw_ner.load(released / "gated")
+
+
+@pytest.mark.parametrize("content", ["a = " + "[" * 5000, "a" + ".a" * 500 + " = 1"], ids=["lists", "tables"])
+def test_deep_toml_is_refused(file_of, content):
+    with pytest.raises(InputError, match="nested past the limit"):
+        read_toml(file_of(content))

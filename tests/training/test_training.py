@@ -7,6 +7,11 @@ import pytest
 import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.corpus.labels import Labels
+from csw_ner.features.gated import GatedFeaturizer
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.moe import MoeFeaturizer
+from csw_ner.features.resources import Resources
+from csw_ner.recipes.members import GatedConfig, MoeConfig
 from csw_ner.storage.arrays import load_arrays, save_arrays
 from csw_ner.training.job import Job
 
@@ -124,7 +129,7 @@ def test_divergence_is_an_error(train_set):
         (
             "calcs2018",
             [Sentence(["a"], ["B-X"])],
-            r"(?s)csw-ner vectors align.*csw-ner fetch ark-pos.*resources\.pos=PATH",
+            r"(?s)csw-ner fetch eng-spa-vectors.*csw-ner fetch ark-pos.*resources\.pos=PATH",
         ),
     ],
 )
@@ -144,15 +149,43 @@ def test_a_lower_case_corpus_gives_a_model_that_lowers_its_input(train_set):
     assert casings == ["keep", "lower"]
 
 
-@pytest.mark.parametrize(("mode", "expected"), [("always", (1, 1)), ("training", (1, 2)), ("never", (2, 2))])
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("auto", (2, 2)), ("always", (1, 1)), ("training", (1, 2)), ("never", (2, 2))]
+)
 def test_replacements_are_switched_as_in_table_1(mode, expected):
-    from csw_ner.features.gated import GatedFeaturizer
-    from csw_ner.features.inputs import Inputs
-    from csw_ner.features.resources import Resources
-    from csw_ner.recipes.members import GatedConfig
 
     inputs = Inputs([Sentence(["#uno", "#dos"], ["O", "B-X"])], Resources(csw_ner.Gazetteer()))
     featurizer = GatedFeaturizer.fit(GatedConfig(normalize=mode), Labels(["X"]), inputs)
     assert (
         tuple(len(np.unique(featurizer.encode(inputs, labels).forms)) for labels in (Labels(["X"]), None)) == expected
     )
+
+
+@pytest.mark.parametrize(("names", "replaced"), [(["#Lima"] * 2, False), (["#Lima"] + ["Lima"] * 200, True)])
+def test_a_kind_of_token_is_replaced_only_if_names_next_to_never_hold_it(names, replaced, encoder, caplog):
+    train = [Sentence([name, name.replace("#", "@"), "7"], ["B-X", "I-X", "O"]) for name in names]
+    inputs, labels = Inputs(train, Resources(csw_ner.Gazetteer())), Labels(["X"])
+    texts = Inputs([Sentence(["#uno", "#dos", "1", "2"]), Sentence(["@uno"]), Sentence(["@dos"])], inputs.resources)
+    forms = GatedFeaturizer.fit(csw_ner.load_recipe("small").members[0], labels, inputs).encode(texts).forms
+    assert (forms[0] == forms[1], forms[2] == forms[3]) == (replaced, True)
+    windows = (
+        MoeFeaturizer.fit(MoeConfig(encoder=str(encoder), placeholders=True), labels, inputs).encode(texts).windows
+    )
+    assert np.array_equal(windows[1].ids, windows[2].ids) == replaced
+
+    Job.check("small", train, None, {"members.normalize": "always"}, None)
+    assert ("2 of the 2 training entities hold a hashtag" in caplog.text) != replaced
+
+
+def test_a_damaged_checkpoint_is_not_resumed_from_and_a_second_run_is_refused_at_once(train_set, tmp_path, caplog):
+    def train(on_epoch):
+        return csw_ner.train("small", train_set[:20], overrides=TINY, out=tmp_path / "model", on_epoch=on_epoch)
+
+    with pytest.raises(InputError, match="Another run is training"):
+        train(lambda _epoch: train(kill_after(1)))
+    (checkpoint,) = tmp_path.rglob("*.safetensors")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-3000] + bytes(3000))
+    epochs = []
+    train(epochs.append)
+    assert [epoch.number for epoch in epochs] == [1, 2, 3]
+    assert "is damaged" in caplog.text

@@ -1,5 +1,6 @@
 import gzip
 import runpy
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from gensim.models.fasttext import save_facebook_model
 from scipy.stats import ortho_group
 from sklearn.decomposition import PCA
 
+import csw_ner
 from csw_ner import InputError, Vectors, align_vectors, load_vectors, reduce_vectors, train_vectors
 from csw_ner.vectors.alignment import join_vectors
 
@@ -119,3 +121,29 @@ def test_the_script_for_the_papers_two_files(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.argv", ["paper.py", "twitter.bin", "table", "--spanish", "es.vec"])
     runpy.run_path(str(Path(__file__).parents[2] / "embeddings/paper.py"))
     assert load_vectors("table").lookup(["es.vec", "twitter.bin"]).astype(bool).sum(axis=1).tolist() == [12, 12]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("wiki.vec.zip", b"PK\x03\x04\x14\x00", "zip archive.*Unpack"),
+        ("vectors.txt", b"2 3 4 5 2 2166136261 < >\n0 1 2 3\n", "floret"),
+        ("lid.bin", struct.pack("<10i", 793712314, 12, 16, 5, 5, 1, 5, 1, 3, 3), "supervised"),
+        ("words.kv", b"\x80\x04\x95", "a pickle"),
+    ],
+)
+def test_other_kinds_of_vectors_are_named(file_of, name, content, message):
+    with pytest.raises(InputError, match=message):
+        csw_ner.load_vectors(file_of(content, name))
+
+
+def test_a_table_in_8_bits_is_small_and_close_and_survives_being_saved_again(tmp_path):
+    matrix = np.random.default_rng(0).normal(size=(300, 64)).astype(np.float32)
+    table = (
+        csw_ner.Vectors(list(map(str, range(300))), np.arange(300), matrix).only(map(str, range(100, 300))).in_8_bits()
+    )
+    table.save(tmp_path / "once")
+    csw_ner.load_vectors(tmp_path / "once").save(tmp_path / "twice")
+    assert (tmp_path / "twice/matrix.npy").stat().st_size < 200 * 65
+    np.testing.assert_array_equal(csw_ner.load_vectors(tmp_path / "twice").matrix, table.matrix)
+    np.testing.assert_allclose(table.lookup(["100", "99"]), [matrix[100], np.zeros(64)], atol=0.02)

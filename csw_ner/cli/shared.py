@@ -1,0 +1,64 @@
+"""Groups of options that many commands take. Typer has no such groups, so a decorator adds each to the signature."""
+
+import inspect
+import os
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+import csw_ner
+from csw_ner.cli import options
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.storage.lines import DEFAULT_ENCODING
+
+Command = Callable[..., None]
+
+
+def _reading(
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    columns: Annotated[
+        str | None, Option(help="The corpus's columns, as in token,lang,pos,label. _ skips one.")
+    ] = None,
+    outside: Annotated[str, Option(help="The label of words outside every entity.")] = "O",
+    text: Annotated[
+        Path | None, Option(metavar="FILE", help="The tweets (id, user, text) for a CALCS file of offsets.")
+    ] = None,
+    field: Annotated[str | None, Option(help="The JSON field, or CoNLL-U key, that holds the labels.")] = None,
+    tag_names: Annotated[str | None, Option(help="The tags that 0, 1, 2 stand for, as in O,B-PER,I-PER.")] = None,
+    offsets: Annotated[Literal["characters", "utf16"] | None, Option(help="What the offsets of spans count.")] = None,
+) -> ReadOptions:
+    return ReadOptions(encoding, columns, outside, text, field, tag_names, offsets)
+
+
+def _threads(threads: options.Threads = None) -> None:
+    if threads is not None:
+        os.environ["OMP_NUM_THREADS"] = str(threads)  # for the libraries that are loaded later, such as torch
+        csw_ner.configure(threads=threads)
+
+
+def reads_corpora(command: Command) -> Command:
+    """The options that describe a corpus reach the command as one argument, `reading`."""
+    return _with_group(command, _reading, "reading")
+
+
+def computes(command: Command) -> Command:
+    """`--threads`, for a command that has no other choice to make about how it runs."""
+    return _with_group(command, _threads, None)
+
+
+def _with_group(command: Command, group: Callable[..., Any], argument: str | None) -> Command:
+    added = inspect.signature(group).parameters
+    kept = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != argument]
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in [*kept, *added.values()]]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        value = group(**{name: given.pop(name) for name in added})
+        command(**given, **({argument: value} if argument else {}))
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,59 @@
+"""The objects of a JSON file: one on each line, or all in one array."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from csw_ner.errors import InputError
+from csw_ner.storage.lines import Line, StrPath
+
+JsonRow = tuple[int, dict[str, Any]]
+"""An object, and the line on which it starts."""
+
+_OPENING = re.compile(r'^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', re.MULTILINE)
+_BETWEEN = re.compile(r"\s*(,\s*)?")
+
+
+def is_json(lines: Iterable[Line]) -> bool:
+    """Indented JSON counts, and so does JSON under a stray line: they are refused as that, not read as columns."""
+    return _OPENING.search("\n".join(islice((line[:10_000] for _, line in lines if line.strip()), 3))) is not None
+
+
+def parse_rows(lines: Sequence[Line], path: StrPath) -> list[JsonRow]:
+    is_array = next((line for _, line in lines if line.strip()), "").lstrip().startswith("[")
+    return list(_parse_array(lines, path) if is_array else parse_objects(lines, path))
+
+
+def parse_objects(lines: Iterable[Line], path: StrPath) -> Iterator[JsonRow]:
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            fields = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}, line {number}: expected one JSON object on each line ({error}).") from error
+        if not isinstance(fields, dict):
+            raise InputError(f"{path}, line {number}: expected one JSON object on each line, not a list or a value.")
+        yield number, fields
+
+
+def _parse_array(lines: Sequence[Line], path: StrPath) -> Iterator[JsonRow]:
+    """An item at a time, so that each has its line."""
+    text = "\n".join(line for _, line in lines).rstrip()
+    decoder, position, counted, number = json.JSONDecoder(), text.index("[") + 1, 0, 1
+    while True:
+        between = _BETWEEN.match(text, position)
+        assert between, "the pattern matches nothing too"
+        position = between.end()
+        number, counted = number + text.count("\n", counted, position), position
+        if position == len(text) - 1 and text.endswith("]"):
+            return
+        try:
+            fields, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}, line {number}: expected a whole JSON array of objects ({error}).") from error
+        if not isinstance(fields, dict):
+            raise InputError(f"{path}, line {number}: expected a JSON array of objects, not of lists or values.")
+        yield number, fields

@@ -1,0 +1,142 @@
+"""From a text and its character spans to tokens and their tags."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from csw_ner.corpus.layouts.base import Offsets
+from csw_ner.corpus.tags import Span, tags_from_spans
+from csw_ner.errors import InputError
+from csw_ner.storage.remarks import Remarks
+from csw_ner.text.tokenizer import Token, tokenize
+
+_KEYS = {
+    "start": ("start", "start_offset", "startOffset", "start_char", "begin"),
+    "end": ("end", "end_offset", "endOffset", "end_char"),
+    "label": ("label", "labels", "type", "entity_group", "entity_type", "tag", "entity"),
+    "quoted": ("text",),
+}
+
+
+class CharacterSpan(NamedTuple):
+    start: int
+    end: int
+    label: str
+    quoted: str | None
+
+
+def looks_like_spans(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    if isinstance(first, dict):
+        return all(any(key in first for key in _KEYS[part]) for part in ("start", "label"))
+    return isinstance(first, list) and [type(part) for part in first[:3]] == [int, int, str]
+
+
+def parse_spans(entities: Any, line: int, remarks: Remarks) -> list[CharacterSpan]:
+    if not isinstance(entities, list):
+        raise InputError(f"{remarks.at(line)}: expected a list of entities, each with a start, an end and a label.")
+    spans = []
+    for entity in entities:
+        named = dict(zip(_KEYS, entity[:3])) if isinstance(entity, list) else entity if isinstance(entity, dict) else {}
+        start, end, label, quoted = (next((named[k] for k in keys if k in named), None) for keys in _KEYS.values())
+        label = label[0] if isinstance(label, list) and len(label) == 1 else label
+        if not (isinstance(start, int) and isinstance(end, int) and isinstance(label, str) and label.strip()):
+            raise InputError(f"{remarks.at(line)}: an entity needs a start, an end and one label, not {entity!r:.80}.")
+        if len(label.split()) > 1:
+            remarks.count("labels hold spaces, which became underscores", line, f"one is {label!r}")
+        spans.append(CharacterSpan(start, end, "_".join(label.split()), quoted if isinstance(quoted, str) else None))
+    return spans
+
+
+def check_units(rows: Sequence[tuple[int, str, list[CharacterSpan]]], remarks: Remarks) -> None:
+    """Tools written in JavaScript or Java count an emoji twice. Refuse to guess if the spans look like theirs."""
+    as_characters, as_units = 0, []
+    for line, text, spans in rows:
+        moved = [(span, other) for span, other in zip(spans, _from_utf16(text, spans)) if span != other]
+        tokens = tokenize(text) if moved else []
+        as_characters += sum(_fits(span, text, tokens) for span, _ in moved)
+        as_units += [(line, text, span, other) for span, other in moved if _fits(other, text, tokens)]
+    if len(as_units) > as_characters:
+        line, text, span, other = as_units[0]
+        raise InputError(
+            f"{remarks.at(line)}: the offsets {span.start} to {span.end} give {text[span.start : span.end]!r} if they "
+            f"count characters, and {text[other.start : other.end]!r} if they count UTF-16 units. "
+            "Say which with --offsets utf16 or --offsets characters."
+        )
+
+
+def tag_text(
+    text: str, spans: list[CharacterSpan], offsets: Offsets | None, line: int, remarks: Remarks
+) -> tuple[list[str], Sequence[str]]:
+    """The text is split as `tag` will split it, so a span that cuts a token has to give way."""
+    spans = _from_utf16(text, spans) if offsets == "utf16" else spans
+    spans = _outermost([_trimmed(span, text, remarks.at(line)) for span in spans], line, remarks)
+    tokens = _cut_between(tokenize(text), spans, line, remarks)
+    starts, ends = [token.start for token in tokens], [token.end for token in tokens]
+    found = []
+    for start, end, label, _ in spans:
+        first, after = bisect_right(ends, start), bisect_left(starts, end)
+        if starts[first] < start or ends[after - 1] > end:
+            example = f"{text[start:end]!r} became {text[starts[first] : ends[after - 1]]!r}"
+            remarks.count("spans cut a token, and were widened to whole tokens", line, example)
+        found.append(Span(first, after, label))
+    return [token.text for token in tokens], tags_from_spans(found, len(tokens))
+
+
+def _from_utf16(text: str, spans: list[CharacterSpan]) -> list[CharacterSpan]:
+    if not spans or max(text, default="") <= "\uffff":
+        return spans
+    units = accumulate((1 if character <= "\uffff" else 2 for character in text), initial=0)
+    places = {unit: place for place, unit in enumerate(units)}
+    return [span._replace(start=places.get(span.start, -1), end=places.get(span.end, -1)) for span in spans]
+
+
+def _fits(span: CharacterSpan, text: str, tokens: Sequence[Token]) -> bool:
+    if not 0 <= span.start < span.end <= len(text):
+        return False
+    if span.quoted is not None:
+        return text[span.start : span.end] == span.quoted
+    return any(token.start == span.start for token in tokens) and any(token.end == span.end for token in tokens)
+
+
+def _trimmed(span: CharacterSpan, text: str, where: str) -> CharacterSpan:
+    start, end, label, quoted = span
+    covered = text[start:end].replace("\u180e", " ")
+    if not (0 <= start < end <= len(text) and covered.strip()):
+        raise InputError(f"{where}: the offsets {start} to {end} hold no word of the text's {len(text)} characters.")
+    # Label Studio writes a line break in the quoted text as a backslash and an n.
+    if quoted is not None and text[start:end].strip() not in (quoted.strip(), quoted.replace("\\n", "\n").strip()):
+        raise InputError(
+            f"{where}: the offsets {start} to {end} give {text[start:end]!r}, not {quoted!r}. "
+            "They must count characters, and leave out the end."
+        )
+    start += len(covered) - len(covered.lstrip())
+    return CharacterSpan(start, start + len(covered.strip()), label, None)
+
+
+def _outermost(spans: list[CharacterSpan], line: int, remarks: Remarks) -> list[CharacterSpan]:
+    kept: list[CharacterSpan] = []
+    for span in sorted(set(spans), key=lambda span: (span.start, -span.end, span.label)):
+        if kept and span.start < kept[-1].end:
+            remarks.count("spans overlap an earlier or a longer one, and were set aside", line)
+        else:
+            kept.append(span)
+    return kept
+
+
+def _cut_between(tokens: list[Token], spans: list[CharacterSpan], line: int, remarks: Remarks) -> list[Token]:
+    """Two entities cannot share a token, so `Lima-Cusco` is cut where one ends and the next starts."""
+    ends = [token.end for token in tokens]
+    cuts: dict[int, set[int]] = {}
+    for first, second in pairwise(spans):
+        if (shared := bisect_left(ends, first.end)) == bisect_right(ends, second.start):
+            cuts.setdefault(shared, set()).update((first.end, second.start))
+            remarks.count(
+                "tokens hold two entities, and were cut between them", line, f"one is {tokens[shared].text!r}"
+            )
+    return [
+        Token(token.text[start - token.start : end - token.start], start, end)
+        for place, token in enumerate(tokens)
+        for start, end in pairwise(sorted({token.start, *cuts.get(place, ()), token.end}))
+    ]

@@ -1,0 +1,22 @@
+"""Printing users' text, which may hold escapes that would move a terminal's cursor or rewrite its screen."""
+
+import json
+import re
+from typing import Any
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# JSON escapes the first 32 by itself. Some readers also break lines at the two Unicode separators.
+_LEFT_BY_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With each control character but the tab and the line feed spelled out, as `\\x1b`."""
+    return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def show(text: str) -> None:
+    print(printable(text))
+
+
+def json_line(value: Any) -> str:
+    return _LEFT_BY_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
