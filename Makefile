@@ -22,11 +22,11 @@ install: .venv/package-installed
 test: .venv/all-installed
 	$(BIN)/pytest -n 2 --dist loadfile
 
-# Downloads XLM-R base and MiniLM, 1.6 GB in all.
+# Downloads five published models, 2.8 GB in all.
 test-real: .venv/all-installed
 	$(BIN)/pytest -m real_weights
 
-# Kills commands, runs the manual, drives Chromium, and installs a wheel of the last commit.
+# Kills commands, resumes runs, runs the manual, drives Chromium and Spark, and installs a wheel of the last commit.
 test-end-to-end: .venv/all-installed
 	$(BIN)/pytest -m end_to_end -n 2 --dist loadfile
 

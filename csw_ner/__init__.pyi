@@ -10,7 +10,6 @@ from .exporting.export import export as export
 from .gazetteer.building import build_gazetteer as build_gazetteer
 from .gazetteer.index import Gazetteer as Gazetteer
 from .gazetteer.lists import load_gazetteer as load_gazetteer
-from .recipes.loading import load_recipe as load_recipe
 from .recipes.loading import save_recipe as save_recipe
 from .recipes.schema import Recipe as Recipe
 from .runtime import configure as configure
@@ -23,6 +22,7 @@ from .tagging.tagger import Tagger as Tagger
 from .tagging.tagger import load as load
 from .text.tokenizer import tokenize as tokenize
 from .training.fetching import fetch as fetch
+from .training.fine_tuning import load_recipe as load_recipe
 from .training.run import train as train
 from .vectors.alignment import align_vectors as align_vectors
 from .vectors.loading import load_vectors as load_vectors

@@ -2,9 +2,11 @@
 
 Every system runs in worker processes that are pinned to the same cores. A pilot finds each one's best batch size, and
 whether it prefers threads or processes. The systems then take turns, each round on tweets that none has seen.
-Speed does not depend on how long a network has trained, so models that --runs lacks are trained briefly.
+Speed does not depend on how long a network has trained, so small models that --runs lacks are trained briefly.
+It must hold a model `xlmr`.
 """
 
+import argparse
 import multiprocessing
 import os
 import subprocess
@@ -21,7 +23,7 @@ import common
 import timed_systems
 
 import csw_ner
-from csw_ner.scoring.tables import format_comparison, markdown_table, percent
+from csw_ner.scoring.tables import markdown_table
 
 WARM_UP_TWEETS = 40
 
@@ -113,56 +115,60 @@ def start_up(model: Path, rounds: int) -> str:
     )
 
 
-def main() -> None:
-    options = common.parser(__doc__)
-    options.add_argument("--rounds", type=int, default=5)
-    options.add_argument("--cores", type=int, nargs="+", default=[1, 2])
-    args = common.start(options)
-    train, dev, test = (csw_ner.read_corpus(args.data / f"eng-spa/{name}.conll") for name in ("train", "dev", "test"))
+def ours(model: Path) -> tuple:
+    return partial(timed_systems.ours, model), [None]
+
+
+def table(races: list[tuple[dict, int]], tweets: Sequence[csw_ner.Sentence], args: argparse.Namespace) -> str:
+    rows = [
+        row
+        for systems, each in races
+        for cores in args.cores
+        for row in race(systems, tweets, each, cores, args.rounds)
+    ]
+    return (
+        markdown_table(["", "Cores", "Our tokens/s", "The peer's", "Times as fast"], rows)
+        + f"\n\nMedians of {args.rounds} alternating rounds, with the range of the ratio. {common.hardware()}."
+    )
+
+
+def small_models(args: argparse.Namespace, train: common.Sentences, test: common.Sentences) -> None:
     runs, brief = args.runs, {"members.epochs": 1, "teacher.model": "", **args.overrides}
     for name in ("small", "fast", "calcs2018"):
         if not (runs / name).exists():
             csw_ner.train(name, train[:4000], overrides=brief, out=runs / name)
     if not (runs / "spacy").exists():
         timed_systems.train_spacy(runs / "spacy", train, steps=600)
-    # Its accuracy matters for int8, so tuned_xlmr.py must have left it.
-    xlmr = {name: runs / f"xlmr-{name}" for name in ("float32", "int8")}
-    for name, folder in xlmr.items():
-        csw_ner.export(runs / "xlmr", folder, int8=name == "int8", force=True)
-
-    def ours(model: Path) -> tuple:
-        return partial(timed_systems.ours, model), [None]
-
     plain = partial(timed_systems.in_plain_keras, csw_ner.load_recipe("calcs2018", brief), train[:500])
-    in_spacy, in_torch = (
-        partial(timed_systems.in_spacy, runs / "spacy"),
-        partial(timed_systems.in_transformers, runs / "xlmr"),
-    )
+    in_spacy = partial(timed_systems.in_spacy, runs / "spacy")
     races = [
         ({"spaCy": (in_spacy, [64, 256, 1000]), "`fast`": ours(runs / "fast")}, 4500),
         ({"plain Keras": (plain, [512, 2048]), "`calcs2018`": ours(runs / "calcs2018")}, 2000),
-        ({"`transformers`": (in_torch, [8, 16, 32]), **{f"`xlmr` in {name}": ours(xlmr[name]) for name in xlmr}}, 300),
     ]
     starting = start_up(runs / "small", args.rounds)
-    print(starting, flush=True)
-    rows = [
-        row
-        for systems, each in races
-        for cores in args.cores
-        for row in race(systems, [*test, *train], each, cores, args.rounds)
-    ]
-    exact, rounded = (csw_ner.load(folder).predict(dev) for folder in xlmr.values())
-    sizes = [sum(file.stat().st_size for file in folder.rglob("*")) / 1e6 for folder in xlmr.values()]
-    common.report(
-        args.results / "tagging-speed.md",
-        markdown_table(["", "Cores", "Our tokens/s", "The peer's", "Times as fast"], rows),
-        f"Medians of {args.rounds} alternating rounds, with the range of the ratio. {common.hardware()}.",
-        starting,
-        f"With int8, XLM-R base goes from {sizes[0]:,.0f} to {sizes[1]:,.0f} MB, and its dev F1 from "
-        f"{percent(csw_ner.score(dev, exact).f1)} to {percent(csw_ner.score(dev, rounded).f1)}: "
-        f"{format_comparison(csw_ner.compare(dev, rounded, exact))}. That model trained for "
-        f"{csw_ner.load(runs / 'xlmr').recipe.members[0].epochs} epochs.",
-    )
+    common.report(args.results / "speed/small-models.md", table(races, [*test, *train], args), starting)
+
+
+def transformers(args: argparse.Namespace, train: common.Sentences, test: common.Sentences) -> None:
+    systems = {"`transformers`": (partial(timed_systems.in_transformers, args.runs / "xlmr"), [16, 32])}
+    for name in ("float32", "int8"):
+        if not (folder := args.runs / f"xlmr-{name}").exists():
+            csw_ner.export(args.runs / "xlmr", folder, int8=name == "int8")
+        systems[f"`xlmr` in {name}"] = ours(folder)
+    common.report(args.results / "speed/transformers.md", table([(systems, args.tweets)], test, args))
+
+
+def main() -> None:
+    parts = {"small-models": small_models, "transformers": transformers}
+    options = common.parser(__doc__)
+    options.add_argument("--only", choices=parts)
+    options.add_argument("--rounds", type=int, default=5)
+    options.add_argument("--cores", type=int, nargs="+", default=[1, 2])
+    options.add_argument("--tweets", type=int, default=300, help="in each round of the transformers")
+    args = common.start(options)
+    train, test = (csw_ner.read_corpus(args.data / f"eng-spa/{name}.conll") for name in ("train", "test"))
+    for name in [args.only] if args.only else parts:
+        parts[name](args, train, test)
 
 
 if __name__ == "__main__":

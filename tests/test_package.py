@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import csw_ner
 from csw_ner.recipes import members, schema
 
@@ -13,6 +15,7 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
 
 
+@pytest.mark.end_to_end
 def test_many_members_start_and_compile_in_silence():
     script = """
 from csw_ner.runtime import start_tensorflow
@@ -24,6 +27,7 @@ for _ in range(8):
     assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT, env=environment) == b""
 
 
+@pytest.mark.end_to_end
 def test_a_processor_with_avx2_alone_gets_onednn_without_fusion():
     script = """
 from csw_ner import runtime

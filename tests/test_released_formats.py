@@ -27,6 +27,27 @@ def test_a_model_finds_the_same_entities(saved, expected, network):
     assert found == [[pytest.approx(entity, abs=1e-3) for entity in text] for text in expected[network]]
 
 
+def test_an_int8_model_finds_the_same_entities():
+    saved = Path(__file__).parent / "fixtures/format-2"
+    expected = json.loads((saved / "expected.json").read_bytes())
+    found = [result.to_dict()["entities"] for result in csw_ner.load(saved / "int8").tag(expected["texts"])]
+    # A last bit that differs between processors can tip an activation's rounding.
+    assert found == [[pytest.approx(entity, abs=0.05) for entity in text] for text in expected["int8"]]
+
+
+def test_a_model_can_be_fine_tuned(saved):
+    overrides = {"members.epochs": 1, "members.learning_rate": 1e-9}
+    corpus = saved / "corpus.conll"
+    assert csw_ner.train(csw_ner.load(saved / "gated").member(0), corpus, overrides=overrides).evaluate(corpus).f1 > 0.5
+
+
+def test_a_search_of_version_1_goes_on_under_todays_built_in_recipe(tmp_path):
+    saved = Path(__file__).parent / "fixtures/format-1"
+    shutil.copytree(saved / "search", tmp_path / "search")
+    corpus, space = saved / "corpus.conll", load_space(saved / "space.toml")
+    assert len(run_search("small", corpus, corpus, space, trials=2, out=tmp_path / "search").trials) == 2
+
+
 def test_an_index_matches_the_same_names(saved, expected):
     index = csw_ner.load_gazetteer(saved / "index")
     assert json.dumps([index.longest_matches(t.split()) for t in expected["texts"]]) == json.dumps(expected["index"])

@@ -1,3 +1,4 @@
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -5,17 +6,17 @@ from typer import Option
 
 import csw_ner
 from csw_ner.cli.shared import computes
+from csw_ner.corpus.reading import SAMPLE
 from csw_ner.storage.atomic import write_text
 
-SAMPLE = Path(__file__).parent.parent / "sample"
-_SHOWN = 8
+_TEXTS = ["Vamos a Madrid con Selena Gomez this Friday", "mi hermana compró un iphone en miami lol"]
 
 
 @computes
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where the sample, the model and the submission go.")],
 ) -> None:
-    """Train on the bundled sample, write a submission and score it. Nothing is downloaded.
+    """Show the bundled tagger, fine-tune it on a sample, and score a submission. Nothing is downloaded.
 
     Example: csw-ner demo --out demo
     """
@@ -23,7 +24,7 @@ def demo(
 
     from csw_ner.display.tagged import in_colour
     from csw_ner.errors import InputError
-    from csw_ner.scoring.tables import format_scores
+    from csw_ner.scoring.tables import percent
 
     # An earlier demo is replaced, but nothing of the user's is.
     notice = out / "NOTICE.txt"
@@ -35,15 +36,16 @@ def demo(
     for file in files:
         write_text(out / file.name, file.read_text(encoding="utf-8"))
 
-    train, dev, test = (csw_ner.read_corpus(out / f"{part}.conll") for part in ("train", "dev", "test"))
-    # The sample is tiny, so it takes more passes than a real corpus.
-    overrides = {"members.epochs": 40}
-    tagger = csw_ner.train("small", train, dev, overrides=overrides, out=out / "model", force=True)
-    predicted = tagger.predict(test)
+    print("The bundled model, spanglish, needs no training:")
+    spanglish, console = csw_ner.load("spanglish"), Console(soft_wrap=True)
+    for result in spanglish.tag(_TEXTS):
+        console.print(" ", in_colour(result))
+
+    train, test = (csw_ner.read_corpus(out / f"{part}.conll") for part in ("train", "test"))
+    print(f"\nFine-tuning it on {len(train)} model-labelled sample tweets, which have more types…", flush=True)
+    logging.getLogger("csw_ner").setLevel(logging.WARNING)
+    predicted = csw_ner.train(spanglish, train, out=out / "model", force=True).predict(test)
     csw_ner.write_corpus(out / "submission.conll", predicted)
-    print(f"Scores of {out / 'submission.conll'} on {len(test)} model-labelled sample tweets:\n")
-    print(format_scores(csw_ner.score(test, predicted)), end="\n\n")
-    console = Console(soft_wrap=True)
-    for result in tagger.tag([sentence.tokens for sentence in test[:_SHOWN]]):
-        console.print(in_colour(result))
-    print(f'\nTry it: echo "Vamos a Madrid this Friday" | csw-ner tag {out / "model"}')
+    before, after = spanglish.evaluate(test).f1, csw_ner.score(test, predicted).f1
+    print(f"Overall F1 on {len(test)} others goes from {percent(before)} to {percent(after)}.")
+    print(f'\nSee {out / "submission.conll"}, or try: echo "Vamos a Lima el lunes" | csw-ner tag {out / "model"}')

@@ -1,6 +1,6 @@
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -18,13 +18,14 @@ logger = logging.getLogger(__name__)
 def export(
     model: options.Model,
     out: Annotated[Path, Option(metavar="DIR", help="Where the exported model goes.")],
+    format: Annotated[Literal["onnx", "transformers"], Option(help="The runtime that it is for.")] = "onnx",
     int8: Annotated[bool, Option("--int8", help="Make transformers smaller and faster, with 8-bit weights.")] = False,
     dev: Annotated[Path | None, Option(metavar="FILE", help="A labelled corpus, to report the change in F1.")] = None,
     force: options.Force = False,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write a model that tags in ONNX Runtime, with no TensorFlow.
+    """Write a model that tags in ONNX Runtime, with no TensorFlow, or one for transformers.
 
     Example: csw-ner export model --out quick-model --int8 --dev dev.conll
     """
@@ -33,8 +34,8 @@ def export(
 
     gold = read_labelled([dev], reading) if dev else None
     tagger = csw_ner.load(model)
-    csw_ner.export(tagger, out, int8=int8, force=force)
+    csw_ner.export(tagger, out, format=format, int8=int8, force=force)
     logger.info("Saved the model in %s", out)
     if gold:
         before, after, change = export_cost(tagger, csw_ner.load(out), gold)
-        print(f"F1 goes from {percent(before)} in float32 to {percent(after)}: {format_comparison(change)}.")
+        print(f"F1 goes from {percent(before)} to {percent(after)}: {format_comparison(change)}.")

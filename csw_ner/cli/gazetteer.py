@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.cli.shared import computes, parse_renaming, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.display.terminal import show
@@ -28,6 +28,7 @@ def build(
     out: Annotated[Path, Option(metavar="DIR", help="Where the index goes.")],
     languages: Annotated[str, Option(help="Keep only these, as in en,es. All by default.")] = "",
     types: Annotated[Path | None, Option(metavar="FILE", help="A TOML map from types to Wikidata classes.")] = None,
+    rename: Annotated[str | None, Option(help="New names for the types, as in CW=TITLE,GRP=ORG.")] = None,
     force: options.Force = False,
     encoding: options.Encoding = DEFAULT_ENCODING,
 ) -> None:
@@ -40,6 +41,7 @@ def build(
     INDEX_FORMAT.check_target(out, force=force)
     wanted = languages.replace(",", " ").split()
     gazetteer = csw_ner.build_gazetteer(*sources, languages=wanted, types=types, encoding=encoding)
+    gazetteer = gazetteer.renamed(parse_renaming(rename))
     gazetteer.save(out, force=force)
     show(f"Saved {len(gazetteer):,} names of the types {', '.join(gazetteer.types)} to {out}")
 

@@ -1,6 +1,5 @@
 """Opening a model as `tag` and `submit` do."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import csw_ner
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def open_model(
-    path: Path,
+    path: str,
     lists: list[str] | None,
     keep_own: bool,
     encoding: str,

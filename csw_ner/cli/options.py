@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")]
-Recipe = Annotated[
-    str, Argument(metavar="RECIPE", help="A TOML file, or one of: calcs2018, small, xlmr, gazetteer-moe, best, fast.")
-]
+Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, spanglish, or hf:NAME.")]
+_RECIPES = "A TOML file, or one of: calcs2018, small, xlmr, gazetteer-moe, best, fast."
+Recipe = Annotated[str, Argument(metavar="RECIPE|MODEL", help=f"{_RECIPES} A model, such as spanglish, is fine-tuned.")]
 TrainFiles = Annotated[list[Path], Option("--train", metavar="FILE", help="A labelled corpus. Can be repeated.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key, as in members.epochs=5.")

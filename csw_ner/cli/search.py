@@ -55,7 +55,7 @@ def search(
     if space is None:
         # A key that the user sets is not searched.
         dimensions = {key: value for key, value in default_space(recipe, chosen).items() if key not in fixed}
-        if member is None and len(chosen.members) > 1:
+        if member is None and len(chosen.members) > 1 and not chosen.source:
             logger.info("Tuning member 0 alone. --ensemble K makes an ensemble of the best trials.")
             member = 0
     else:

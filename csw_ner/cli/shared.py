@@ -12,6 +12,7 @@ from typer import Option
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.errors import InputError
 from csw_ner.storage.lines import DEFAULT_ENCODING
 
 Command = Callable[..., None]
@@ -29,8 +30,19 @@ def _reading(
     field: Annotated[str | None, Option(help="The JSON field, or CoNLL-U key, that holds the labels.")] = None,
     tag_names: Annotated[str | None, Option(help="The tags that 0, 1, 2 stand for, as in O,B-PER,I-PER.")] = None,
     offsets: Annotated[Literal["characters", "utf16"] | None, Option(help="What the offsets of spans count.")] = None,
+    rename: Annotated[str | None, Option(help="New names for the corpus's types, as in GROUP=ORG,MISC=O.")] = None,
+    labelled_types: Annotated[str | None, Option(help="The only types that the corpus labels, as in PER,LOC.")] = None,
+    name_id: Annotated[str | None, Option(help="The language id that marks names with no type, such as ne.")] = None,
 ) -> ReadOptions:
-    return ReadOptions(encoding, columns, outside, text, field, tag_names, offsets)
+    names = parse_renaming(rename)
+    return ReadOptions(encoding, columns, outside, text, field, tag_names, offsets, names, labelled_types, name_id)
+
+
+def parse_renaming(pairs: str | None) -> dict[str, str]:
+    parts = [[side.strip() for side in pair.split("=")] for pair in pairs.split(",")] if pairs else []
+    if any(len(sides) != 2 for sides in parts):
+        raise InputError(f"--rename takes OLD=NEW, with commas between, not '{pairs}'.")
+    return {sides[0]: sides[1] for sides in parts}
 
 
 def _threads(threads: options.Threads = None) -> None:

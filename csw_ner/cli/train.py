@@ -35,9 +35,9 @@ def train(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Train a model. If it is stopped, the same command resumes from the last epoch.
+    """Train a recipe, or fine-tune a model. If it is stopped, the same command resumes from the last epoch.
 
-    Example: csw-ner train small --train train.conll --dev dev.conll --out model
+    Example: csw-ner train spanglish --train my-200-tweets.conll --out model
     """
     from csw_ner.recipes.loading import parse_assignments
     from csw_ner.scoring.tables import format_scores

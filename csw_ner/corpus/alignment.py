@@ -7,14 +7,17 @@ from itertools import zip_longest
 
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file
-from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.relabelling import relabel, renamed
+from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import StrPath
 
 
 def for_predictions(options: ReadOptions) -> ReadOptions:
     """The options describe the gold file. Predictions share its spelling of tags, but seldom its layout."""
-    return replace(options, columns=None, text=None, field=None, offsets=None)
+    return replace(
+        options, columns=None, text=None, field=None, offsets=None, rename=None, labelled_types=None, name_id=None
+    )
 
 
 def read_predictions(path: StrPath, gold: Sequence[Sentence], options: ReadOptions) -> list[Sentence]:
@@ -23,7 +26,12 @@ def read_predictions(path: StrPath, gold: Sequence[Sentence], options: ReadOptio
     check_aligned(gold, predicted, str(path))
     if predicted[0].tags is None:
         raise InputError(f"{path} has no column of tags such as O and B-PER.")
-    return predicted
+    # Predictions may use the gold file's old names or its new ones, and `*` must not take the new ones away.
+    new_names = {name for choices in (options.rename or {}).values() for name in choices.split("|")}
+    rename = {name: name for name in new_names} | dict(options.rename or {})
+    return (
+        relabel(predicted, {name: renamed(name, rename) for name in count_entities(predicted)}) if rename else predicted
+    )
 
 
 def check_aligned(

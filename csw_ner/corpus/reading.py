@@ -1,25 +1,37 @@
 """Reading a corpus: choosing the reader for its layout, and doubting what comes out."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from csw_ner.corpus.layouts.base import CorpusFile, Offsets, ReadOptions
+from csw_ner.corpus.layouts.base import CorpusFile, Offsets, ReadOptions, as_list
 from csw_ner.corpus.layouts.columns import read_columns
 from csw_ner.corpus.layouts.conllu import is_conllu, read_conllu
 from csw_ner.corpus.layouts.inline import joining_mark, read_inline
 from csw_ner.corpus.layouts.json_corpus import read_json
 from csw_ner.corpus.layouts.json_rows import is_json
 from csw_ner.corpus.layouts.unsupported import refuse_unsupported
+from csw_ner.corpus.relabelling import relabel
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
+from csw_ner.storage.descriptions import is_description, read_description
 from csw_ner.storage.lines import DEFAULT_ENCODING, Line, StrPath, read_lines
 from csw_ner.storage.remarks import Remarks
 
 Corpus = StrPath | Iterable[StrPath | Sentence]
 """A file, or any mix of files and sentences."""
 
+SAMPLE = Path(__file__).parent.parent / "sample"
+"""A small, model-labelled corpus that ships in the package."""
+
 _LONG_FOR_AN_ONLY_SENTENCE = 20
+_DESCRIPTION_KEYS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(["encoding", "outside", "text", "field", "offsets", "name_id"], (str,)),
+    **dict.fromkeys(["columns", "tag_names", "labelled_types"], (str, list)),
+    "rename": (dict,),
+}
 
 
 def read_corpus(
@@ -32,11 +44,14 @@ def read_corpus(
     field: str | None = None,
     tag_names: str | Sequence[str] | None = None,
     offsets: Offsets | None = None,
+    rename: Mapping[str, str] | None = None,
+    labelled_types: Sequence[str] | None = None,
+    name_id: str | None = None,
 ) -> list[Sentence]:
     """Read a corpus in any layout of docs/formats.md. Whatever is set aside gets a warning.
 
     Args:
-        path: The file, which may be compressed.
+        path: The file, which may be compressed. Or a TOML file that has its path as `file`, and any of these keys.
         encoding: Its encoding.
         columns: What its columns hold, where that is ambiguous, as in `"token,lang,_,label"`.
         outside: The label of words outside every entity.
@@ -44,6 +59,9 @@ def read_corpus(
         field: The JSON field, or the key in CoNLL-U's MISC, that holds the labels.
         tag_names: The tags that the numbers 0, 1, 2 and so on stand for.
         offsets: Whether spans count `characters` or `utf16` units.
+        rename: New names for its types, as `relabel` takes them.
+        labelled_types: The only types that it labels, if it is partly labelled.
+        name_id: The language id, such as `ne`, that marks names with no type in a corpus with no entity tags.
 
     Returns:
         Its sentences, with tags if it is labelled.
@@ -51,7 +69,7 @@ def read_corpus(
     Example:
         csw_ner.read_corpus("train.jsonl", tag_names=["O", "B-PER", "I-PER"])
     """
-    options = ReadOptions(encoding, columns, outside, text, field, tag_names, offsets)
+    options = ReadOptions(encoding, columns, outside, text, field, tag_names, offsets, rename, labelled_types, name_id)
     return require_tokens(read_file(path, options), path)
 
 
@@ -79,8 +97,15 @@ def read_labelled(paths: Iterable[StrPath], options: ReadOptions) -> list[Senten
 
 def read_file(path: StrPath, options: ReadOptions, *, complete: bool = False) -> CorpusFile:
     """With `complete`, no row of data may be set aside."""
+    if is_description(path):
+        described, keys = read_description(path, _DESCRIPTION_KEYS)
+        keys |= {"text": Path(path).parent / keys["text"]} if "text" in keys else {}
+        path, options = described, replace(options, **keys)
     remarks = Remarks(path, complete=complete)
     file = _read_layout(list(read_lines(path, options.encoding, long_json=True)), options, remarks)
+    if (options.rename or options.labelled_types) and file.sentences and file.sentences[0].tags is not None:
+        types = as_list(options.labelled_types) if options.labelled_types else None
+        file = replace(file, sentences=relabel(file.sentences, options.rename, labelled_types=types))
     _doubt(file, remarks)
     remarks.report()
     return file

@@ -157,7 +157,8 @@ def _table_records(rows: Iterator[tuple[int, list[str]]], column: str, path: Str
     key = column if column in heading else next((name for name in heading if name.lower() == column.lower()), None)
     if key is None:
         raise InputError(
-            f"{path} has no column '{column}'. Name one with --column, or pass --input-format lines. "
+            f"{path} has no column '{column}' in its first row. Name one with --column, delete any title above the "
+            "heading, or pass --input-format lines. "
             f"{did_you_mean(column, heading)}"
         )
     for number, row in rows:

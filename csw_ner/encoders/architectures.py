@@ -4,10 +4,12 @@ from typing import Any
 
 from csw_ner.encoders.base import Encoder
 from csw_ner.encoders.bert import Bert
+from csw_ner.encoders.distilbert import DistilBert
+from csw_ner.encoders.roberta import Roberta
 from csw_ner.encoders.xlm_roberta import XlmRoberta
 from csw_ner.errors import InputError
 
-ARCHITECTURES: list[type[Encoder]] = [XlmRoberta, Bert]
+ARCHITECTURES: list[type[Encoder]] = [XlmRoberta, Roberta, Bert, DistilBert]
 
 
 def encoder_of(settings: dict[str, Any], name: object) -> Encoder:

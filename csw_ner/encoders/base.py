@@ -13,6 +13,8 @@ class Encoder:
     """An encoder's sizes, under the names that `transformers` gives BERT's. A subclass says where its own differ."""
 
     model_type: ClassVar[str]
+    classifier_class: ClassVar[str]
+    """The class of `transformers` that tags with it."""
     body_prefix: ClassVar[str]
     """What the encoder's weights start with in a checkpoint that also has a head."""
     word_prefix: ClassVar[str] = ""

@@ -5,4 +5,5 @@ from csw_ner.encoders.base import Encoder
 
 class Bert(Encoder):
     model_type = "bert"
+    classifier_class = "BertForTokenClassification"
     body_prefix = "bert"

@@ -1,67 +1,68 @@
-"""Published encoders: finding their files, and reading them with no torch."""
+"""A published transformer, in a folder or on the Hugging Face hub."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from csw_ner.encoders.architectures import encoder_of
 from csw_ner.encoders.base import Encoder
+from csw_ner.encoders.published_tokenizer import find_tokenizer
+from csw_ner.encoders.published_weights import find_weight_files, read_json, read_weights
 from csw_ner.encoders.subwords import Subwords
 from csw_ner.errors import InputError
-from csw_ner.storage.arrays import check_shape, map_arrays
+from csw_ner.storage.arrays import check_shape
 from csw_ner.storage.hashing import hash_file, hash_value
-
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+from csw_ner.storage.hub import CONFIG, Repository
 
 
 @dataclass(frozen=True)
 class Pretrained:
+    """Its weights are fetched on first use, so an architecture that is not supported is refused before that."""
+
+    repository: Repository
+    settings: dict[str, Any]
     encoder: Encoder
-    tokenizer: Path
-    weights: Path
 
     @classmethod
-    def find(cls, name: str) -> "Pretrained":
-        """A folder, or a name on the Hugging Face hub. An unsupported one is refused before its weights are fetched."""
-        encoder = encoder_of(json.loads(_file(name, _FILES[0]).read_bytes()), name)
-        return cls(encoder, _file(name, _FILES[1]), _file(name, _FILES[2]))
+    def find(cls, source: str) -> "Pretrained":
+        """`source` is a folder, or `NAME` or `NAME@REVISION` on the hub."""
+        repository = Repository.find(source, CONFIG)
+        settings = read_json(repository.file(CONFIG) or Path(CONFIG))
+        return cls(repository, settings, encoder_of(settings, repository))
 
     def fingerprint(self) -> str:
-        return hash_value([self.encoder.settings(), hash_file(self.tokenizer), hash_file(self.weights)])
+        contents = [self.encoder.settings(), self.settings.get("id2label"), self.subwords.to_json()]
+        return hash_value([*contents, *map(hash_file, self._weight_files)])
 
+    @cached_property
     def subwords(self) -> Subwords:
-        return Subwords.load(self.tokenizer, self.encoder.word_prefix)
+        return Subwords(find_tokenizer(self.repository), self.encoder.word_prefix)
 
     def arrays(self) -> Iterator[tuple[str, np.ndarray]]:
         """The encoder's weights, under our names and in Keras's layout, one at a time to spare memory."""
-        published = {self._plain(key): array for key, array in map_arrays(self.weights).items()}
         for name, shape in self.encoder.weight_shapes().items():
             key = self.encoder.published_name(name)
-            if key not in published:
-                raise InputError(f"{self.weights} lacks the weight {key}.")
-            array = published[key].T if name.endswith("kernel") else published[key]
-            check_shape(key, array, shape)
-            yield name, array.astype(np.float32, copy=False)
+            yield name, self.weight(key, shape[::-1]).T if name.endswith("kernel") else self.weight(key, shape)
 
-    def _plain(self, key: str) -> str:
-        key = key.removeprefix(f"{self.encoder.body_prefix}.")
-        return key.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
+    def weight(self, key: str, shape: tuple[int, ...]) -> np.ndarray:
+        """In float32, by its name in `transformers`."""
+        if key not in self._weights:
+            raise InputError(f"{self.repository} lacks the weight {key}.")
+        check_shape(key, self._weights[key], shape)
+        return self._weights[key].astype(np.float32, copy=False)
 
+    @cached_property
+    def _weight_files(self) -> list[Path]:
+        return find_weight_files(self.repository)
 
-def _file(encoder: str, name: str) -> Path:
-    if Path(encoder).is_dir():
-        if not (Path(encoder) / name).is_file():
-            raise InputError(f"The encoder's folder {encoder} lacks {name}. It needs {', '.join(_FILES)}.")
-        return Path(encoder) / name
-    import huggingface_hub
+    @cached_property
+    def _weights(self) -> dict[str, np.ndarray]:
+        def plain(key: str) -> str:
+            key = key.removeprefix(f"{self.encoder.body_prefix}.")
+            return key.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
 
-    try:
-        return Path(huggingface_hub.hf_hub_download(encoder, name))
-    except Exception as error:  # the hub client raises from several unrelated families
-        raise InputError(
-            f"The encoder '{encoder}' is not a folder, and its {name} cannot be had from the Hugging Face hub "
-            f"({type(error).__name__}). Check the name, or give a folder with --set members.encoder=PATH."
-        ) from error
+        return {plain(key): array for file in self._weight_files for key, array in read_weights(file).items()}

@@ -40,7 +40,13 @@ class Subwords:
         return cls(tokenizer, word_prefix)
 
     def save(self, path: Path) -> None:
-        path.write_text(self._tokenizer.to_str(), encoding="utf-8")
+        path.write_text(self.to_json(), encoding="utf-8")
+
+    def to_json(self) -> str:
+        return str(self._tokenizer.to_str())
+
+    def token(self, number: int) -> str:
+        return str(self._tokenizer.id_to_token(number))
 
     def split(self, words: Sequence[str]) -> list[list[int]]:
         """At least one id for each word, so that none loses its label. A typed `</s>` is no marker."""

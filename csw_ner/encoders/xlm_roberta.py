@@ -8,6 +8,7 @@ from csw_ner.encoders.base import Encoder
 @dataclass(frozen=True)
 class XlmRoberta(Encoder):
     model_type = "xlm-roberta"
+    classifier_class = "XLMRobertaForTokenClassification"
     body_prefix = "roberta"
 
     pad_token_id: int = 1

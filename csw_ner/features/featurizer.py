@@ -28,6 +28,9 @@ class Featurizer(Protocol):
     @classmethod
     def fit(cls, config: Any, labels: Labels, train: Inputs) -> Self: ...
 
+    def extended(self, config: Any, labels: Labels, train: Inputs) -> Self:
+        """For fine-tuning: all that it knows, and what is new in `train`. An entry of a table keeps its row."""
+
     @classmethod
     def load(cls, config: Any, folder: Path) -> Self: ...
 

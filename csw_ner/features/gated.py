@@ -20,7 +20,7 @@ from csw_ner.vectors.table import unit_length
 
 # What training sees only once stays unknown, so that the entry for unknown words and characters gets trained.
 _MIN_COUNT = 2
-_UNKNOWN_WORD, _GAP, _UNKNOWN_CHARACTER = 0, 0, 1
+UNKNOWN_WORD, _GAP, UNKNOWN_CHARACTER = 0, 0, 1
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,11 @@ class GatedFeaturizer:
 
     @classmethod
     def fit(cls, config: GatedConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
-        spared = list(kinds_in_names(train.sentences, NORMALIZED_KINDS)) if config.normalize == "auto" else []
+        return cls(config, [], [], []).extended(config, labels, train)
+
+    def extended(self, config: GatedConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
+        in_names = kinds_in_names(train.sentences, NORMALIZED_KINDS) if config.normalize == "auto" else {}
+        spared = sorted({*self.spared, *in_names})
         forms, form_ids = _forms(train, config.normalize != "never", spared)
         characters: Counter[str] = Counter()
         words: Counter[str] = Counter()
@@ -84,11 +88,12 @@ class GatedFeaturizer:
             for character in form[: config.max_chars]:
                 characters[character] += count
 
-        def common(counts: Counter[str]) -> list[str]:
-            return sorted(item for item, count in counts.items() if count >= _MIN_COUNT)
+        def with_common(known: Sequence[str], counts: Counter[str]) -> list[str]:
+            return [*known, *sorted({item for item, count in counts.items() if count >= _MIN_COUNT} - set(known))]
 
-        vocabulary = common(words) if config.word_dim else []
-        return cls(config, common(characters), vocabulary, train.resources.gazetteer.types, spared)
+        vocabulary = with_common(self.vocabulary, words) if config.word_dim else []
+        listed = sorted({*self.gazetteer_types, *train.resources.gazetteer.types})
+        return GatedFeaturizer(config, with_common(self.alphabet, characters), vocabulary, listed, spared)
 
     def save(self, folder: Path) -> None:
         fields = {name: getattr(self, name) for name in ("alphabet", "vocabulary", "gazetteer_types", "spared")}
@@ -100,14 +105,14 @@ class GatedFeaturizer:
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self.vocabulary, _UNKNOWN_WORD + 1)}
+        return {word: index for index, word in enumerate(self.vocabulary, UNKNOWN_WORD + 1)}
 
     @cached_property
     def _character_ids(self) -> np.ndarray:
         """By code point. The last entry stands for all that are higher."""
         points = list(map(ord, self.alphabet))
-        ids = np.full(max(points, default=0) + 2, _UNKNOWN_CHARACTER, np.int32)
-        ids[points] = _UNKNOWN_CHARACTER + 1 + np.arange(len(points))
+        ids = np.full(max(points, default=0) + 2, UNKNOWN_CHARACTER, np.int32)
+        ids[points] = UNKNOWN_CHARACTER + 1 + np.arange(len(points))
         return ids
 
     def _spell(self, forms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -129,9 +134,7 @@ class GatedFeaturizer:
             # One length for all, so that tables of any scale train alike.
             by_form["vectors"] = unit_length(inputs.resources.vectors.lookup(forms)) * config.vector_length
         if config.word_dim:
-            by_form["word_ids"] = np.array(
-                [self._word_ids.get(form.lower(), _UNKNOWN_WORD) for form in forms], np.int32
-            )
+            by_form["word_ids"] = np.array([self._word_ids.get(form.lower(), UNKNOWN_WORD) for form in forms], np.int32)
         if inputs.pos_ids is not None:
             by_word["pos"] = inputs.pos_ids
         if config.shapes:

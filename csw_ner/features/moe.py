@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -76,6 +76,8 @@ class MoeFeaturizer:
     gazetteer_types: Sequence[str]
     spared: Sequence[str] = ()
     """The kinds of token that get no placeholder."""
+    origin: str = ""
+    """The encoder that training started from, with its revision if it came from the hub."""
 
     @classmethod
     def check(cls, config: MoeConfig) -> dict[str, str]:
@@ -88,17 +90,18 @@ class MoeFeaturizer:
     def fit(cls, config: MoeConfig, labels: Labels, train: Inputs) -> "MoeFeaturizer":
         pretrained = Pretrained.find(config.encoder)
         listed = sorted({*train.resources.gazetteer.types, *labels.types}) if config.fusion != "none" else []
-        return cls(
-            config,
-            pretrained.subwords(),
-            pretrained.encoder,
-            listed,
-            list(kinds_in_names(train.sentences, PLACEHOLDERS)),
-        )
+        spared = list(kinds_in_names(train.sentences, PLACEHOLDERS))
+        return cls(config, pretrained.subwords, pretrained.encoder, listed, spared, str(pretrained.repository))
+
+    def extended(self, config: MoeConfig, labels: Labels, train: Inputs) -> "MoeFeaturizer":
+        listed = sorted({*self.gazetteer_types, *train.resources.gazetteer.types, *labels.types})
+        spared = sorted({*self.spared, *kinds_in_names(train.sentences, PLACEHOLDERS)})
+        return replace(self, config=config, gazetteer_types=listed if config.fusion != "none" else [], spared=spared)
 
     def save(self, folder: Path) -> None:
         self.subwords.save(folder / "tokenizer.json")
-        fields = {"encoder": self.encoder.settings(), "gazetteer_types": self.gazetteer_types, "spared": self.spared}
+        fields = {name: getattr(self, name) for name in ("gazetteer_types", "spared", "origin")}
+        fields["encoder"] = self.encoder.settings()
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
 
     @classmethod

@@ -15,9 +15,19 @@ logger = logging.getLogger(__name__)
 def build_gazetteer(
     *sources: StrPath, languages: Sequence[str] = (), types: StrPath | None = None, encoding: str = DEFAULT_ENCODING
 ) -> Gazetteer:
-    """Index tables of name and type, `TYPE=FILE` lists and Wikidata dumps (`.json`, compressed or not).
+    """Index lists of names.
 
-    `languages` keeps names of those languages, and names with none. `types` replaces the map of Wikidata classes.
+    Args:
+        sources: Tables of name and type, `TYPE=FILE` lists, and Wikidata dumps (`.json`, compressed or not).
+        languages: Keep only the names of these languages, and those with none.
+        types: A TOML file in place of the map from Wikidata's classes to types.
+        encoding: That of the lists.
+
+    Returns:
+        A gazetteer, which `save` writes as an index.
+
+    Example:
+        csw_ner.build_gazetteer("latest-all.json.gz", languages=["en", "es"]).save("index")
     """
     languages = [language.lower() for language in ([languages] if isinstance(languages, str) else languages)]
     seen: set[str] = set()

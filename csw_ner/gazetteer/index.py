@@ -1,7 +1,7 @@
 """The index of names, and matching against it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha256
 from itertools import accumulate
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import marisa_trie
 import numpy as np
 
+from csw_ner.corpus.relabelling import renamed
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.gazetteer.keys import name_key, token_key
 from csw_ner.storage.hashing import hash_value
@@ -54,7 +55,14 @@ class _Part:
 
 
 class Gazetteer:
-    """Typed names, matched without regard to case or accents. `a + b` knows the names of both."""
+    """Typed names, matched without regard to case or accents. `a + b` knows the names of both.
+
+    Args:
+        names: Pairs of a name and its type. A name may have several types.
+
+    Example:
+        Gazetteer([("Nueva York", "LOC")]).types_of(["nueva", "york"])  # ("LOC",)
+    """
 
     def __init__(self, names: Iterable[Name | tuple[str, str]] = ()) -> None:
         types: dict[str, tuple[str, ...]] = {}
@@ -87,6 +95,15 @@ class Gazetteer:
         digests = [sha256(part.trie.tobytes() + part.sets.tobytes()).hexdigest() for part in self._parts]
         return hash_value([digests, [part.type_sets for part in self._parts]])
 
+    def renamed(self, rename: Mapping[str, str]) -> "Gazetteer":
+        """The same names under other types. `A|B` gives a name both, `O` drops a type, and `*` stands for the rest."""
+
+        def new_types(types: Sequence[str]) -> tuple[str, ...]:
+            names = {new for old in types if old != OUTSIDE for new in renamed(old, rename).split("|")} - {OUTSIDE}
+            return tuple(sorted(names | ({OUTSIDE} & set(types))))
+
+        return self._of([replace(part, type_sets=list(map(new_types, part.type_sets))) for part in self._parts])
+
     def types_of(self, tokens: Sequence[str]) -> tuple[str, ...]:
         """The types of the name that is exactly these tokens; none if it is unknown."""
         key = "".join(map(token_key, tokens))
@@ -107,7 +124,7 @@ class Gazetteer:
                     if (end := token_at.get(offset + len(key))) is not None:
                         types, earlier = types_of(number), found.get((start, end))
                         found[start, end] = tuple(sorted({*earlier, *types})) if earlier else types
-        return [Match(start, end, types) for (start, end), types in found.items()]
+        return [Match(start, end, types) for (start, end), types in found.items() if types]
 
     def longest_matches(self, tokens: Sequence[str]) -> list[Match]:
         """Matches that do not overlap, from left to right."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import regex
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.index import Gazetteer, Name
 from csw_ner.storage.cache import cached
+from csw_ner.storage.descriptions import is_description, read_description
 from csw_ner.storage.hashing import hash_file
 from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
 from csw_ner.storage.tables import read_table, unquoted
@@ -26,9 +27,25 @@ _WORTH_CACHING_BYTES = 500_000
 _ROWS_THAT_SHOW_A_HEADING = 100
 
 
-def load_gazetteer(*sources: GazetteerSource, encoding: str = DEFAULT_ENCODING) -> Gazetteer:
-    """Combine saved indexes, tables of name and type, and plain lists given as `TYPE=FILE`."""
-    return sum((_load(source, encoding) for source in sources), Gazetteer())
+def load_gazetteer(
+    *sources: GazetteerSource, encoding: str = DEFAULT_ENCODING, rename: Mapping[str, str] | None = None
+) -> Gazetteer:
+    """Combine lists of names.
+
+    Args:
+        sources: Saved indexes, tables of name and type, and plain lists given as `TYPE=FILE`. A TOML file with the
+            path of one as `file` may give it an `encoding` and a `rename` of its own.
+        encoding: That of the text files.
+        rename: New names for the lists' types, as `Gazetteer.renamed` takes them.
+
+    Returns:
+        One gazetteer with all their names.
+
+    Example:
+        csw_ner.load_gazetteer("wikidata.tsv", "PER=staff.txt", rename={"CW": "TITLE"})
+    """
+    combined = sum((_load(source, encoding) for source in sources), Gazetteer())
+    return combined.renamed(rename) if rename else combined
 
 
 def as_sources(sources: GazetteerSource | Iterable[GazetteerSource] | None) -> list[GazetteerSource]:
@@ -56,6 +73,9 @@ def _load(source: GazetteerSource, encoding: str) -> Gazetteer:
     if isinstance(source, Gazetteer):
         return source
     entity_type, path = split_source(source)
+    if entity_type is None and is_description(path):
+        described, keys = read_description(path, {"encoding": (str,), "rename": (dict,)})
+        return load_gazetteer(described, encoding=keys.get("encoding", encoding), rename=keys.get("rename"))
     if path.is_dir():
         return Gazetteer.open(path)
 

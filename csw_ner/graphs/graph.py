@@ -77,6 +77,8 @@ class Graph:
         self.weights: dict[str, None] = {}
         self.tables: dict[str, None] = {}
         self.stages: list[str] = []
+        self.uneven_inputs: dict[tuple[str, ...], Value] = {}
+        """Values with a few channels far larger than the rest, by the dense layers that read them."""
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 

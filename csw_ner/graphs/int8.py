@@ -5,28 +5,47 @@ from onnx import numpy_helper
 
 from csw_ner.encoders.base import is_encoder_weight
 from csw_ner.features.batching import Batch
-from csw_ner.graphs.graph import RUNTIME_DOMAIN, Value
+from csw_ner.graphs.graph import RUNTIME_DOMAIN, Graph, Value
+from csw_ner.graphs.session import Session
 
 # Processors without VNNI add pairs of 8-bit products in 16 bits, which overflows if the weights use their full range.
 _LARGEST_KERNEL_VALUE = 64
 _LARGEST_VALUE = 127
 _ZERO_POINT = np.array(128, np.uint8)
-_TINY = 1e-12
+_SMALL, _TINY = 1e-2, 1e-12
 
 
 def scale_name(weight: str) -> str:
     return f"{weight}_scale"
 
 
-def quantized(arrays: Batch) -> Batch:
-    """The encoder's kernels in int8 with a scale for each column, and its subwords with one for each row."""
-    converted = dict(arrays)
-    for name, array in arrays.items():
+def quantized(graph: Graph, sample: Batch) -> Batch:
+    """A float32 graph's weights, with its encoder's in int8. `sample` is a batch of any ordinary text."""
+    arrays = dict(graph.arrays) | _smoothed(graph, sample)
+    for name, array in list(arrays.items()):
         if name == "embeddings/subwords":
-            converted[name], converted[scale_name(name)] = _rounded(array, _LARGEST_VALUE, axis=1)
+            arrays[name], arrays[scale_name(name)] = _rounded(array, _LARGEST_VALUE, axis=1)
         elif is_encoder_weight(name) and name.endswith("/kernel"):
-            converted[name], converted[scale_name(name)] = _rounded(array, _LARGEST_KERNEL_VALUE, axis=0)
-    return converted
+            arrays[name], arrays[scale_name(name)] = _rounded(array, _LARGEST_KERNEL_VALUE, axis=0)
+    return arrays
+
+
+def _smoothed(graph: Graph, sample: Batch) -> Batch:
+    """SmoothQuant (Xiao et al. 2023): a large channel is scaled down, and its row of the kernel up, to meet halfway.
+
+    Otherwise the one or two large channels would set a row's scale, and leave only a few steps for all the others.
+    """
+    if not graph.uneven_inputs:
+        return {}
+    graph.finish({f"{layers[0]}/input": rows for layers, rows in graph.uneven_inputs.items()})
+    changed = {}
+    for layers, (name, rows) in zip(graph.uneven_inputs, Session(graph).run(sample, None).items()):
+        kernels = {f"{layer}/kernel": graph.arrays[f"{layer}/kernel"] for layer in layers}
+        in_kernels = np.abs(np.hstack(list(kernels.values()))).max(axis=1)
+        factors = np.sqrt(np.maximum(np.abs(rows).max(axis=0), _SMALL) / np.maximum(in_kernels, _SMALL))
+        changed[scale_name(name)] = 1 / factors
+        changed |= {key: kernel * factors[:, None] for key, kernel in kernels.items()}
+    return changed
 
 
 def int8_product(rows: Value, kernel: Value, kernel_scales: Value) -> Value:

@@ -29,7 +29,7 @@ def encode_words(graph: Graph, encoder: Encoder) -> Value:
             hidden, cells = hidden[first_subwords], cells[first_subwords]
         attended = _dense(graph, context[cells], [f"{layer}/attention_output"], width, width)
         hidden = normed(hidden + attended, f"{layer}/attention_norm")
-        inner = _dense(graph, hidden, [f"{layer}/inner"], width, inner_width).apply("Gelu")
+        inner = _dense(graph, hidden, [f"{layer}/inner"], width, inner_width, is_uneven=True).apply("Gelu")
         hidden = normed(hidden + _dense(graph, inner, [f"{layer}/outer"], inner_width, width), f"{layer}/output_norm")
     return hidden
 
@@ -49,21 +49,27 @@ def _attention(graph: Graph, hidden: Value, layer: str, encoder: Encoder) -> Val
     """A row for each cell of the grid, padding included."""
     width, heads = encoder.hidden_size, encoder.num_attention_heads
     grid = graph.input("grid")
-    packed = _dense(graph, hidden, [f"{layer}/{name}" for name in ("query", "key", "value")], width, width)
+    packed = _dense(
+        graph, hidden, [f"{layer}/{name}" for name in ("query", "key", "value")], width, width, is_uneven=True
+    )
     query, key, value = packed[grid].reshape(0, 0, 3 * heads, -1).transpose(0, 2, 1, 3).split(3, axis=1)
     padding = grid.apply("Less", 0).astype(np.float32).apply("Unsqueeze", [1, 2]) * -1e9
     scores = (query @ key.transpose(0, 1, 3, 2)) * (1 / math.sqrt(width // heads)) + padding
     return (scores.apply("Softmax") @ value).transpose(0, 2, 1, 3).reshape(-1, width)
 
 
-def _dense(graph: Graph, rows: Value, layers: Sequence[str], inputs: int, units: int) -> Value:
-    """Dense layers side by side, as one product."""
+def _dense(graph: Graph, rows: Value, layers: Sequence[str], inputs: int, units: int, is_uneven: bool = False) -> Value:
+    """Dense layers side by side, as one product. What comes out of a layer norm `is_uneven`."""
 
     def joined(leaf: str, *shape: int) -> Value:
         parts = [graph.weight(f"{layer}/{leaf}", *shape) for layer in layers]
         return graph.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
 
     kernel, bias = joined("kernel", inputs, units), joined("bias", units)
+    if is_uneven:
+        graph.uneven_inputs[tuple(layers)] = rows
     if scale_name(f"{layers[0]}/kernel") in graph.arrays:
+        if is_uneven:
+            rows *= graph.weight(scale_name(f"{layers[0]}/input"), inputs)
         return int8_product(rows, kernel, joined(scale_name("kernel"), 1, units).reshape(-1)) + bias
     return rows.apply("Gemm", kernel, bias)

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import keras
 import numpy as np
@@ -48,6 +48,19 @@ class Phase:
     """The share of the learning rate to use when a share of the phase is done."""
 
 
+class Source(Protocol):
+    """A trained member that is being fine-tuned."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    @property
+    def featurizer(self) -> Any: ...
+
+    @property
+    def arrays(self) -> Batch: ...
+
+
 class Network(keras.Layer, ABC):
     """Calling a network on a batch gives its named stages, from the first to the last.
 
@@ -71,6 +84,19 @@ class Network(keras.Layer, ABC):
         network(example_batch(featurizer, train.resources))
         network.initialize(train)
         return network
+
+    @classmethod
+    def continuing(cls, source: Source, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
+        """A network that starts where `source` ended, with the labels and the characters of this training data."""
+        featurizer = source.featurizer.extended(config, labels, train)
+        network = cls(config, labels, featurizer, precision)
+        network(example_batch(featurizer, train.resources))
+        network.set_arrays({**source.arrays, **network.inherited(source)})
+        return network
+
+    def inherited(self, source: Source) -> Batch:
+        """Those of the source's weights that must be laid out anew, as when the types have changed."""
+        return {}
 
     def initialize(self, train: Inputs) -> None:
         """Set any weights that should not start at random."""

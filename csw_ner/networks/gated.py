@@ -6,14 +6,16 @@ import keras
 from keras import ops
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.gated import GatedFeaturizer
+from csw_ner.features.batching import Batch
+from csw_ner.features.gated import UNKNOWN_CHARACTER, UNKNOWN_WORD, GatedFeaturizer
 from csw_ner.features.pos import TAGS
 from csw_ner.layers.char_cnn import CharCNN, uniform_embeddings
 from csw_ner.layers.context import DilatedContext
 from csw_ner.layers.crf import RULED_OUT
 from csw_ner.layers.gate import Gate
 from csw_ner.layers.trigram_bilstm import TrigramBiLSTM
-from csw_ner.networks.base import Network, Stages
+from csw_ner.networks.base import Network, Source, Stages
+from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, with_more_rows
 from csw_ner.networks.optimizers import OPTIMIZERS
 from csw_ner.recipes.members import GatedConfig
 
@@ -56,6 +58,22 @@ class GatedNetwork(Network):
             self.context = DilatedContext(
                 config.dense_units, config.context_layers, config.context_dropout, name="context"
             )
+
+    def inherited(self, source: Source) -> Batch:
+        old, new = source.arrays, self.featurizer
+        characters, words = "char_cnn/embedding/embeddings", "word_embedding/embeddings"
+        mixed_width = (4 if self.config.gate == "none" else 2) * self.config.lstm_units
+        lists = source.featurizer.gazetteer_types, new.gazetteer_types
+        labels = source.labels, self.labels
+        arrays = {
+            characters: with_more_rows(old[characters], len(new.alphabet) + 2, UNKNOWN_CHARACTER),
+            "dense_0/kernel": for_bits(old["dense_0/kernel"], mixed_width, *lists),
+            "categorization/kernel": for_labels(old["categorization/kernel"], *labels),
+            "categorization/bias": for_labels(old["categorization/bias"], *labels, handicap=NEW_TYPE_HANDICAP),
+        }
+        if words in old:
+            arrays[words] = with_more_rows(old[words], len(new.vocabulary) + 1, UNKNOWN_WORD)
+        return arrays
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
         parts = [batch["vectors"]] if "vectors" in batch else []

@@ -14,6 +14,7 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import count_entities
 from csw_ner.encoders.pretrained import Pretrained
 from csw_ner.features.augmentation import augment
+from csw_ner.features.batching import Batch
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.moe import MoeFeatures, MoeFeaturizer
 from csw_ner.layers.crf import CRF
@@ -21,7 +22,8 @@ from csw_ner.layers.gate import Gate
 from csw_ner.layers.gazetteer_encoder import GazetteerEncoder
 from csw_ner.layers.transformer_block import TransformerBlock
 from csw_ner.layers.transformer_embeddings import TransformerEmbeddings
-from csw_ner.networks.base import Group, Network, Phase, Stages
+from csw_ner.networks.base import Group, Network, Phase, Source, Stages
+from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels
 from csw_ner.networks.optimizers import FusedAdam
 from csw_ner.recipes.members import MoeConfig
 from csw_ner.runtime import wants_bfloat16
@@ -75,7 +77,7 @@ class MoeNetwork(Network):
 
     def initialize(self, train: Inputs) -> None:
         weights = self.named_weights()
-        for name, array in Pretrained.find(self.config.encoder).arrays():
+        for name, array in Pretrained.find(self.featurizer.origin).arrays():
             weights[name].assign(array)
         if self.config.standardize:
             self._standardize(train)
@@ -96,6 +98,16 @@ class MoeNetwork(Network):
         entities = count_entities(train.sentences)
         counts = [train.lengths.sum(), *(entities.get(name, 0) + 1 for name in self.labels.types for _ in "BI")]
         self.emission.bias.assign(np.log(np.array(counts) / counts[0]))
+
+    def inherited(self, source: Source) -> Batch:
+        old, labels = source.arrays, (source.labels, self.labels)
+        arrays = {name: for_labels(old[name], *labels) for name in ("emission/kernel", "crf/start", "crf/end")}
+        arrays["emission/bias"] = for_labels(old["emission/bias"], *labels, handicap=NEW_TYPE_HANDICAP)
+        arrays["crf/transitions"] = for_labels(for_labels(old["crf/transitions"], *labels), *labels, axis=0)
+        if (projection := "gazetteer_encoder/projection/kernel") in old:
+            lists = source.featurizer.gazetteer_types, self.featurizer.gazetteer_types
+            arrays[projection] = for_bits(old[projection], 0, *lists)
+        return arrays
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
         stages = self._encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}

@@ -20,6 +20,7 @@ from csw_ner.scoring.metrics import score
 from csw_ner.storage.arrays import load_arrays, save_arrays
 from csw_ner.storage.lines import StrPath
 from csw_ner.tagging.model import Model
+from csw_ner.tagging.source import open_model
 from csw_ner.tagging.trained import TrainedMember
 
 TOLERANCE = 1e-4
@@ -99,7 +100,16 @@ def compare_ports(
 
 
 def dump_stages(model: StrPath, corpus: Corpus, out: StrPath) -> None:
-    """Write every stage, and under `input.` the features: a row for each word, or subword, in the file's order."""
+    """Write every stage, and under `input.` the features, with a row for each word or subword in the corpus's order.
+
+    Args:
+        model: Anything that `load` opens.
+        corpus: The sentences to run.
+        out: The safetensors file to write.
+
+    Example:
+        dump_stages("model", "sample.conll", "stages.safetensors")
+    """
     loaded, sentences = _open(model, corpus)
     arrays = _all_stages(loaded, sentences)
     inputs = loaded.prepare(sentences)
@@ -142,7 +152,7 @@ def _open(model: StrPath, corpus: Corpus) -> tuple[Model, list[Sentence]]:
     sentences = [sentence for sentence in as_sentences(corpus) if len(sentence)]
     if not sentences:
         raise InputError("There are no sentences to run the model on.")
-    loaded = Model.load(model, "float32")
+    loaded = open_model(model, "float32")
     use_exact_arithmetic()
     return replace(loaded, members=[member.in_keras() for member in loaded.members]), sentences
 

@@ -13,18 +13,37 @@ from csw_ner.storage.lines import StrPath
 from csw_ner.storage.model_format import MODEL_FORMAT
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.model import Model
+from csw_ner.tagging.source import open_model
 
 
 def export_weights(model: StrPath, out: StrPath) -> None:
-    """Write the twins' state dict. In an ensemble, each name starts with its member's number, as in a ModuleList."""
-    save_arrays(out, _state_dict(Model.load(model)))
+    """Write the PyTorch twins' state dict. In an ensemble, each name starts with its member's number.
+
+    Args:
+        model: Anything that `load` opens.
+        out: The safetensors file to write.
+
+    Example:
+        export_weights("model", "weights.safetensors")
+    """
+    save_arrays(out, _state_dict(open_model(model)))
 
 
 def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: bool = False) -> None:
-    """Save a copy of `model` that has these PyTorch weights. A stacked CRF keeps its own."""
+    """Save a copy of a model with weights from PyTorch. A stacked CRF keeps its own.
+
+    Args:
+        model: Anything that `load` opens.
+        weights: A state dict laid out as that of `export_weights`.
+        out: Where the copy goes.
+        force: Replace a model that is already there.
+
+    Example:
+        import_weights("model", "weights.safetensors", "model-from-torch")
+    """
     MODEL_FORMAT.check_target(out, force=force)
     arrays, _ = load_arrays(weights)
-    loaded = Model.load(model)
+    loaded = open_model(model)
     check_weights({name: array.shape for name, array in _state_dict(loaded).items()}, arrays)
     members = []
     for prefix, member in zip(member_prefixes(loaded), loaded.members):

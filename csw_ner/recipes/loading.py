@@ -50,7 +50,15 @@ def value_at(recipe: Recipe, key: str) -> Any:
 
 
 def save_recipe(recipe: Recipe, path: StrPath) -> None:
-    """Write every key, so that the file means the same whatever the defaults are."""
+    """Write a recipe as TOML, with every key, so that the file means the same whatever the defaults are.
+
+    Args:
+        recipe: The recipe.
+        path: The file to write.
+
+    Example:
+        csw_ner.save_recipe(csw_ner.load_recipe("small"), "mine.toml")
+    """
     write_text(path, tomli_w.dumps(recipe.model_dump()))
 
 

@@ -1,6 +1,6 @@
 """The keys of each kind of member network. docs/recipes.md explains them."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -14,6 +14,10 @@ class MemberConfig(Section):
 
     is_small: ClassVar[bool] = False
     """Whether one operation leaves cores idle. Such a network tags in ONNX Runtime without being exported."""
+    structure: ClassVar[tuple[str, ...]] = ()
+    """The keys that decide which weights there are, and that fine-tuning therefore cannot change."""
+    fine_tuning: ClassVar[dict[str, Any]] = {}
+    """Values that suit a few hundred sentences and no dev data, in place of those that it was trained with."""
 
     network: str
     epochs: PositiveInt = 15
@@ -55,6 +59,19 @@ class GatedConfig(MemberConfig):
     """The 2018 network. The defaults are Table 1's Model 2, but for `normalize`."""
 
     is_small = True
+    structure = (
+        *("word_dim", "pos_dim", "char_dim", "filters", "kernel_size", "lstm_units"),
+        *("gate", "fine_gate", "shapes", "context_layers", "dense_units"),
+    )
+    fine_tuning: ClassVar[dict[str, Any]] = {
+        "epochs": 12,
+        "batch_size": 256,
+        "optimizer": "adam",
+        "learning_rate": 0.001,
+        "keep": "average",
+        "entity_free_share": 1.0,
+        "swap_mentions": 0.3,
+    }
 
     network: Literal["gated"] = "gated"
     normalize: Literal["auto", "always", "training", "never"] = "auto"
@@ -101,6 +118,16 @@ class GatedConfig(MemberConfig):
 
 class MoeConfig(MemberConfig):
     """The 2021 network."""
+
+    structure = ("encoder", "fusion", "gazetteer_dim")
+    fine_tuning: ClassVar[dict[str, Any]] = {
+        "stage_one_epochs": 2,
+        "epochs": 3,
+        "batch_size": 256,
+        "learning_rate": 3e-5,
+        "keep": "best",
+        "entity_free_share": 1.0,
+    }
 
     network: Literal["moe"] = "moe"
     encoder: str = "FacebookAI/xlm-roberta-base"

@@ -78,6 +78,7 @@ class Recipe(Section):
         Recipe(members=[{"network": "gated", "word_dim": 48, "epochs": 5}])
     """
 
+    source: str = ""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     precision: Precision = "float32"
     text: Text = Text()

@@ -62,7 +62,19 @@ class Scores:
 
 
 def score(gold: Sequence[Sentence], predicted: Sequence[Sentence], *, strict: bool = False) -> Scores:
-    """Score predictions. A stray `I-` opens an entity, as in conlleval, unless `strict`."""
+    """Score predictions by entity. What a partly labelled gold sentence leaves open is not counted.
+
+    Args:
+        gold: Labelled sentences.
+        predicted: The same sentences, with a system's tags.
+        strict: A stray `I-` opens no entity. By default it opens one, as in conlleval.
+
+    Returns:
+        Precision, recall and F1, overall and by type.
+
+    Example:
+        csw_ner.score(gold, tagger.predict(gold)).f1
+    """
     wanted, found = entity_sets(gold, predicted, strict=strict)
     if strict and (stray := sum(len(s.spans()) - len(s.spans(strict=True)) for s in gold)):
         logger.warning("Strict mode leaves out %d gold entities that start with I-.", stray)

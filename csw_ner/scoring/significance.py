@@ -29,7 +29,21 @@ def compare(
     strict: bool = False,
     seed: int = 0,
 ) -> Comparison:
-    """Compare two systems' predictions for the same sentences."""
+    """Test whether two systems differ by more than the luck of the sentences.
+
+    Args:
+        gold: Labelled sentences.
+        first: One system's predictions for them.
+        second: The other's.
+        strict: As in `score`.
+        seed: Of the resampling.
+
+    Returns:
+        The `difference` of first minus second in F1, its 95% `interval`, and a `p_value`.
+
+    Example:
+        csw_ner.compare(gold, tuned.predict(gold), base.predict(gold)).interval
+    """
     a, b = _sentence_counts(gold, first, strict), _sentence_counts(gold, second, strict)
     difference = float(_f1(a.sum(axis=0)) - _f1(b.sum(axis=0)))
     rng = np.random.default_rng(seed)

@@ -15,7 +15,7 @@ from typing import Any, get_args
 from csw_ner.corpus.reading import Corpus
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources
-from csw_ner.recipes.loading import RecipeSource, load_recipe, save_recipe, value_at
+from csw_ner.recipes.loading import load_recipe, save_recipe, value_at
 from csw_ner.recipes.schema import Recipe
 from csw_ner.runtime import Device
 from csw_ner.search.folder import Search, Trial, append_trial, claim_folder, searched_recipe
@@ -26,6 +26,7 @@ from csw_ner.search.space import Space, check_space, describe_space, params_at
 from csw_ner.search.spark import spark_runner
 from csw_ner.search.suggestion import Algorithm, pruning_bars, suggest
 from csw_ner.storage.lines import StrPath
+from csw_ner.training.fine_tuning import Start, starting_point
 from csw_ner.training.job import Job
 
 logger = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ Evaluate = Callable[[dict[str, Any], Sequence[float]], Outcome]
 
 
 def run_search(
-    recipe: RecipeSource,
+    recipe: Start,
     train: Corpus,
     dev: Corpus,
     space: Space,
@@ -64,14 +65,14 @@ def run_search(
     """
     if algorithm not in get_args(Algorithm) or trials < 1 or jobs < 1 or dev is None:
         raise InputError("A search needs dev data, at least one trial and one job, and the algorithm tpe or random.")
-    given = load_recipe(recipe, {**(overrides or {}), **({} if seed is None else {"seed": seed})})
+    given, source = starting_point(recipe, {**(overrides or {}), **({} if seed is None else {"seed": seed})})
     # Lists go into the recipe where they can, so that best.toml trains as it is.
     lists = as_sources(gazetteer)
     paths = [str(source) for source in lists if isinstance(source, str | os.PathLike)]
     given = load_recipe(given, {"resources.gazetteers": [*given.resources.gazetteers, *paths]})
     in_memory = [source for source in lists if not isinstance(source, str | os.PathLike)]
     check_space(space, searched_recipe(given, member))
-    job = Job.check(searched_recipe(given, member), train, dev, None, in_memory)
+    job = Job.check(searched_recipe(given, member), train, dev, None, in_memory, source)
     if threads is None and jobs > 1 and spark is None:
         threads = max(1, (os.cpu_count() or 1) // jobs)
     plan = Plan(given, space, job.hashes, member, algorithm, prune)

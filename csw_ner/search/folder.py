@@ -131,8 +131,10 @@ def _saved_setup(folder: Path, now: dict[str, Any]) -> dict[str, Any]:
         setup: dict[str, Any] = saved.manifest["setup"]
         setup["recipe"] = recipe_of(setup["recipe"], str(folder)).model_dump()  # fills in newer keys
         if saved.manifest["format_version"] == 1:
-            # It has no hash of an encoder, and `normalize` had no `auto` to be the default.
-            setup["data"] |= {name: value for name, value in now["data"].items() if name.startswith("encoder")}
+            # It hashed no encoder, hashed a teacher in another way, and had no `auto` to be the default of `normalize`.
+            setup["data"] |= {
+                name: value for name, value in now["data"].items() if name.startswith(("encoder", "teacher"))
+            }
             for member, today in zip(setup["recipe"]["members"], now["recipe"]["members"]):
                 if (member.get("normalize"), today.get("normalize")) == ("always", "auto"):
                     member["normalize"] = "auto"

@@ -6,12 +6,13 @@ from typing import Any
 
 from csw_ner.corpus.reading import Corpus
 from csw_ner.gazetteer.lists import GazetteerSource
-from csw_ner.recipes.loading import RecipeSource, load_recipe
+from csw_ner.recipes.loading import load_recipe
 from csw_ner.runtime import Device, configure
 from csw_ner.search.isolation import Outcome, Processes
 from csw_ner.search.space import flatten_params
+from csw_ner.training.fine_tuning import Start
 from csw_ner.training.job import Job
-from csw_ner.training.run import train
+from csw_ner.training.run import run_job
 
 
 class _Hopeless(Exception):
@@ -26,7 +27,7 @@ class Objective:
 
     def __init__(
         self,
-        recipe: RecipeSource,
+        recipe: Start,
         train: Corpus,
         dev: Corpus,
         *,
@@ -62,7 +63,7 @@ def run_trial(job: Job, device: Device, threads: int | None, params: dict[str, A
             raise _Hopeless
 
     try:
-        tagger = train(recipe, job.train, job.dev, gazetteer=job.gazetteer, on_epoch=watch)
+        model = run_job(Job.check(recipe, job.train, job.dev, None, job.gazetteer, job.source), on_epoch=watch)
     except _Hopeless:
         return {"status": "pruned", "dev_f1": max(curve), "curve": curve}
-    return {"status": "ok", "dev_f1": tagger.record["dev_f1"], "curve": curve}
+    return {"status": "ok", "dev_f1": model.record["dev_f1"], "curve": curve}

@@ -28,6 +28,8 @@ def load_space(source: StrPath) -> Space:
 
 def default_space(name: str, recipe: Recipe) -> Space:
     """A built-in recipe's own space. A recipe file gets that of the built-in recipe it is most like."""
+    if recipe.source:
+        return load_space("fine-tuning" if recipe.members[0].is_small else "xlmr")
     if name in built_in_recipes():
         return load_space(name)
     suited = recipe.members[0].default_space(has_vectors=bool(recipe.resources.vectors))

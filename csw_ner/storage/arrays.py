@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from safetensors.numpy import save_file
 
 from csw_ner.errors import InputError
 from csw_ner.storage.atomic import atomic_file
+from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 
 _TYPES = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": ml_dtypes.bfloat16, "I64": "i8", "I32": "i4", "I8": "i1"}
@@ -87,3 +89,7 @@ def check_weights(shapes: Mapping[str, tuple[int, ...]], arrays: Mapping[str, np
 def check_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
     if array.shape != shape:
         raise InputError(f"The weight {name} has the shape {array.shape}, not {shape}.")
+
+
+def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:
+    return hash_value({name: [a.shape, a.dtype.name, sha256(a.tobytes()).hexdigest()] for name, a in arrays.items()})

@@ -12,6 +12,9 @@ from csw_ner.storage.atomic import atomic_folder, check_folder_writable, content
 from csw_ner.storage.hashing import MANIFEST, hash_file, hash_value
 from csw_ner.storage.lines import StrPath
 
+CARD = "README.md"
+"""It is the user's to edit, so no manifest lists it."""
+
 
 @dataclass(frozen=True)
 class SavedFolder:
@@ -64,6 +67,7 @@ class FolderFormat:
         with atomic_folder(path) as draft:
             yield draft
             files = {file.relative_to(draft).as_posix(): hash_file(file) for file in _own_files(draft)}
+            files.pop(CARD, None)
             manifest = {"csw_ner": self.kind, "format_version": self.version, **fields, "files": files}
             sealed = json.dumps({**manifest, "checksum": hash_value(manifest)}, indent=1, ensure_ascii=False)
             (draft / MANIFEST).write_text(sealed + "\n", encoding="utf-8", errors="backslashreplace")
@@ -106,6 +110,13 @@ class FolderFormat:
             if hash_file(file) != expected:
                 raise InputError(f"The {self.kind} at {path} is damaged: {name} differs from what was saved.")
         return manifest
+
+
+def listed_files(manifest: Path) -> list[str]:
+    try:
+        return [str(name) for name in json.loads(manifest.read_bytes())["files"]]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"The {manifest.name} of that model is damaged, or was not saved by csw_ner.") from error
 
 
 def path_inside(folder: Path, name: str) -> Path:

@@ -17,10 +17,12 @@ from csw_ner.limits import check_type_count
 from csw_ner.recipes.kinds import kind_of
 from csw_ner.recipes.loading import load_recipe, recipe_of
 from csw_ner.recipes.schema import Precision, Recipe
-from csw_ner.storage.arrays import map_arrays
+from csw_ner.storage.arrays import hash_arrays, map_arrays
+from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
-from csw_ner.storage.manifest import SavedFolder
+from csw_ner.storage.manifest import CARD, SavedFolder
 from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.tagging.card import model_card
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.trained import RUNTIMES, WEIGHTS, TrainedMember
 
@@ -34,10 +36,20 @@ class Model:
     members: Sequence[TrainedMember]
     decoder: Decoder
     record: dict[str, Any] = field(default_factory=dict)
+    origin: str = ""
+    """What it was opened as, if it has not been changed since."""
+    fingerprint: str = ""
+    """The hash of what it was opened from, likewise."""
 
     @property
     def labels(self) -> Labels:
         return self.decoder.labels
+
+    def content_hash(self) -> str:
+        if self.fingerprint:
+            return self.fingerprint
+        weights = [hash_arrays(member.arrays) for member in self.members]
+        return hash_value([self.recipe.model_dump(), self.record, weights, self.resources.gazetteer.fingerprint])
 
     def prepare(self, sentences: Sequence[Sentence]) -> Inputs:
         return Inputs.prepare(sentences, self.resources, self.recipe.text.casing)
@@ -58,6 +70,7 @@ class Model:
             "record": self.record,
         }
         with MODEL_FORMAT.writing(path, fields, force=force) as folder:
+            (folder / CARD).write_text(model_card(self.recipe, self.labels, self.record), "utf-8", "backslashreplace")
             self.resources.save(folder)
             for number, member in enumerate(self.members):
                 member.save(folder / f"member-{number}")

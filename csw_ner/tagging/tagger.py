@@ -18,6 +18,7 @@ from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.explanation import gate_weights, match_names
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.results import Entity, TaggedText, WordExplanation
+from csw_ner.tagging.source import open_model
 from csw_ner.tagging.texts import SplitText, split_texts
 from csw_ner.text.tokenizer import TokenizerName
 
@@ -122,11 +123,12 @@ class Tagger:
             if unknown := sorted(set(gazetteer.types) - set(types)):
                 raise InputError(
                     f"The gazetteer has names of type {', '.join(unknown)}, but the model learned to read only "
-                    f"{', '.join(types)}. Rename those types, or train with a list that has them."
+                    f"{', '.join(types)}. Rename those types with `gazetteer build --rename`, or train with them."
                 )
         if keep_own:
             gazetteer = self._model.resources.gazetteer + gazetteer
-        return Tagger(replace(self._model, resources=replace(self._model.resources, gazetteer=gazetteer)))
+        resources = replace(self._model.resources, gazetteer=gazetteer)
+        return Tagger(replace(self._model, resources=resources, origin="", fingerprint=""))
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write a folder that needs nothing else. `force` replaces a model that is already there."""
@@ -166,19 +168,20 @@ class Tagger:
 
 
 def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
-    """Open a saved model.
+    """Open a model.
 
     Args:
-        path: Its folder.
+        path: A folder, `spanglish`, or `hf:NAME` on the Hugging Face hub, which may end in `@REVISION`. A folder or a
+            hub name may be ours, or a token classifier of `transformers`.
         precision: For transformers that run in Keras, in place of the one that they were trained in.
 
     Returns:
         The tagger.
 
     Example:
-        csw_ner.load("model").tag(["Vamos a Madrid"])
+        csw_ner.load("spanglish").tag(["Vamos a Madrid"])
     """
-    return Tagger(Model.load(path, precision))
+    return Tagger(open_model(path, precision))
 
 
 def model_of(tagger: Tagger) -> Model:

@@ -2,14 +2,13 @@
 
 import logging
 from dataclasses import dataclass, field
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from csw_ner.networks.base import Group, Network
-from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.storage.arrays import hash_arrays, load_arrays, save_arrays
 from csw_ner.storage.hashing import hash_value
 
 logger = logging.getLogger(__name__)
@@ -23,20 +22,23 @@ class Checkpoint:
     path: Path | None
     history: list[dict[str, Any]] = field(default_factory=list)
     best: list[np.ndarray] = field(default_factory=list)
+    averaged: int = 0
+    """How many epochs `best` is the mean of, if it is one."""
     _optimizer_state: list[np.ndarray] = field(default_factory=list)
 
-    def resume(self) -> None:
+    def resume(self, most_epochs: int) -> None:
         if self.path is None or not self.path.exists():
             return
         try:
             arrays, notes = load_arrays(self.path)
-            is_whole = notes["checksum"] == _checksum(arrays, notes["history"])
-        except (ValueError, KeyError, TypeError):
+            is_whole = notes.pop("checksum") == hash_value([hash_arrays(arrays), notes])
+        except (ValueError, KeyError, TypeError, AttributeError):
             is_whole = False
-        if not is_whole:
-            logger.warning("%s is damaged, so this member starts again.", self.path)
+        if not is_whole or len(notes["history"]) > most_epochs:
+            fault = "has more epochs than are wanted" if is_whole else "is damaged"
+            logger.warning("%s %s, so this member starts again.", self.path, fault)
             return
-        self.history = notes["history"]
+        self.history, self.averaged = notes["history"], notes["averaged"]
         parts = {
             part: [arrays[f"{part}/{i}"] for i in range(sum(name.startswith(part) for name in arrays))]
             for part in ("network", "optimizers", "best")
@@ -52,10 +54,12 @@ class Checkpoint:
     def remember_best(self) -> None:
         self.best = [weight.numpy() for weight in self.network.trainable_weights]
 
-    def add_to_average(self, count: int) -> None:
-        """Make `best` the mean of the last `count` epochs, from that of the ones before this."""
+    def add_to_average(self, most: int) -> None:
+        """Make `best` the mean of the latest epochs. It starts anew if it would hold more than `most`."""
+        self.averaged = self.averaged + 1 if self.averaged < most else 1
         now = [weight.numpy() for weight in self.network.trainable_weights]
-        self.best = [mean + (new - mean) / count for mean, new in zip(self.best or now, now)]
+        earlier = self.best if self.averaged > 1 else now
+        self.best = [mean + (new - mean) / self.averaged for mean, new in zip(earlier, now)]
 
     def restore_best(self) -> None:
         _assign(self.network.trainable_weights, self.best)
@@ -65,17 +69,13 @@ class Checkpoint:
             return
         parts = {"network": self._changing(), "optimizers": _optimizer_variables(groups), "best": self.best}
         arrays = {f"{part}/{i}": np.asarray(value) for part, values in parts.items() for i, value in enumerate(values)}
-        save_arrays(self.path, arrays, {"history": self.history, "checksum": _checksum(arrays, self.history)})
+        notes = {"history": self.history, "averaged": self.averaged}
+        save_arrays(self.path, arrays, {**notes, "checksum": hash_value([hash_arrays(arrays), notes])})
 
     def _changing(self) -> list[Any]:
         """The trained weights, and the states of dropout's random generators."""
         frozen = {id(weight) for weight in self.network.non_trainable_weights}
         return [variable for variable in self.network.variables if id(variable) not in frozen]
-
-
-def _checksum(arrays: dict[str, np.ndarray], history: list[dict[str, Any]]) -> str:
-    contents = {name: [a.shape, a.dtype.name, sha256(a.tobytes()).hexdigest()] for name, a in arrays.items()}
-    return hash_value([contents, history])
 
 
 def _optimizer_variables(groups: list[Group]) -> list[Any]:

@@ -3,29 +3,38 @@
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.labels import Labels, is_partly_labelled
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence, count_entities, hash_sentences
 from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
-from csw_ner.features.resources import hash_resources
+from csw_ner.features.resources import Resources, hash_resources
 from csw_ner.features.spared import kinds_in_names
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
 from csw_ner.limits import check_type_count
 from csw_ner.recipes.kinds import kind_of
-from csw_ner.recipes.loading import RecipeSource, built_in_recipes, load_recipe
-from csw_ner.recipes.schema import Recipe
+from csw_ner.recipes.loading import built_in_recipes, load_recipe
+from csw_ner.recipes.schema import Recipe, ResourceNames
 from csw_ner.storage.hashing import hash_value
-from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.tagging.model import Model
+from csw_ner.tagging.source import names_a_model, open_model
 from csw_ner.text.normalizer import NORMALIZED_KINDS
+from csw_ner.training.fine_tuning import (
+    Start,
+    check_continues,
+    continued_labels,
+    continued_resources,
+    report_types,
+    starting_point,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -40,25 +49,34 @@ class Job:
     dev: Sequence[Sentence] | None
     gazetteer: Gazetteer
     """Lists given beside the recipe's own."""
+    source: Model | None = None
+    """The model that is fine-tuned."""
 
     @classmethod
     def check(
         cls,
-        recipe: RecipeSource,
+        start: Start,
         train: Corpus,
         dev: Corpus | None,
         overrides: Mapping[str, Any] | None,
         gazetteer: GazetteerSource | Iterable[GazetteerSource] | None,
+        source: Model | None = None,
     ) -> "Job":
-        recipe = load_recipe(recipe, overrides)
+        """`source` is the model that the recipe names, if it is open already."""
+        recipe, opened = starting_point(start, overrides)
+        if recipe.source:
+            source = opened or source or open_model(recipe.source)
+            check_continues(recipe, source)
         sentences = _labelled(train, "training")
         if recipe.text.casing == "auto":
             words = [token for sentence in sentences for token in sentence.tokens]
             is_cased = sum(word != word.lower() for word in words) > _CASED_SHARE * len(words)
             recipe = load_recipe(recipe, {"text.casing": "keep" if is_cased else "lower"})
         held_out = None if dev is None else _labelled(dev, "dev")
-        job = cls(recipe, sentences, held_out, load_gazetteer(*as_sources(gazetteer)))
-        check_type_count(job.labels.types, "The training data")
+        job = cls(
+            recipe, sentences, held_out, load_gazetteer(*as_sources(gazetteer)), source if recipe.source else None
+        )
+        job._check_labels()
         if recipe.decoder.kind != "network" and recipe.decoder.held_out:
             job._check_parts()
         job.find_inputs()
@@ -67,7 +85,17 @@ class Job:
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels.of(self.train)
+        return Labels.of(self.train) if self.source is None else continued_labels(self.train, self.source)
+
+    def gather_resources(self) -> Resources:
+        if self.source is None:
+            return Resources.gather(self.recipe.resources, self.gazetteer)
+        return continued_resources(self.recipe, self.source, self.gazetteer)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a trial's process, which opens by name whatever it can, rather than have it sent."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"source": None} if self.source and self.source.origin else state
 
     @cached_property
     def parts(self) -> tuple[Sequence[Sentence], Sequence[Sentence]]:
@@ -91,19 +119,19 @@ class Job:
         return new
 
     @cached_property
-    def teacher(self) -> "Path | Job | None":
+    def teacher(self) -> "Model | Job | None":
         """A saved model, or the job that trains one with this job's data, resources and seed."""
         name = self.recipe.teacher.model
         if not name:
             return None
-        if Path(name).is_dir():
-            types = Labels.from_names(MODEL_FORMAT.read(name)["labels"]).types
-            if set(types) != set(self.labels.types):
+        if names_a_model(name):
+            model = open_model(name)
+            if set(types := model.labels.types) != set(self.labels.types):
                 raise InputError(
                     f"The teacher {name} has the types {', '.join(types)}, but the training data has "
-                    f"{', '.join(self.labels.types)}."
+                    f"{', '.join(self.labels.types)}. --rename can map the data's types to the teacher's."
                 )
-            return Path(name)
+            return model
         if name not in built_in_recipes() and not Path(name).is_file():
             raise InputError(f"The teacher '{name}' is neither a model's folder nor a recipe.")
         shared = {f"resources.{key}": value for key, value in self.recipe.resources if value and key != "vector_rows"}
@@ -118,10 +146,15 @@ class Job:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        hashes = {"train": hash_sentences(self.train), **hash_resources(self.recipe.resources)}
-        for number, config in enumerate(self.recipe.members):
-            named = kind_of(config).part("featurizer").check(config)
-            hashes |= {f"{name} of member {number}": value for name, value in named.items()}
+        hashes = {"train": hash_sentences(self.train)}
+        if self.source is None:
+            hashes |= hash_resources(self.recipe.resources)
+            for number, config in enumerate(self.recipe.members):
+                named = kind_of(config).part("featurizer").check(config)
+                hashes |= {f"{name} of member {number}": value for name, value in named.items()}
+        else:
+            lists = ResourceNames(gazetteers=self.recipe.resources.gazetteers)
+            hashes |= {"source": self.source.content_hash(), **hash_resources(lists)}
         if self.dev is not None:
             hashes["dev"] = hash_sentences(self.dev)
         if len(self.gazetteer):
@@ -129,10 +162,17 @@ class Job:
         if isinstance(self.teacher, Job):
             hashes["teacher"] = hash_value([self.teacher.recipe.model_dump(), self.teacher.hashes])
         elif self.teacher is not None:
-            hashes["teacher"] = hash_value(MODEL_FORMAT.read(self.teacher))
+            hashes["teacher"] = self.teacher.content_hash()
         if self.unlabelled:
             hashes["unlabelled text"] = hash_sentences(self.unlabelled)
         return hashes
+
+    def _check_labels(self) -> None:
+        if not self.labels.types:
+            raise InputError("No entity of the training data has a type. Add a corpus whose names have types.")
+        check_type_count(self.labels.types, "The training data")
+        if self.recipe.decoder.kind == "crfsuite" and any(map(is_partly_labelled, self.train)):
+            raise InputError("crfsuite cannot learn from partly labelled data. Set decoder.kind to network or blend.")
 
     def _check_parts(self) -> None:
         if not all(map(count_entities, self.parts)):
@@ -142,7 +182,9 @@ class Job:
             )
 
     def _warn(self) -> None:
-        if unseen := sorted(set(count_entities(self.dev or ())) - set(self.labels.types)):
+        if self.source is not None:
+            report_types(self.labels, self.source)
+        if unseen := sorted(set(Labels.of(self.dev or ()).types) - set(self.labels.types)):
             logger.warning("The dev data has types that training lacks, so none can be found: %s", ", ".join(unseen))
         if any(member.replaces_names for member in self.recipe.members):
             for kind, count in kinds_in_names(self.train, NORMALIZED_KINDS).items():
@@ -158,7 +200,7 @@ class Job:
         has_list = len(self.gazetteer) or resources.gazetteers
         if has_list and uses == {"none"}:
             logger.warning("No member of this recipe reads a gazetteer, so the lists change nothing.")
-        if "needed" in uses and not (has_list or resources.twitter_lexicons or resources.spanish_names):
+        if "needed" in uses and not (self.source or has_list or resources.twitter_lexicons or resources.spanish_names):
             logger.warning("No --gazetteer was given. The model will have no names until tagging gives it a list.")
 
 

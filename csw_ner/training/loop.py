@@ -46,9 +46,9 @@ def fit(
     Each epoch draws from a generator of its own, so a resumed run ends exactly where an unbroken one does.
     """
     state = Checkpoint(network, checkpoint)
-    state.resume()
     phases = network.phases(train)
     total = sum(phase.epochs for phase in phases)
+    state.resume(total)
     first_averaged = total - math.ceil(phases[-1].epochs / 2)
     before = 0
     for phase in phases:

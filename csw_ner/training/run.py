@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
 from csw_ner.gazetteer.lists import GazetteerSource
 from csw_ner.recipes.kinds import kind_of
-from csw_ner.recipes.loading import RecipeSource, load_recipe
+from csw_ner.recipes.loading import load_recipe
 from csw_ner.runtime import start_tensorflow, use_exact_arithmetic
 from csw_ner.storage.atomic import side_path, sole_use
 from csw_ner.storage.hashing import hash_value
@@ -26,6 +27,7 @@ from csw_ner.tagging.model import Model
 from csw_ner.tagging.tagger import Tagger
 from csw_ner.tagging.trained import KerasMember, TrainedMember
 from csw_ner.training.distillation import taught_inputs
+from csw_ner.training.fine_tuning import Start
 from csw_ner.training.job import Job
 from csw_ner.training.stacking import fit_decoder
 
@@ -37,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 
 def train(
-    recipe: RecipeSource,
+    recipe: Start,
     train: Corpus,
     dev: Corpus | None = None,
     *,
@@ -48,10 +50,24 @@ def train(
     force: bool = False,
     on_epoch: "Callable[[Epoch], None] | None" = None,
 ) -> Tagger:
-    """Train a built-in recipe, a TOML file or a `Recipe` on files or sentences.
+    """Train a recipe, or fine-tune a model.
 
-    `overrides` are keyed by dotted recipe keys, and `gazetteer` adds lists to the recipe's own. With `out`, the
-    model is saved there, and until then a checkpoint is kept beside it, from which the same call resumes.
+    Args:
+        recipe: A built-in recipe's name, a TOML file or a `Recipe`. Or a model: a `Tagger`, or what `load` opens.
+        train: A labelled corpus: a file, or a list of files and sentences.
+        dev: Another, to score each epoch on.
+        overrides: Values for dotted recipe keys, such as `members.epochs`.
+        gazetteer: Lists of names, beside the recipe's own.
+        seed: In place of the recipe's.
+        out: Where to save the model. Until then a checkpoint is kept beside it, from which the same call resumes.
+        force: Replace a model that is already at `out`.
+        on_epoch: Called after each epoch with its `member`, `number`, `loss` and `dev_f1`.
+
+    Returns:
+        The trained tagger.
+
+    Example:
+        tagger = csw_ner.train("spanglish", "my-200-tweets.conll", out="model")
     """
     overrides = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
     job = Job.check(recipe, train, dev, overrides, gazetteer)
@@ -68,7 +84,9 @@ def train(
 def _checkpoints_for(job: Job, out: StrPath) -> Iterator[Path]:
     """A folder that is this run's alone, and that goes once the run has succeeded."""
     folder = side_path(out, "checkpoints")
-    this_run = folder / hash_value([__version__, job.recipe.model_dump(), job.hashes])[:16]
+    # Whatever the epochs, so that an interrupted run can be given more.
+    recipe = load_recipe(job.recipe, {"members.epochs": 1})
+    this_run = folder / hash_value([__version__, recipe.model_dump(), job.hashes])[:16]
     with sole_use(folder / "lock", f"Another run is training a model for {out}. Wait for it, or choose another --out."):
         if not this_run.exists() and any(entry.is_dir() for entry in folder.iterdir()):
             logger.warning("The unfinished run for %s had another recipe or other data, so training starts anew.", out)
@@ -78,7 +96,7 @@ def _checkpoints_for(job: Job, out: StrPath) -> Iterator[Path]:
 
 def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None) -> Model:
     recipe = job.recipe
-    resources = Resources.gather(recipe.resources, job.gazetteer)
+    resources = job.gather_resources()
     train, held_out, dev = (
         Inputs.prepare(sentences, resources, recipe.text.casing, reused=True)
         for sentences in (*job.parts, job.dev or ())
@@ -94,9 +112,12 @@ def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoc
     seen = train if job.teacher is None else taught_inputs(job, train, lambda: _teacher(job, checkpoints))
     seeds = [int(np.random.default_rng([recipe.seed, number]).integers(2**31)) for number in range(len(recipe.members))]
     networks = []
-    for config, seed in zip(recipe.members, seeds):
+    for number, (config, seed) in enumerate(zip(recipe.members, seeds)):
         keras.utils.set_random_seed(seed)
-        networks.append(kind_of(config).part("network").create(config, job.labels, seen, recipe.precision))
+        kind = kind_of(config).part("network")
+        sources = job.source.members if job.source else ()
+        begin = partial(kind.continuing, sources[number % len(sources)]) if sources else kind.create
+        networks.append(begin(config, job.labels, seen, recipe.precision))
     scored = dev if job.dev else None
     history = []
     for number, (network, seed) in enumerate(zip(networks, seeds)):
@@ -106,7 +127,8 @@ def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoc
     del networks, network
     decoder, dev_f1 = fit_decoder(members, held_out if held_out.sentences else train, scored, recipe.decoder)
     recipe = load_recipe(recipe, {"decoder.outside_bias": decoder.outside_bias})
-    return Model(recipe, resources, members, decoder, {"inputs": job.hashes, "history": history, "dev_f1": dev_f1})
+    record = {"inputs": job.hashes, "sentences": len(job.train), "history": history, "dev_f1": dev_f1}
+    return Model(recipe, resources, members, decoder, record)
 
 
 def _trained(network: "Network", resources: Resources, precision: str) -> TrainedMember:
@@ -119,4 +141,5 @@ def _teacher(job: Job, checkpoints: Path | None) -> Model:
     if isinstance(job.teacher, Job):
         logger.info("Training the teacher first. To keep one, train it yourself and give its folder as --teacher.")
         return run_job(job.teacher, checkpoints and checkpoints / "teacher")
-    return Model.load(job.recipe.teacher.model)
+    assert job.teacher is not None, "only a job with a teacher asks for it"
+    return job.teacher

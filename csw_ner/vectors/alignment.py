@@ -34,10 +34,20 @@ def align_vectors(
     shared: Winner = "target",
     seed: int = 0,
 ) -> Alignment:
-    """Rotate `source` into the space of `target`, and join the two tables.
+    """Rotate one table into the space of another, and join the two.
 
-    Pairs come from `dictionary`, or else are the words spelled alike in both. `shared` says whose vector a word
-    that both know keeps: `commoner` is the table in which it ranks higher.
+    Args:
+        source: The table to rotate.
+        target: The table whose space is kept. It must be as wide.
+        dictionary: Pairs of a source word and a target word. By default, the words that are spelled alike in both.
+        shared: Whose vector a word that both know keeps. `commoner` is the table in which it ranks higher.
+        seed: Of the choice of pairs to hold out.
+
+    Returns:
+        The joined `vectors`, with the `precision_at_1` of the held-out pairs.
+
+    Example:
+        csw_ner.align_vectors(spanish, english).vectors.save("table")
     """
     from scipy.linalg import orthogonal_procrustes
 

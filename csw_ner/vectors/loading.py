@@ -24,7 +24,18 @@ _NO_WORDS = "which are hashed pieces with no list of words. Give word2vec, GloVe
 
 
 def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
-    """Load word2vec, GloVe, fastText or spaCy vectors, or a saved table, keeping the first `rows` rows."""
+    """Load word vectors.
+
+    Args:
+        source: A word2vec, GloVe or fastText file, a spaCy model's folder or wheel, a saved table, or a fetched resource.
+        rows: Keep only this many rows, which are the commonest words.
+
+    Returns:
+        The table.
+
+    Example:
+        csw_ner.load_vectors("wiki.es.vec", rows=200_000).lookup(["hola"])
+    """
     path = locate(str(source))
     if (path / MANIFEST).exists() or (path / "matrix.npy").exists():
         return open_table(path).limited(rows)
@@ -63,7 +74,8 @@ def _from_file(path: Path, rows: int | None) -> Vectors:
 
     with open_bytes(path) as stream:
         start = stream.read(1 << 17)
-    first, second, *_ = [*start.split(b"\n", 2), b""]
+    first, _, rest = start.partition(b"\n")
+    second = rest.partition(b"\n")[0]
     if not start.strip():
         raise InputError(f"{path} is empty.")
     _refuse_unsupported(path, start)

@@ -7,7 +7,19 @@ from csw_ner.vectors.table import Vectors
 
 
 def reduce_vectors(vectors: Vectors, width: int, *, remove: int = 7) -> Vectors:
-    """Reduce to `width`. Each post-processing step removes the mean and the `remove` leading components."""
+    """Narrow a table as Raunak (2017) does.
+
+    Args:
+        vectors: The table.
+        width: The new width.
+        remove: How many leading components go, with the mean, before the PCA and after it.
+
+    Returns:
+        The same words, with narrower vectors.
+
+    Example:
+        csw_ner.reduce_vectors(table, 128).in_8_bits().save("small-table")
+    """
     if not 0 <= remove < width <= min(vectors.width, len(vectors.matrix)):
         raise InputError(
             f"Cannot reduce {len(vectors.matrix):,} vectors of width {vectors.width} to width {width} "

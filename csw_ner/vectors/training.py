@@ -33,9 +33,23 @@ def train_vectors(
     seed: int = 0,
     encoding: str = DEFAULT_ENCODING,
 ) -> Vectors:
-    """Train skip-gram FastText on files of texts, or on the tokens of corpora. One worker gives a repeatable result.
+    """Train skip-gram FastText on your own text.
 
-    fastText's own two million buckets would take 2.4 GB at width 300, hence the smaller default.
+    Args:
+        paths: Files of texts, or corpora, whose tags are not read.
+        width: Of the vectors.
+        epochs: Passes over the text.
+        min_count: Rarer words get their vectors from n-grams.
+        buckets: Rows for hashed n-grams. fastText's own two million would take 2.4 GB at width 300.
+        workers: Threads. Only one gives a repeatable result.
+        seed: The random seed.
+        encoding: That of the files.
+
+    Returns:
+        A table that has a vector for any word.
+
+    Example:
+        csw_ner.train_vectors(["tweets.txt"], width=100).save("my-vectors")
     """
     from gensim.models import FastText
     from gensim.models.callbacks import CallbackAny2Vec

@@ -120,6 +120,8 @@ TWO = "a [Lima LOC] / no sé"
     ("content", "warning"),
     [
         (",sentence_id,words,labels\n0,7,a,O\n1,7,Lima,B-LOC\n2,9,no,O\n3,9,sé,O\n", None),
+        ("sentence,word,tag\n1,a,O\n,,\n,Lima,B-LOC\n2,no,O\n,sé,O\n", None),
+        (rows({"text": "a Lima", "label": [{**LIMA, "end": 6.0}]}, {"text": "no sé", "label": []}), None),
         ("s1 a O\ns1 Lima B-LOC\ns2 no O\ns2 sé O\n", None),
         ("1\ta\tO\n2\tLima\tB-LOC\n1\tno\tO\n2\tsé\tO\n", None),
         ("palabra;etiqueta\na;O\nLima;B-LOC\npalabra;etiqueta\nno;O\nsé;O\n", None),
@@ -192,7 +194,7 @@ TWO = "a [Lima LOC] / no sé"
             "1 of its fields went unread: fine",
         ),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_other_files_of_the_same_kinds(file_of, caplog, content, warning):
     assert shown(read_corpus(file_of(content))) == TWO

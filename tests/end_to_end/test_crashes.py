@@ -121,5 +121,10 @@ def test_a_real_mount_point_takes_a_model_twice(sample, tmp_path):
     train = f"{sys.executable} -m csw_ner train small --train {sample}/dev.conll --set members.epochs=1 --out volume"
     script = f"mount --bind host volume && {train} && {train} --seed 1 --force"
     subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, check=True)
-    assert sorted(path.name for path in (tmp_path / "host").iterdir()) == ["gazetteer", "manifest.json", "member-0"]
+    assert sorted(path.name for path in (tmp_path / "host").iterdir()) == [
+        "README.md",
+        "gazetteer",
+        "manifest.json",
+        "member-0",
+    ]
     assert json.loads((tmp_path / "host/manifest.json").read_bytes())["recipe"]["seed"] == 1

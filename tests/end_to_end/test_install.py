@@ -43,6 +43,7 @@ def test_an_install_for_tagging_has_no_tensorflow_and_tags_and_exports(run, whee
         lines = run("env/bin/csw-ner", "tag", model, "--threads", "1", "--explain", stdin=texts).stdout.splitlines()
         found = [json.loads(line)["entities"] for line in lines]
         assert found == [[pytest.approx(entity, abs=1e-3) for entity in text] for text in expected[name]]
+    assert '"label": "LOC"' in run("env/bin/csw-ner", "tag", "spanglish", stdin="Vamos a Madrid").stdout
     assert "<mark" in run("env/bin/csw-ner", "tag", "moe", "--format", "html", stdin=texts).stdout
     train = ["train", "small", "--train", saved / "corpus.conll", "--out", "model"]
     assert "needs TensorFlow" in run("env/bin/csw-ner", *train, status=2).stderr
@@ -57,5 +58,5 @@ def test_the_wheel_is_whole_and_runs_the_demo(run, wheel):
     run("env/bin/pip", "install", "--no-compile", wheel)
     done = run("env/bin/csw-ner", "demo", "--out", "demo")
     assert "Overall" in done.stdout
-    assert all(line.startswith("Member 0") for line in done.stderr.splitlines())
+    assert done.stderr == ""
     assert "[torch]" in run("env/bin/csw-ner", "ports", "compare", "demo/model", "demo/dev.conll", status=2).stderr

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import transformers
 from typer.testing import CliRunner
 
 import csw_ner
@@ -20,7 +21,12 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "embeddings/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(r'^    (?:echo "(.*)" \| )?csw-ner (.*?)(?: > (\S+))?(?: +#.*)?$', re.MULTILINE)
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-SMALLER = {"--trials 30 --jobs 2": "--trials 1", "trials=30": "trials=3", "--width 300": "--width 10"}
+SMALLER = {
+    "--trials 30 --jobs 2": "--trials 1",
+    "trials=30": "trials=3",
+    "--width 300": "--width 10",
+    "hf:dslim/bert-base-NER": "classifier",
+}
 
 
 @pytest.fixture
@@ -58,6 +64,11 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
     recipes["fast"] = csw_ner.load_recipe("fast", stand_ins)
     for name, recipe in recipes.items():
         csw_ner.save_recipe(csw_ner.load_recipe(recipe, {"members.epochs": 1}), f"recipes/{name}.toml")
+    shutil.copytree(encoder, "classifier")
+    classifier = transformers.AutoModelForTokenClassification.from_pretrained(
+        encoder, id2label={0: "O", 1: "B-X", 2: "I-X"}
+    )
+    classifier.save_pretrained("classifier")
     monkeypatch.setattr(loading, "_FOLDER", tmp_path / "recipes")
     # All runs in this process, where TensorFlow has started. Other tests cover fetching, the demo and workers.
     for name in ("csw_ner.configure", "csw_ner.search.objective.configure", "csw_ner.fetch"):

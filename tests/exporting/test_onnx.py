@@ -17,6 +17,7 @@ from csw_ner.graphs.graph import Graph
 from csw_ner.graphs.int8 import int8_product, quantized
 from csw_ner.graphs.session import Session
 from csw_ner.tagging.model import Model
+from csw_ner.tagging.tagger import model_of
 
 RELEASED = Path(__file__).parents[1] / "fixtures/format-1"
 
@@ -52,6 +53,7 @@ print(sorted({"tensorflow", "keras", "scipy"} & set(sys.modules)))
     assert lines == ["True True"] * 3 + ["[]"]
 
 
+@pytest.mark.end_to_end
 def test_in_tensorflow_loading_changes_no_setting_and_a_forked_child_is_refused():
     script = """
 import multiprocessing, sys, csw_ner
@@ -103,16 +105,37 @@ def test_one_huge_row_does_not_blur_the_others_and_extreme_values_do_not_overflo
     rng = np.random.default_rng(0)
     kernel, rows = rng.choice([-1, 1], (64, 8)).astype(np.float32), rng.normal(size=(4, 64)).astype(np.float32)
     rows[0] = 1000 * kernel[:, 0]
-    graph = Graph(quantized({"layer_0/inner/kernel": kernel}), {"rows": rows})
+    graph = Graph(quantized(Graph({"layer_0/inner/kernel": kernel}, {}), {}), {"rows": rows})
     weights = graph.weight("layer_0/inner/kernel", 64, 8), graph.weight("layer_0/inner/kernel_scale", 1, 8).reshape(-1)
     graph.finish({"product": int8_product(graph.input("rows"), *weights)})
     np.testing.assert_allclose(Session(graph).run({"rows": rows}, None)["product"], rows @ kernel, atol=0.2, rtol=1e-4)
 
 
+def test_one_huge_channel_does_not_blur_the_others(moe, dev_set):
+    model = model_of(moe)
+    member = model.members[0].in_onnx()
+    arrays, batch = dict(member.arrays), member.featurizer.encode(model.prepare(dev_set)).batch(np.arange(20))
+    # As in XLM-R, the first layer reads one channel that is far larger than the rest, through small weights.
+    louder = np.array([300] + [1] * 31, np.float32)
+    arrays["embeddings/norm/gamma"] = arrays["embeddings/norm/gamma"] * louder
+    for name in ("query", "key", "value"):
+        arrays[f"layer_0/{name}/kernel"] = arrays[f"layer_0/{name}/kernel"] / louder[:, None]
+    exact = replace(member, arrays=arrays)
+
+    def error(graph):
+        unsmoothed = {
+            f"layer_{n}/{name}/input_scale": np.ones(32, np.float32) for n in (0, 1) for name in ("query", "inner")
+        }
+        rounded = replace(member, arrays=unsmoothed | quantized(graph, batch))
+        return np.abs(rounded.run(batch, None)["encoded"] - exact.run(batch, None)["encoded"]).mean()
+
+    assert error(exact.graph()) < error(Graph(arrays, batch)) / 2
+
+
 def test_the_command_reports_the_change_in_f1(command, moe, moe_path, gated, gated_path, sample, tmp_path):
     done = command("export", moe_path, "--out", tmp_path / "model", "--int8", "--dev", sample / "dev.conll")
     before, after = (100 * t.evaluate(sample / "dev.conll").f1 for t in (moe, csw_ner.load(tmp_path / "model")))
-    assert f"from {before:.2f} in float32 to {after:.2f}" in done.stdout
+    assert f"from {before:.2f} to {after:.2f}" in done.stdout
     assert "for transformers" in command("export", gated_path, "--out", tmp_path / "other", "--int8", status=2).stderr
     assert json.loads((tmp_path / "model/manifest.json").read_text())["runtimes"] == ["onnx"]
 

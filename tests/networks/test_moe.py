@@ -23,9 +23,7 @@ from csw_ner.recipes.members import MoeConfig
 
 def batch_of(encoder, *sentences, **changed):
     found = Pretrained.find(str(encoder))
-    featurizer = MoeFeaturizer(
-        MoeConfig(), found.subwords(), encoder_of(found.encoder.settings() | changed, encoder), []
-    )
+    featurizer = MoeFeaturizer(MoeConfig(), found.subwords, encoder_of(found.encoder.settings() | changed, encoder), [])
     inputs = Inputs([Sentence(tokens) for tokens in sentences], Resources(Gazetteer()))
     features = featurizer.encode(inputs)
     return features.batch(np.arange(len(features.lengths)))
@@ -137,10 +135,10 @@ def test_the_encoders_output_starts_centred(encoder, train_set):
 
 def test_an_enormous_sentence_goes_through_in_parts_that_read_the_same_subwords(encoder):
     found = Pretrained.find(str(encoder))
-    featurizer = MoeFeaturizer(MoeConfig(), found.subwords(), found.encoder, [])
+    featurizer = MoeFeaturizer(MoeConfig(), found.subwords, found.encoder, [])
     words = ["vamos", "a" * 300, "Madrid"] * 500
     features = featurizer.encode(Inputs([Sentence(words)], Resources(Gazetteer())))
     assert features.sizes.max() <= 2048
     assert features.sizes.sum() < sum(map(len, words)) / 2
     batch = features.batch(np.arange(len(features.sizes)))
-    assert batch["ids"][batch["first_subwords"]].tolist() == [ids[0] for ids in found.subwords().split(words)]
+    assert batch["ids"][batch["first_subwords"]].tolist() == [ids[0] for ids in found.subwords.split(words)]

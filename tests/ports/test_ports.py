@@ -117,6 +117,7 @@ def test_a_port_of_ones_own_is_held_against_a_dump(moe, moe_path, dev_set, tmp_p
     assert found.tag_agreement < 0.5
 
 
+@pytest.mark.end_to_end
 def test_without_torch_ports_says_how_to_get_it_and_the_rest_works(encoder, sample, moe, moe_path):
     script = f"""
 import sys

@@ -1,5 +1,8 @@
 """The same checks on the published encoders."""
 
+import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -72,10 +75,39 @@ def test_the_graph_agrees_with_keras_and_int8_stays_close(member):
     ours, graph = member.run(batch, None), member.in_onnx()
     for name, theirs in graph.run(batch, None).items():
         np.testing.assert_allclose(ours[name], theirs, atol=1e-4, err_msg=name)
-    rounded = replace(graph, arrays=quantized(graph.arrays)).run(batch, ["encoded"])["encoded"]
+    rounded = replace(graph, arrays=quantized(graph.graph(), batch)).run(batch, ["encoded"])["encoded"]
     exact, rounded = (encoded - ours["encoded"].mean(axis=0) for encoded in (ours["encoded"], rounded))
     assert np.corrcoef(exact.ravel(), rounded.ravel())[0, 1] > 0.9
 
 
 def test_gradients_and_twenty_steps_agree(member, assert_trains_alike):
     assert_trains_alike(member, INPUTS, 5e-6)
+
+
+@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "distilbert/distilbert-base-uncased"])
+def test_the_other_architectures_equal_transformers_on_running_text(name, untrained):
+    words = ["Vamos", "a", "Madrid", "with", "Selena"]
+    encoded = transformers.AutoTokenizer.from_pretrained(name)(" " + " ".join(words), return_tensors="pt")
+    with torch.inference_mode():
+        states = transformers.AutoModel.from_pretrained(name)(**encoded).last_hidden_state[0]
+    inputs = Inputs([Sentence(words, ["O"] * 5)], INPUTS.resources)
+    member = untrained(MoeConfig(encoder=name, standardize=False), ["LOC"], inputs)
+    for runtime in (member, member.in_onnx()):
+        found = runtime.word_stages(inputs, ["encoded"])["encoded"]
+        np.testing.assert_allclose(found, states[[encoded.word_to_tokens(i).start for i in range(5)]], atol=1e-4)
+
+
+def test_a_published_tagger_gives_its_own_logits_with_no_torch():
+    words, name = ["Selena", "Gomez", "visited", "Zaragoza", "with", "UNICEF", "."], "dslim/bert-base-NER"
+    script = f"""
+import json, sys
+sys.modules["torch"] = sys.modules["transformers"] = None
+import csw_ner
+model = csw_ner.load("hf:{name}")._model
+print(json.dumps(model.emissions(model.prepare([csw_ner.Sentence({words})])).tolist()))
+"""
+    encoded = transformers.AutoTokenizer.from_pretrained(name)(words, is_split_into_words=True, return_tensors="pt")
+    with torch.inference_mode():
+        logits = transformers.AutoModelForTokenClassification.from_pretrained(name)(**encoded).logits[0]
+    ours = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    np.testing.assert_allclose(ours, logits[[encoded.word_to_tokens(i).start for i in range(len(words))]], atol=1e-4)

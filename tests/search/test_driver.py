@@ -156,6 +156,7 @@ Plan(csw_ner.load_recipe("small"), {"seed": hp.randint("seed", 9)}, {}).run(hang
     assert open_search(tmp_path / "s").trials == []
 
 
+@pytest.mark.end_to_end
 def test_spark_fills_the_gaps_in_the_same_log(tmp_path, formula):
     plan, log = replace(PLAN, algorithm="random"), tmp_path / "spark/trials.jsonl"
     local = plan.run(formula, tmp_path / "local", trials=6)

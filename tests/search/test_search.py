@@ -94,6 +94,7 @@ def test_the_report_keeps_text_as_text(tmp_path):
     assert attack in html.unescape(page)
 
 
+@pytest.mark.end_to_end
 def test_the_command_searches_and_its_best_recipe_trains_to_the_same_score(command, sample, tmp_path, file_of):
     data = ["--train", sample / "train.conll", "--dev", sample / "dev.conll"]
     names = ["--gazetteer", file_of("Madrid\tLOC\n"), "--set", "members.epochs=6"]

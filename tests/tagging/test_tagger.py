@@ -53,6 +53,7 @@ def test_a_moved_model_gives_the_same_results(request, kind, tagger, tmp_path):
         ".npy",
         ".marisa",
         ".onnx",
+        ".md",
     }
 
 
@@ -92,7 +93,7 @@ def test_a_saved_model_has_vectors_for_words_that_training_never_saw(gated, gate
 @pytest.mark.parametrize("damage", ["truncate", "alter", "remove"])
 def test_damage_to_any_file_is_an_error(request, kind, tagger, tmp_path, damage):
     shutil.copytree(request.getfixturevalue(f"{kind}_path"), tmp_path / "model")
-    for file in [path for path in (tmp_path / "model").rglob("*") if path.is_file()]:
+    for file in [path for path in (tmp_path / "model").rglob("*") if path.is_file() and path.suffix != ".md"]:
         content = file.read_bytes()
         middle = len(content) // 2
         while content[middle] in b" \n":

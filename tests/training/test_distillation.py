@@ -46,6 +46,7 @@ def test_targets_mix_gold_with_the_teacher_and_new_text_is_the_teachers_alone(ga
     np.testing.assert_array_equal(again.targets(job.labels)["targets"], targets)
 
 
+@pytest.mark.end_to_end
 def test_a_student_learns_from_a_teacher_that_is_trained_first(train_set, tmp_path):
     quick = csw_ner.load_recipe("small", {"members.batch_size": 64, "members.learning_rate": 0.01})
     csw_ner.save_recipe(quick, tmp_path / "teacher.toml")

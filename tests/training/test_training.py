@@ -43,6 +43,7 @@ TWO_STAGES = {"members.stage_one_epochs": 2, "members.epochs": 1}
     ],
     ids=["in stage two", "in stage one", "between the stages", "in an ensemble of averaged weights"],
 )
+@pytest.mark.end_to_end
 def test_a_killed_run_resumes_and_ends_byte_for_byte_as_an_unbroken_one(
     name, overrides, copies, killed, remaining, tmp_path, train_set, dev_set, encoder
 ):

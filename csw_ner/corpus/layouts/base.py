@@ -1,6 +1,6 @@
 """What every reader is given, and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +23,9 @@ class ReadOptions:
     field: str | None = None
     tag_names: str | Sequence[str] | None = None
     offsets: Offsets | None = None
+    rename: Mapping[str, str] | None = None
+    labelled_types: str | Sequence[str] | None = None
+    name_id: str | None = None
 
     def __post_init__(self) -> None:
         if self.offsets not in (None, "characters", "utf16"):

@@ -9,6 +9,8 @@ from csw_ner.corpus.layouts.roles import find_roles
 from csw_ner.corpus.layouts.rows import SEPARATOR_NAMES, Row, split_rows
 from csw_ner.corpus.layouts.schemes import read_tags
 from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.tags import ANY_TYPE, OUTSIDE
+from csw_ner.errors import InputError
 from csw_ner.limits import check_sentence_size
 from csw_ner.storage.lines import Line
 from csw_ner.storage.remarks import Remarks
@@ -41,6 +43,8 @@ def sentences_of(rows: Sequence[Row], roles: Sequence[str], options: ReadOptions
     tokens, written, numbers = column("token"), column("label"), tuple(row.line for row in rows)
     # A test file may have a column for tags, with nothing in it.
     tags = read_tags(written, numbers, options, remarks) if set(written) - {"", "_"} else None
+    if options.name_id is not None and tags is None:
+        tags = _untyped_names(column("lang"), options.name_id, remarks)
     pos = [value.strip() for value in column("pos")] if "pos" in roles else None
     starts = [index for index, row in enumerate(rows) if row.opens_sentence]
     sentences = []
@@ -52,16 +56,27 @@ def sentences_of(rows: Sequence[Row], roles: Sequence[str], options: ReadOptions
     return sentences
 
 
+def _untyped_names(language_ids: Sequence[str], name_id: str, remarks: Remarks) -> list[str]:
+    tags = [f"I-{ANY_TYPE}" if value.strip() == name_id else OUTSIDE for value in language_ids]
+    if set(tags) == {OUTSIDE}:
+        raise InputError(f"{remarks.path} has no language id '{name_id}'. If it does, pass --columns token,lang.")
+    return tags
+
+
 def _with_sentence_starts(rows: Sequence[Row], roles: Sequence[str]) -> Iterator[Row]:
     """A sentence also starts where its id changes, and where the words' numbers start again."""
     named = next((roles.index(role) for role in ("sentence", "id") if role in roles), None)
     numbered = roles.index("number") if "number" in roles else None
-    name = ""
+    name, starts = "", []
     for row in rows:
-        is_new = numbered is not None and row.fields[numbered] == rows[0].fields[numbered]
+        starts.append(numbered is not None and row.fields[numbered] == rows[0].fields[numbered])
         if named is not None and row.fields[named].strip() not in ("", name):
-            name, is_new = row.fields[named].strip(), True
-        yield row._replace(opens_sentence=True) if is_new else row
+            name, starts[-1] = row.fields[named].strip(), True
+    # A table whose sentences follow on with no blank row means nothing by a stray one.
+    heeds_blanks = "sentence" not in roles or all(row.opens_sentence for row, is_new in zip(rows, starts) if is_new)
+    for place, (row, is_new) in enumerate(zip(rows, starts)):
+        opens = is_new or (row.opens_sentence and (heeds_blanks or place == 0))
+        yield row if opens == row.opens_sentence else row._replace(opens_sentence=opens)
 
 
 def _with_a_token(rows: Sequence[Row], index: int, remarks: Remarks) -> Iterator[Row]:

@@ -47,7 +47,9 @@ def _label_keys(rows: Sequence[JsonRow], options: ReadOptions, remarks: Remarks)
         if rows and options.field not in present:
             raise InputError(f"{remarks.path} has no field '{options.field}'. {did_you_mean(options.field, present)}")
         return [options.field]
-    spans, tags, filled = {}, {}, set()
+    spans: dict[str, None] = {}
+    tags: dict[str, None] = {}
+    filled: set[str] = set()
     for _, fields in rows:
         for key, value in fields.items():
             if looks_like_spans(value) or (key in _SPAN_KEYS and value == [] and _text(fields) is not None):

@@ -41,6 +41,8 @@ def parse_spans(entities: Any, line: int, remarks: Remarks) -> list[CharacterSpa
         named = dict(zip(_KEYS, entity[:3])) if isinstance(entity, list) else entity if isinstance(entity, dict) else {}
         start, end, label, quoted = (next((named[k] for k in keys if k in named), None) for keys in _KEYS.values())
         label = label[0] if isinstance(label, list) and len(label) == 1 else label
+        # pandas writes whole numbers as 8.0.
+        start, end = (int(n) if isinstance(n, float) and n.is_integer() else n for n in (start, end))
         if not (isinstance(start, int) and isinstance(end, int) and isinstance(label, str) and label.strip()):
             raise InputError(f"{remarks.at(line)}: an entity needs a start, an end and one label, not {entity!r:.80}.")
         if len(label.split()) > 1:

@@ -1,0 +1,96 @@
+"""An `xlmr` model as a folder that `AutoModelForTokenClassification` and `pipeline` load."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from csw_ner import __version__
+from csw_ner.errors import InputError
+from csw_ner.features.moe import MoeFeaturizer
+from csw_ner.storage.arrays import save_arrays
+from csw_ner.storage.atomic import atomic_folder, check_folder_writable, contents_of
+from csw_ner.storage.hub import CONFIG
+from csw_ner.storage.lines import StrPath
+from csw_ner.tagging.model import Model
+
+logger = logging.getLogger(__name__)
+
+_OUR_MARK = "csw_ner_version"
+
+
+def write_for_transformers(model: Model, out: StrPath, force: bool) -> None:
+    featurizer = _carried_featurizer(model)
+    _check_target(Path(out), force)
+    encoder, arrays = featurizer.encoder, model.members[0].in_keras().arrays
+    names = {name: f"{encoder.body_prefix}.{encoder.published_name(name)}" for name in encoder.weight_shapes()}
+    names["emission/kernel"] = "classifier.weight"
+    weights = {theirs: arrays[ours].T if ours.endswith("kernel") else arrays[ours] for ours, theirs in names.items()}
+    weights["classifier.bias"] = arrays["emission/bias"].copy()
+    weights["classifier.bias"][0] += model.decoder.outside_bias
+    config = {
+        **encoder.settings(),
+        "architectures": [encoder.classifier_class],
+        "id2label": dict(enumerate(model.labels.names)),
+        "label2id": model.labels.places,
+        _OUR_MARK: __version__,
+    }
+    files = {
+        CONFIG: config,
+        "tokenizer.json": _tokenizer(featurizer, is_lower_case=model.recipe.text.casing == "lower"),
+        "tokenizer_config.json": _tokenizer_settings(featurizer),
+    }
+    with atomic_folder(out) as folder:
+        save_arrays(folder / "model.safetensors", weights)
+        for name, content in files.items():
+            (folder / name).write_text(json.dumps(content), encoding="utf-8")
+    if arrays["crf/transitions"].any():
+        logger.warning("transformers has no CRF, so its transition scores are left out. --dev FILE measures the cost.")
+    if featurizer.config.placeholders:
+        logger.warning("This model expects `http` for each link and `@user` for each handle. Replace them before it.")
+
+
+def _carried_featurizer(model: Model) -> MoeFeaturizer:
+    featurizer = model.members[0].featurizer
+    if len(model.members) > 1 or model.decoder.weights is not None:
+        lost = "an ensemble or a stacked decoder"
+    elif not isinstance(featurizer, MoeFeaturizer):
+        lost = f"a {model.members[0].config.network} network"
+    elif featurizer.gazetteer_types:
+        lost = "a gazetteer encoder"
+    else:
+        return featurizer
+    raise InputError(f"transformers has no place for {lost}. Export a model of the recipe xlmr, or use --format onnx.")
+
+
+def _check_target(out: Path, force: bool) -> None:
+    check_folder_writable(out)
+    if out.exists() and (not out.is_dir() or contents_of(out)):
+        if not ((out / CONFIG).is_file() and _OUR_MARK.encode() in (out / CONFIG).read_bytes()):
+            raise InputError(f"{out} exists and is not an earlier export. Choose another place.")
+        if not force:
+            raise InputError(f"{out} already holds an export. Replace it with --force.")
+
+
+def _tokenizer(featurizer: MoeFeaturizer, is_lower_case: bool) -> dict[str, Any]:
+    """With what our own code does to each word before splitting it."""
+    tokenizer: dict[str, Any] = json.loads(featurizer.subwords.to_json())
+    if is_lower_case:
+        steps = filter(None, [{"type": "Lowercase"}, tokenizer["normalizer"]])
+        tokenizer["normalizer"] = {"type": "Sequence", "normalizers": list(steps)}
+    if (tokenizer["pre_tokenizer"] or {}).get("type") == "ByteLevel":
+        tokenizer["pre_tokenizer"]["add_prefix_space"] = True
+    return tokenizer
+
+
+def _tokenizer_settings(featurizer: MoeFeaturizer) -> dict[str, Any]:
+    subwords, encoder = featurizer.subwords, featurizer.encoder
+    marks = {"cls": subwords.opening, "sep": subwords.closing, "unk": subwords.unknown, "pad": encoder.pad_token_id}
+    return {
+        # The class that takes tokenizer.json as it is. A model's own class would rebuild the rules.
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "add_prefix_space": bool(encoder.word_prefix),
+        "model_max_length": encoder.max_position_embeddings - encoder.first_position,
+        "model_input_names": ["input_ids", "attention_mask"],
+        **{f"{role}_token": subwords.token(number) for role, number in marks.items()},
+    }

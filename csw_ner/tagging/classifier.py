@@ -1,0 +1,79 @@
+"""A token-classification checkpoint of `transformers`, as a model like any of ours."""
+
+import logging
+
+import numpy as np
+
+from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.tags import OUTSIDE, parse_tag
+from csw_ner.encoders.pretrained import Pretrained
+from csw_ner.errors import InputError
+from csw_ner.features.featurizer import example_batch
+from csw_ner.features.moe import MoeFeaturizer
+from csw_ner.features.resources import Resources
+from csw_ner.gazetteer.index import Gazetteer
+from csw_ner.limits import check_type_count
+from csw_ner.recipes.members import MoeConfig
+from csw_ner.recipes.schema import Precision, Recipe, Text
+from csw_ner.tagging.decoder import Decoder
+from csw_ner.tagging.model import Model
+from csw_ner.tagging.trained import KerasMember
+
+logger = logging.getLogger(__name__)
+
+# Where B-X and I-X share one score, this makes neighbouring words of a type one entity.
+_COST_OF_A_NEW_ENTITY = 10.0
+
+
+def model_of_classifier(source: str, precision: Precision | None) -> Model:
+    """Its logits are the emissions. It has no CRF, so decoding only keeps the tags valid."""
+    pretrained = Pretrained.find(source)
+    written, origin = _written_labels(pretrained), str(pretrained.repository)
+    labels, columns = _our_labels(written, origin)
+    check_type_count(labels.types, origin)
+    transitions = np.zeros((len(labels), len(labels)), np.float32)
+    for begin in range(1, len(labels), 2):
+        if columns[begin] == columns[begin + 1]:
+            transitions[begin : begin + 2, begin] = -_COST_OF_A_NEW_ENTITY
+    head = pretrained.weight("classifier.weight", (len(written), pretrained.encoder.hidden_size))
+    arrays = {
+        **dict(pretrained.arrays()),
+        "emission/kernel": head[columns].T,
+        "emission/bias": pretrained.weight("classifier.bias", (len(written),))[columns],
+        "crf/transitions": transitions,
+        **{f"crf/{edge}": np.zeros(len(labels), np.float32) for edge in ("start", "end")},
+    }
+    config, resources = MoeConfig(encoder=origin, fusion="none", standardize=False), Resources(Gazetteer())
+    recipe = Recipe(members=[config], text=Text(casing="keep"), precision=precision or "float32")
+    featurizer = MoeFeaturizer(config, pretrained.subwords, pretrained.encoder, [], origin=origin)
+    member = KerasMember(config, labels, featurizer, arrays, example_batch(featurizer, resources), recipe.precision)
+    fingerprint = pretrained.fingerprint()
+    record: dict[str, object] = {"inputs": {"checkpoint": fingerprint}, "history": [], "dev_f1": None}
+    return Model(recipe, resources, [member], Decoder.of_members([member]), record, source, fingerprint)
+
+
+def _written_labels(pretrained: Pretrained) -> list[str]:
+    kinds, names = pretrained.settings.get("architectures") or [], pretrained.settings.get("id2label")
+    if not isinstance(names, dict) or any("ForTokenClassification" not in kind for kind in kinds):
+        raise InputError(
+            f"{pretrained.repository.name} is not a token classifier, so it cannot tag. To train on it as an encoder: "
+            f"csw-ner train xlmr --set members.encoder={pretrained.repository.name}"
+        )
+    return [str(names.get(str(number))) for number in range(len(names))]
+
+
+def _our_labels(written: list[str], origin: str) -> tuple[Labels, list[int]]:
+    """The types in the checkpoint's own order, and its column for each of our labels."""
+    tags = [parse_tag(name) or f"I-{name}" for name in written]
+    if OUTSIDE not in tags or len(set(tags)) < len(tags) or any(tag[0] not in "OBI" or " " in tag for tag in tags):
+        raise InputError(
+            f"{origin} has the labels {', '.join(written[:6])}. Only BIO and IO labels are supported: "
+            "O, B-PER, I-PER and so on, under id2label in its config.json."
+        )
+    labels = Labels(list(dict.fromkeys(tag[2:] for tag in tags if tag != OUTSIDE)))
+    wanted = labels.names
+    if not all(f"B-{name}" in tags for name in labels.types):
+        # In IO and IOB1 an entity starts with I-, so that score must serve for its first word too.
+        logger.warning("%s lacks some B- labels, so neighbouring words of a type are read as one entity.", origin)
+        wanted = [name if name == OUTSIDE else f"I-{name[2:]}" for name in wanted]
+    return labels, [tags.index(name if name in tags else f"B-{name[2:]}") for name in wanted]

@@ -1,0 +1,68 @@
+"""From a folder, a bundled name or `hf:NAME` to a model."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from csw_ner.errors import InputError, did_you_mean
+from csw_ner.recipes.schema import Precision
+from csw_ner.storage.atomic import atomic_folder
+from csw_ner.storage.cache import cached
+from csw_ner.storage.hashing import MANIFEST, hash_file
+from csw_ner.storage.hub import CONFIG, HUB_PREFIX, Repository
+from csw_ner.storage.lines import StrPath
+from csw_ner.storage.manifest import listed_files, path_inside
+from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.tagging.classifier import model_of_classifier
+from csw_ner.tagging.model import Model
+
+BUNDLED = Path(__file__).parent.parent / "models"
+
+
+def bundled_models() -> list[str]:
+    return sorted(manifest.parent.name for manifest in BUNDLED.glob(f"*/{MANIFEST}"))
+
+
+def names_a_model(source: StrPath) -> bool:
+    is_named = str(source).startswith(HUB_PREFIX) or str(source) in bundled_models()
+    return is_named or MODEL_FORMAT.is_at(Path(source)) or (Path(source) / CONFIG).is_file()
+
+
+def open_model(source: StrPath, precision: Precision | None = None) -> Model:
+    """A folder that exists wins over a name. The model knows its `origin`, and the hash of its content."""
+    origin, folder = str(source), Path(source)
+    if origin.startswith(HUB_PREFIX) and not folder.exists():
+        repository = Repository.find(origin, CONFIG, MANIFEST)
+        origin = f"{HUB_PREFIX}{repository}"
+        if repository.file(CONFIG):
+            return model_of_classifier(origin, precision)
+        folder = cached("hub-model", origin, lambda entry: _copy(repository, entry), _whole)
+    elif not folder.is_dir() and origin in bundled_models():
+        folder = BUNDLED / origin
+    elif (folder / CONFIG).is_file() and not (folder / MANIFEST).exists():
+        return model_of_classifier(origin, precision)
+    elif not folder.exists():
+        hint = did_you_mean(origin, [*bundled_models(), f"{HUB_PREFIX}{origin if origin.count('/') == 1 else 'NAME'}"])
+        raise InputError(f"There is no model at {source}. {hint}")
+    return replace(Model.load(folder, precision), origin=origin, fingerprint=hash_file(folder / MANIFEST))
+
+
+def _copy(repository: Repository, entry: Path) -> None:
+    """The hub's own cache is made of links, which a saved folder may not hold."""
+    with atomic_folder(entry) as draft:
+        waiting = [MANIFEST]
+        while waiting:
+            target = path_inside(draft, name := waiting.pop())
+            if target.exists():
+                continue
+            if (file := repository.file(name)) is None:
+                raise InputError(f"{repository} lacks {name}. Upload the model's whole folder.")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+            if target.name == MANIFEST:
+                waiting += [name.removesuffix(MANIFEST) + listed for listed in listed_files(target)]
+
+
+def _whole(folder: Path) -> Path:
+    MODEL_FORMAT.read(folder)
+    return folder

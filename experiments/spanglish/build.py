@@ -1,0 +1,136 @@
+"""Build `spanglish`, the model that ships in the package. It needs `csw-ner fetch fast` first.
+
+A small network learns from the open corpora. A teacher, XLM-R beside a gated network, learns from a sample of them.
+The small network is then fine-tuned on the teacher's labels for Spanglish tweets. eng-spa's dev set chooses each bias
+on `O`, and nothing is trained on it. Each step leaves its result in --runs, so a stopped build goes on where it was.
+"""
+
+import argparse
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import open_data
+
+import csw_ner
+
+WIDTH, COMMON_WORDS, PRUNED_WORDS = 128, 90_000, 400_000
+# How many sentences of each corpus the teacher has time for, where that is not all.
+TEACHERS_SAMPLE = {"btc": 3200, "music-requests": 500, "snips": 200, "en_train": 350, "es_train": 650}
+GOLD_BESIDE_THE_TEACHER = 300
+"""Sentences of each corpus in the last step."""
+
+options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+options.add_argument("data", type=Path, help="the data folder, laid out as in experiments/README.md")
+options.add_argument("--runs", type=Path, default=Path("runs/spanglish"))
+options.add_argument("--out", type=Path, default=Path("csw_ner/models/spanglish"))
+options.add_argument("--only", choices=["base", "teacher"], help="do this step and stop, to do the two side by side")
+options.add_argument("--threads", type=int)
+args = options.parse_args()
+logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+logging.getLogger("csw_ner").setLevel(logging.INFO)
+csw_ner.configure(threads=args.threads)
+corpora, dev = open_data.labelled(args.data), open_data.eng_spa_dev(args.data)
+
+
+def step(name: str, make: Callable[[Path], object]) -> Path:
+    """The place of a step's result, which `make` is asked to fill if it is empty."""
+    place = args.runs / name
+    if not place.exists():
+        make(place)
+    return place
+
+
+def make_names(place: Path) -> None:
+    csw_ner.Gazetteer(open_data.names(args.data)).save(place)
+
+
+def make_vectors(place: Path) -> None:
+    """The commonest words, those of the open texts, and names that share their rows and so cost only their letters."""
+    table = csw_ner.load_vectors("eng-spa-vectors")
+    texts = (line for file in (args.data / "unlabelled").iterdir() for line in file.read_text("utf-8").split("\n"))
+    seen = {token.text for text in texts for token in csw_ner.tokenize(text)}
+    seen |= {token for sentences in corpora.values() for sentence in sentences for token in sentence.tokens}
+    wanted = {*table.words[:COMMON_WORDS], *(form for word in seen for form in (word, word.title()))}
+    paid_for = Counter(row for word, row in table.row_of.items() if word in wanted)
+    wanted |= {word for word in table.words[:PRUNED_WORDS] if word.istitle() and table.row_of[word] in paid_for}
+    csw_ner.reduce_vectors(table.only(wanted), WIDTH, remove=1).in_8_bits().save(place)
+
+
+def small_recipe(vectors: object, **members: object) -> csw_ner.Recipe:
+    """The network of `fast`, with the open lists."""
+    resources = {
+        "vectors": vectors,
+        "vector_rows": 0,
+        "calendar_words": False,
+        "gazetteers": [step("names", make_names)],
+    }
+    members = {"entity_free_share": 0.6, "swap_mentions": 0.3, "lower_case": 0.25, **members}
+    keys = {
+        f"{table}.{key}": v
+        for table, found in (("resources", resources), ("members", members))
+        for key, v in found.items()
+    }
+    return csw_ner.load_recipe("fast", {"teacher.model": "", **keys})
+
+
+def with_other_cases(sentences: list[csw_ner.Sentence]) -> list[csw_ner.Sentence]:
+    """With copies of a few in capitals and in title case. Training puts others in lower case by itself."""
+    cases = {str.upper: sentences[::16], str.capitalize: sentences[8::32]}
+    return sentences + [replace(s, tokens=list(map(case, s.tokens))) for case, some in cases.items() for s in some]
+
+
+def make_base(place: Path) -> None:
+    gold = with_other_cases([sentence for sentences in corpora.values() for sentence in sentences])
+    csw_ner.train(small_recipe(step("vectors", make_vectors), epochs=6), gold, dev, out=place)
+
+
+def make_teacher(place: Path) -> None:
+    gated = small_recipe("eng-spa-vectors", epochs=6)
+    transformer = {
+        "network": "moe",
+        "fusion": "none",
+        "placeholders": True,
+        "frozen_layers": 6,
+        "stage_one_epochs": 0,
+        "epochs": 1,
+        "learning_rate": 1e-4,
+        "entity_free_share": 0.35,
+        "lower_case": 0.25,
+    }
+    recipe = csw_ner.Recipe(**{**dict(gated), "members": [*gated.members, transformer]})
+    gold = [s for file, sentences in corpora.items() for s in sentences[: TEACHERS_SAMPLE.get(Path(file).stem)]]
+    trained = step("teacher-float32", lambda out: csw_ner.train(recipe, gold, dev, out=out))
+    csw_ner.export(trained, place, int8=True)
+
+
+def make_unlabelled(place: Path) -> None:
+    """A copy, so that the shipped recipe names no path outside --runs."""
+    shutil.copyfile(args.data / "unlabelled/spanglish-tweets.txt", place)
+
+
+if args.only:
+    step(args.only, {"base": make_base, "teacher": make_teacher}[args.only])
+    raise SystemExit
+
+gold = with_other_cases([sentence for found in corpora.values() for sentence in found[:GOLD_BESIDE_THE_TEACHER]])
+lessons = {
+    "teacher.model": step("teacher", make_teacher),
+    "teacher.text": [step("unlabelled.txt", make_unlabelled)],
+    "teacher.copies": 0,
+    "members.epochs": 6,
+    "members.batch_size": 512,
+    "members.learning_rate": 0.002,
+    "members.entity_free_share": 0.5,
+    "members.swap_mentions": 0.2,
+    "members.lower_case": 0.15,
+}
+spanglish = csw_ner.train(step("base", make_base), gold, dev, overrides=lessons)
+card = (args.out / "README.md").read_bytes() if args.out.exists() else None
+spanglish.save(args.out, force=True)
+if card:
+    (args.out / "README.md").write_bytes(card)
+print(f"Saved {args.out}. F1 on eng-spa dev: {100 * spanglish.evaluate(dev).f1:.2f}")
