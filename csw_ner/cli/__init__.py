@@ -9,6 +9,7 @@ import typer
 
 from csw_ner import __version__
 from csw_ner.cli import (
+    benchmark,
     check,
     demo,
     export,
@@ -44,6 +45,7 @@ for command in (
     submit.submit,
     score.score,
     search.search,
+    benchmark.benchmark,
     export.export,
 ):
     app.command()(command)

@@ -12,6 +12,13 @@ TrainFiles = Annotated[list[Path], Option("--train", metavar="FILE", help="A lab
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key, as in members.epochs=5.")
 ]
+Teacher = Annotated[
+    str | None, Option(metavar="MODEL", help="Distil this model, or one trained first from this recipe.")
+]
+Unlabelled = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Text for the teacher to label. Can be repeated.")
+]
+Spark = Annotated[str | None, Option(metavar="URL", help="Run them on this Spark master, such as local[4].")]
 Seed = Annotated[int | None, Option(min=0, help="The random seed, in place of the recipe's.")]
 Force = Annotated[bool, Option("--force", help="Replace what an earlier run left at --out.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -32,3 +39,7 @@ Threads = Annotated[int | None, Option(min=1, help="CPU threads. All of them by 
 Precision = Annotated[
     Literal["float32", "bfloat16", "auto"] | None, Option(help="The transformer's precision, in place of the model's.")
 ]
+
+
+def teaching_keys(teacher: str | None, unlabelled: list[Path] | None) -> dict[str, object]:
+    return {key: value for key, value in (("teacher.model", teacher), ("teacher.text", unlabelled)) if value}

@@ -29,7 +29,7 @@ def search(
     prune: Annotated[bool, Option("--prune", help="Stop trials that fall below the median of earlier ones.")] = False,
     minutes: Annotated[float | None, Option(min=0, help="Start no trial after this long.")] = None,
     jobs: Annotated[int, Option(min=1, help="Trials to run at once.")] = 1,
-    spark: Annotated[str | None, Option(metavar="URL", help="Run them on this Spark master, such as local[4].")] = None,
+    spark: options.Spark = None,
     ensemble: Annotated[
         int | None, Option(min=1, metavar="K", help="Also write ensemble.toml, from the best K trials.")
     ] = None,

@@ -22,12 +22,8 @@ def train(
     dev: Annotated[Path | None, Option(metavar="FILE", help="A labelled corpus to score each epoch on.")] = None,
     assignments: options.Assignments = None,
     gazetteer: options.MoreLists = None,
-    teacher: Annotated[
-        str | None, Option(metavar="MODEL", help="Distil this model, or one trained first from this recipe.")
-    ] = None,
-    unlabelled: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Text for the teacher to label. Can be repeated.")
-    ] = None,
+    teacher: options.Teacher = None,
+    unlabelled: options.Unlabelled = None,
     seed: options.Seed = None,
     force: options.Force = False,
     device: options.Device = "auto",
@@ -42,8 +38,9 @@ def train(
     from csw_ner.recipes.loading import parse_assignments
     from csw_ner.scoring.tables import format_scores
 
-    teaching = {key: value for key, value in (("teacher.model", teacher), ("teacher.text", unlabelled)) if value}
-    chosen = csw_ner.load_recipe(recipe, parse_assignments(assignments or ()) | teaching)
+    chosen = csw_ner.load_recipe(
+        recipe, parse_assignments(assignments or ()) | options.teaching_keys(teacher, unlabelled)
+    )
     sentences, held_out = read_labelled(train, reading), read_labelled([dev], reading) if dev else None
     names = csw_ner.load_gazetteer(*gazetteer or (), encoding=reading.encoding)
     csw_ner.configure(device=device, threads=threads, small_networks=chosen.is_small)

@@ -44,26 +44,26 @@ def compare(
     Example:
         csw_ner.compare(gold, tuned.predict(gold), base.predict(gold)).interval
     """
-    a, b = _sentence_counts(gold, first, strict), _sentence_counts(gold, second, strict)
-    difference = float(_f1(a.sum(axis=0)) - _f1(b.sum(axis=0)))
+    a, b = sentence_counts(gold, first, strict), sentence_counts(gold, second, strict)
+    difference = float(f1_of(a.sum(axis=0)) - f1_of(b.sum(axis=0)))
     rng = np.random.default_rng(seed)
     # Sentences with equal counts are interchangeable, so draw how many of each kind, not which.
     kinds, sizes = np.unique(np.hstack([a, b]), axis=0, return_counts=True)
     totals = _bootstrap(kinds, sizes, rng)
     moved = rng.binomial(sizes, 0.5, (_RESAMPLES, len(sizes))) @ (kinds[:, 2:] - kinds[:, :2])
-    by_chance = _f1(a.sum(axis=0) + moved) - _f1(b.sum(axis=0) - moved)
+    by_chance = f1_of(a.sum(axis=0) + moved) - f1_of(b.sum(axis=0) - moved)
     as_large = np.count_nonzero(np.abs(by_chance) >= abs(difference) - 1e-12)
-    interval = _central_95(_f1(totals[:, :2]) - _f1(totals[:, 2:]))
+    interval = _central_95(f1_of(totals[:, :2]) - f1_of(totals[:, 2:]))
     return Comparison(difference, interval, (int(as_large) + 1) / (_RESAMPLES + 1))
 
 
 def f1_interval(gold: Sequence[Sentence], predicted: Sequence[Sentence], seed: int = 0) -> tuple[float, float]:
     """The 95% bootstrap interval of one system's F1."""
-    kinds, sizes = np.unique(_sentence_counts(gold, predicted, strict=False), axis=0, return_counts=True)
-    return _central_95(_f1(_bootstrap(kinds, sizes, np.random.default_rng(seed))))
+    kinds, sizes = np.unique(sentence_counts(gold, predicted, strict=False), axis=0, return_counts=True)
+    return _central_95(f1_of(_bootstrap(kinds, sizes, np.random.default_rng(seed))))
 
 
-def _sentence_counts(gold: Sequence[Sentence], predicted: Sequence[Sentence], strict: bool) -> np.ndarray:
+def sentence_counts(gold: Sequence[Sentence], predicted: Sequence[Sentence], strict: bool) -> np.ndarray:
     """For each sentence: its correct entities, and its gold and predicted ones together."""
     wanted, found = entity_sets(gold, predicted, strict=strict)
     columns = ([number for number, _ in entities] for entities in (wanted & found, [*wanted, *found]))
@@ -74,7 +74,8 @@ def _bootstrap(kinds: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -
     return rng.multinomial(sizes.sum(), sizes / sizes.sum(), _RESAMPLES) @ kinds
 
 
-def _f1(counts: np.ndarray) -> np.ndarray:
+def f1_of(counts: np.ndarray) -> np.ndarray:
+    """From sums of `sentence_counts`, along the last axis."""
     return 2 * counts[..., 0] / np.maximum(counts[..., 1], 1)
 
 

@@ -19,11 +19,11 @@ from csw_ner.recipes.loading import load_recipe, save_recipe, value_at
 from csw_ner.recipes.schema import Recipe
 from csw_ner.runtime import Device
 from csw_ner.search.folder import Search, Trial, append_trial, claim_folder, searched_recipe
-from csw_ner.search.isolation import Outcome, Processes, Task
+from csw_ner.search.isolation import Outcome, Task, threads_for_each
 from csw_ner.search.objective import run_trial
 from csw_ner.search.report import write_report
 from csw_ner.search.space import Space, check_space, describe_space, params_at
-from csw_ner.search.spark import spark_runner
+from csw_ner.search.spark import task_runner
 from csw_ner.search.suggestion import Algorithm, pruning_bars, suggest
 from csw_ner.storage.lines import StrPath
 from csw_ner.training.fine_tuning import Start, starting_point
@@ -73,10 +73,8 @@ def run_search(
     in_memory = [source for source in lists if not isinstance(source, str | os.PathLike)]
     check_space(space, searched_recipe(given, member))
     job = Job.check(searched_recipe(given, member), train, dev, None, in_memory, source)
-    if threads is None and jobs > 1 and spark is None:
-        threads = max(1, (os.cpu_count() or 1) // jobs)
     plan = Plan(given, space, job.hashes, member, algorithm, prune)
-    evaluate = partial(run_trial, job, device, threads)
+    evaluate = partial(run_trial, job, device, threads_for_each(threads, jobs, spark))
     return plan.run(evaluate, out, trials=trials, minutes=minutes, jobs=jobs, spark=spark, force=force)
 
 
@@ -110,9 +108,7 @@ class Plan:
                 logger.info("Resuming: %d trials are done, %d to go", len(search.trials), len(waiting))
             # The runner closes before the pool does, which ends the trials that the pool's threads wait for.
             pool = stack.enter_context(ThreadPoolExecutor(jobs))
-            run = (
-                stack.enter_context(spark_runner(spark)) if spark and waiting else stack.enter_context(Processes()).run
-            )
+            run = stack.enter_context(task_runner(spark if waiting else None))
             running: set[Future[Trial]] = set()
             finished_now = 0
             while True:

@@ -33,6 +33,17 @@ class _Errors(logging.Filter):
 
 
 @contextmanager
+def task_runner(master: str | None) -> Iterator[Callable[[Task], Outcome]]:
+    """Yield a function that runs a task in a process of its own: on the cluster at `master`, or else here."""
+    if master:
+        with spark_runner(master) as run:
+            yield run
+    else:
+        with Processes() as processes:
+            yield processes.run
+
+
+@contextmanager
 def spark_runner(master: str) -> Iterator[Callable[[Task], Outcome]]:
     """Yield a function that runs a task on the cluster. Leaving the block cancels what still runs."""
     if find_spec("pyspark") is None:

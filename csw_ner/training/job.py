@@ -51,6 +51,8 @@ class Job:
     """Lists given beside the recipe's own."""
     source: Model | None = None
     """The model that is fine-tuned."""
+    withheld: Sequence[Sentence] = ()
+    """Sentences that the model will be scored on, and so must not meet as unlabelled text."""
 
     @classmethod
     def check(
@@ -61,21 +63,21 @@ class Job:
         overrides: Mapping[str, Any] | None,
         gazetteer: GazetteerSource | Iterable[GazetteerSource] | None,
         source: Model | None = None,
+        withheld: Sequence[Sentence] = (),
     ) -> "Job":
         """`source` is the model that the recipe names, if it is open already."""
         recipe, opened = starting_point(start, overrides)
         if recipe.source:
             source = opened or source or open_model(recipe.source)
             check_continues(recipe, source)
-        sentences = _labelled(train, "training")
+        sentences = labelled_sentences(train, "training")
         if recipe.text.casing == "auto":
             words = [token for sentence in sentences for token in sentence.tokens]
             is_cased = sum(word != word.lower() for word in words) > _CASED_SHARE * len(words)
             recipe = load_recipe(recipe, {"text.casing": "keep" if is_cased else "lower"})
-        held_out = None if dev is None else _labelled(dev, "dev")
-        job = cls(
-            recipe, sentences, held_out, load_gazetteer(*as_sources(gazetteer)), source if recipe.source else None
-        )
+        held_out = None if dev is None else labelled_sentences(dev, "dev")
+        names = load_gazetteer(*as_sources(gazetteer))
+        job = cls(recipe, sentences, held_out, names, source if recipe.source else None, withheld)
         job._check_labels()
         if recipe.decoder.kind != "network" and recipe.decoder.held_out:
             job._check_parts()
@@ -110,12 +112,10 @@ class Job:
     def unlabelled(self) -> list[Sentence]:
         """The text for the teacher to label, less any that is in the training or dev data."""
         read = list(read_unlabelled(self.recipe.teacher.text, self.recipe.text.tokenizer))
-        labelled = {sentence.tokens for sentence in [*self.train, *(self.dev or ())]} if read else set()
+        labelled = {sentence.tokens for sentence in [*self.train, *(self.dev or ()), *self.withheld]} if read else set()
         new = [sentence for sentence in read if sentence.tokens not in labelled]
         if len(new) < len(read):
-            logger.warning(
-                "%d unlabelled texts are in the training or dev data, and are left out.", len(read) - len(new)
-            )
+            logger.warning("%d unlabelled texts are in the labelled data, and are left out.", len(read) - len(new))
         return new
 
     @cached_property
@@ -204,7 +204,7 @@ class Job:
             logger.warning("No --gazetteer was given. The model will have no names until tagging gives it a list.")
 
 
-def _labelled(corpus: Corpus, role: str) -> list[Sentence]:
+def labelled_sentences(corpus: Corpus, role: str) -> list[Sentence]:
     sentences = [sentence for sentence in as_sentences(corpus) if len(sentence)]
     if not sentences:
         raise InputError(f"The {role} data is empty.")

@@ -27,7 +27,7 @@ def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
     """Load word vectors.
 
     Args:
-        source: A word2vec, GloVe or fastText file, a spaCy model's folder or wheel, a saved table, or a fetched resource.
+        source: A word2vec, GloVe or fastText file, a spaCy model's folder or wheel, a saved table, or a resource.
         rows: Keep only this many rows, which are the commonest words.
 
     Returns:

@@ -24,6 +24,7 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SMALLER = {
     "--trials 30 --jobs 2": "--trials 1",
     "trials=30": "trials=3",
+    "--seeds 2": "--seeds 2 --set members.epochs=1",
     "--width 300": "--width 10",
     "hf:dslim/bert-base-NER": "classifier",
 }
@@ -71,7 +72,12 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
     classifier.save_pretrained("classifier")
     monkeypatch.setattr(loading, "_FOLDER", tmp_path / "recipes")
     # All runs in this process, where TensorFlow has started. Other tests cover fetching, the demo and workers.
-    for name in ("csw_ner.configure", "csw_ner.search.objective.configure", "csw_ner.fetch"):
+    for name in (
+        "csw_ner.configure",
+        "csw_ner.search.objective.configure",
+        "csw_ner.benchmark.runs.configure",
+        "csw_ner.fetch",
+    ):
         monkeypatch.setattr(name, lambda *_arguments, **_options: None)
     monkeypatch.setattr(isolation.Processes, "run", lambda _self, task: task())
 

@@ -91,3 +91,9 @@ def test_a_transformers_loss_weighs_each_label_by_its_probability(encoder, untra
     soft = Sentence(["en", "Lima"], ["O", "B-LOC"], probabilities=np.array([[1, 0, 0], [0.25, 0.75, 0]]))
     assert loss(plain[0]) != pytest.approx(loss(plain[1]), abs=0.01)
     assert loss(soft) == pytest.approx(0.25 * loss(plain[0]) + 0.75 * loss(plain[1]), abs=1e-5)
+
+
+def test_text_that_will_be_scored_is_kept_from_the_teacher(gated, gated_path, train_set, file_of):
+    overrides = {"teacher.model": gated_path, "teacher.text": [file_of("uno dos\ntres\n")]}
+    job = Job.check("small", train_set, None, overrides, None, withheld=[Sentence(["uno", "dos"], ["O", "O"])])
+    assert job.unlabelled == [Sentence(["tres"])]

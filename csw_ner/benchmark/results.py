@@ -1,0 +1,85 @@
+"""What a benchmark found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csw_ner.benchmark.intervals import interval_over_folds, interval_over_seeds
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.scoring.metrics import Scores, score
+from csw_ner.scoring.significance import sentence_counts
+
+
+class Predictions(NamedTuple):
+    """One run's tags, and the labelled sentences that they are for."""
+
+    gold: Sequence[Sentence]
+    predicted: Sequence[Sentence]
+
+
+@dataclass(frozen=True)
+class SystemScores:
+    """One system's entity F1, from 0 to 1. A standard deviation is None if there is only one run.
+
+    Attributes:
+        f1: Of each run, in the order of the seeds and, within a seed, of the folds.
+        mean: Of those.
+        sd: Their standard deviation.
+        types: The `mean` and the `sd` of each type, over the runs whose gold or predictions have it.
+        difference: Its mean minus the first system's, or None for the first.
+        interval: The 95% interval of that difference.
+    """
+
+    f1: list[float]
+    mean: float
+    sd: float | None
+    types: dict[str, dict[str, Any]]
+    difference: float | None
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The `systems` by name, in the order that they were given, and a sentence or two on the `method`.
+
+    Example:
+        print(benchmark.systems["small"].mean, benchmark.method)
+    """
+
+    systems: dict[str, SystemScores]
+    method: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON object that `csw-ner benchmark --json` prints."""
+        return asdict(self)
+
+
+def summarize(runs: Mapping[str, Sequence[Predictions]], folds: int | None, method: str) -> Benchmark:
+    scores = {name: [score(*run) for run in own] for name, own in runs.items()}
+    f1 = {name: [found.f1 for found in own] for name, own in scores.items()}
+    first = next(iter(runs))
+
+    def interval(name: str) -> tuple[float, float]:
+        if folds:
+            return interval_over_folds(*(np.reshape(f1[side], (-1, folds)) for side in (name, first)))
+        counts = ([sentence_counts(*run, strict=False) for run in runs[side]] for side in (name, first))
+        return interval_over_seeds(*map(np.array, counts))
+
+    systems = {}
+    for name in runs:
+        difference, bounds = (None, None) if name == first else (fmean(f1[name]) - fmean(f1[first]), interval(name))
+        types = _by_type(scores[name])
+        systems[name] = SystemScores(f1[name], **_spread(f1[name]), types=types, difference=difference, interval=bounds)
+    return Benchmark(systems, method)
+
+
+def _by_type(runs: Sequence[Scores]) -> dict[str, dict[str, Any]]:
+    names = sorted({name for run in runs for name in run.types})
+    return {name: _spread([run.types[name].f1 for run in runs if name in run.types]) for name in names}
+
+
+def _spread(values: Sequence[float]) -> dict[str, Any]:
+    return {"mean": fmean(values), "sd": stdev(values) if len(values) > 1 else None}

@@ -1,0 +1,182 @@
+"""Planning a benchmark's runs, and running those that have not finished."""
+
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csw_ner import __version__
+from csw_ner.benchmark.reports import write_reports
+from csw_ner.benchmark.results import Benchmark, Predictions, summarize
+from csw_ner.benchmark.runs import Run
+from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.sentence import Sentence, hash_sentences
+from csw_ner.errors import InputError
+from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
+from csw_ner.runtime import Device
+from csw_ner.search.isolation import threads_for_each
+from csw_ner.search.spark import task_runner
+from csw_ner.storage.atomic import side_path, sole_use
+from csw_ner.storage.hashing import hash_value
+from csw_ner.storage.lines import StrPath
+from csw_ner.storage.manifest import FolderFormat
+from csw_ner.training.fine_tuning import Start
+from csw_ner.training.job import Job, labelled_sentences
+
+logger = logging.getLogger(__name__)
+
+BENCHMARK_FORMAT = FolderFormat("benchmark", version=1)
+
+_Split = tuple[Sequence[Sentence], Sequence[Sentence]]
+"""The sentences to train on, and those to score."""
+
+
+def run_benchmark(
+    systems: Mapping[str, Start] | Sequence[StrPath],
+    train: Corpus,
+    dev: Corpus | None = None,
+    *,
+    test: Corpus | None = None,
+    seeds: int | None = None,
+    folds: int | None = None,
+    first_seed: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+    gazetteer: GazetteerSource | Iterable[GazetteerSource] | None = None,
+    out: StrPath | None = None,
+    force: bool = False,
+    jobs: int = 1,
+    spark: str | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+) -> Benchmark:
+    """Train several systems over seeds or folds, each run in a process of its own, and compare them with the first.
+
+    Args:
+        systems: Recipes, or models to fine-tune: by a name of your choice, or as a list of their own names.
+        train: The labelled corpus to train on.
+        dev: Another, to choose epochs and biases on. With no `test` and no `folds`, it is scored too.
+        test: The labelled corpus to score.
+        seeds: How many. By default 3, or 1 with `folds`.
+        folds: Cross-validate: score each of this many parts of `train`, having trained on the rest.
+        first_seed: The seeds count up from it.
+        overrides: Values for dotted recipe keys, in every system.
+        gazetteer: Lists of names, beside each recipe's own.
+        out: A folder for the tables, the plot and the finished runs, from which the same call resumes.
+        force: Discard the runs that `out` holds.
+        jobs: How many runs go at once.
+        spark: The URL of a Spark master to run them on.
+        device: Where TensorFlow runs.
+        threads: For each run. By default, its share of this machine's cores.
+
+    Returns:
+        Each system's scores.
+
+    Example:
+        run_benchmark(["small", "spanglish"], "train.conll", "dev.conll", seeds=3).systems["spanglish"].interval
+    """
+    seeds = (1 if folds else 3) if seeds is None else seeds
+    if seeds < 1 or jobs < 1 or (folds is not None and folds < 2):
+        raise InputError("A benchmark needs at least one seed and one job, and at least two folds if it has any.")
+    sentences, chosen_on = labelled_sentences(train, "training"), None if dev is None else as_sentences(dev)
+    splits = _splits(sentences, chosen_on, test, folds)
+    names, withheld = load_gazetteer(*as_sources(gazetteer)), [s for _, scored in splits for s in scored]
+    checked = {
+        name: Job.check(start, sentences, chosen_on, {**(overrides or {}), "seed": first_seed}, names, None, withheld)
+        for name, start in _by_name(systems).items()
+    }
+    with _folder(out, force) as folder:
+        plan = {
+            name: list(_runs(name, job, range(first_seed, first_seed + seeds), splits, folder))
+            for name, job in checked.items()
+        }
+        _finish([run for runs in plan.values() for run in runs], jobs, spark, device, threads)
+        tagged = {
+            name: [Predictions(run.scored, run.predictions() or []) for run in runs] for name, runs in plan.items()
+        }
+        benchmark = summarize(tagged, folds, _method(seeds, folds, is_on_dev=test is None and not folds))
+        if out is not None:
+            write_reports(benchmark, folder)
+    return benchmark
+
+
+def _by_name(systems: Mapping[str, Start] | Sequence[StrPath]) -> Mapping[str, Start]:
+    listed = [systems] if isinstance(systems, str | Path) else systems
+    named = listed if isinstance(listed, Mapping) else {str(name): name for name in listed}
+    if not named or len(named) < len(listed):
+        raise InputError("A benchmark needs at least one system, and a different name for each.")
+    return named
+
+
+def _splits(
+    train: Sequence[Sentence], dev: Sequence[Sentence] | None, test: Corpus | None, folds: int | None
+) -> list[_Split]:
+    if folds is None:
+        if (scored := dev if test is None else test) is None:
+            raise InputError("There is nothing to score the runs on. Give --test, --dev or --folds.")
+        return [(train, labelled_sentences(scored, "dev" if test is None else "test"))]
+    if test is not None:
+        raise InputError("--folds scores parts of the training data, so it cannot be given with --test.")
+    # Copies of a text share a fold, and the folds are the same for every seed.
+    texts = list(dict.fromkeys(sentence.tokens for sentence in train))
+    if len(texts) < folds:
+        raise InputError(f"{len(texts)} different sentences cannot fill {folds} folds.")
+    fold_of = dict(zip(texts, np.random.default_rng(0).permutation(len(texts)) % folds))
+    return [
+        ([s for s in train if fold_of[s.tokens] != fold], [s for s in train if fold_of[s.tokens] == fold])
+        for fold in range(folds)
+    ]
+
+
+@contextmanager
+def _folder(out: StrPath | None, force: bool) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "benchmark") if out is None else Path(out).resolve()
+        with sole_use(side_path(folder, "lock"), f"Another benchmark is running in {out}."):
+            if force or not BENCHMARK_FORMAT.is_at(folder):
+                with BENCHMARK_FORMAT.writing(folder, {}, force=force):
+                    pass
+            BENCHMARK_FORMAT.read(folder)
+            (folder / "runs").mkdir(exist_ok=True)
+            yield folder
+
+
+def _runs(system: str, job: Job, seeds: range, splits: Sequence[_Split], folder: Path) -> Iterator[Run]:
+    data = [[hash_sentences(part) for part in split] for split in splits]
+    for seed in seeds:
+        for fold, (train, scored) in enumerate(splits):
+            key = hash_value([__version__, {**job.recipe.model_dump(), "seed": seed}, job.hashes, data[fold]])
+            name = f"{system}, seed {seed}" + (f", fold {fold}" if len(splits) > 1 else "")
+            yield Run(name, job, seed, train, scored, folder / "runs" / f"{key[:24]}.json")
+
+
+def _finish(runs: Sequence[Run], jobs: int, spark: str | None, device: Device, threads: int | None) -> None:
+    waiting = [run for run in {run.file: run for run in runs}.values() if run.predictions() is None]
+    logger.info("%d of %d runs are still to be trained", len(waiting), len(runs))
+    threads = threads_for_each(threads, jobs, spark)
+    # The runner closes before the pool does, which ends the runs that the pool's threads wait for.
+    with ThreadPoolExecutor(jobs) as pool, task_runner(spark if waiting else None) as run_task:
+        started = {pool.submit(run_task, partial(run.train_and_tag, device, threads)): run for run in waiting}
+        for future in as_completed(started):
+            run, outcome = started[future], future.result()
+            if outcome["status"] != "ok":
+                raise InputError(f"The run {run.name} failed: {outcome['reason']}")
+            run.keep(outcome["tags"])
+            logger.info("Finished %s", run.name)
+
+
+def _method(seeds: int, folds: int | None, is_on_dev: bool) -> str:
+    runs = "one seed" if seeds == 1 else f"{seeds} seeds"
+    if folds:
+        spread = f"Mean ± standard deviation over {folds} folds and {runs}. The intervals come from the folds' spread."
+    elif seeds > 1:
+        spread = f"Mean ± standard deviation over {runs}. The intervals count both the seeds and the sentences."
+    else:
+        spread = "One seed, so the intervals count the sentences and leave out the luck of training."
+    caveat = " The scores are of the dev data, which flatters any choice that was made on it." if is_on_dev else ""
+    return f"{spread} Differences are from the first system.{caveat}"

@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import csw_ner
+from csw_ner.cli import options
+from csw_ner.cli.shared import reads_corpora
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_labelled
+from csw_ner.display.terminal import show
+from csw_ner.errors import InputError
+
+
+@reads_corpora
+def benchmark(
+    recipes: Annotated[list[str], Argument(metavar="RECIPE...", help="Recipes, or models to fine-tune.")],
+    train: options.TrainFiles,
+    dev: Annotated[Path | None, Option(metavar="FILE", help="A labelled corpus to choose epochs on.")] = None,
+    test: Annotated[Path | None, Option(metavar="FILE", help="The labelled corpus to score. Dev by default.")] = None,
+    seeds: Annotated[int | None, Option(min=1, help="How many. 3 by default, or 1 with --folds.")] = None,
+    folds: Annotated[int | None, Option(min=2, help="Cross-validate on this many parts of the training data.")] = None,
+    variants: Annotated[
+        list[str] | None,
+        Option("--variant", metavar="KEY=VALUE", help="Also run each recipe with this key changed. Can be repeated."),
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the runs here, with the tables and a plot.")] = None,
+    jobs: Annotated[int, Option(min=1, help="Runs at once.")] = 1,
+    spark: options.Spark = None,
+    as_json: options.Json = False,
+    assignments: options.Assignments = None,
+    gazetteer: options.MoreLists = None,
+    teacher: options.Teacher = None,
+    unlabelled: options.Unlabelled = None,
+    seed: Annotated[int, Option(min=0, help="The first seed.")] = 0,
+    force: options.Force = False,
+    device: options.Device = "auto",
+    threads: Annotated[int | None, Option(min=1, help="CPU threads for each run. Its share by default.")] = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Train systems over seeds or folds, and compare each with the first. With --out, the same command resumes.
+
+    Example: csw-ner benchmark small spanglish --train train.conll --dev dev.conll --seeds 3 --out benchmark
+    """
+    from csw_ner.benchmark import run_benchmark
+    from csw_ner.benchmark.reports import as_markdown
+    from csw_ner.recipes.loading import parse_assignments
+
+    if len(set(recipes)) < len(recipes):
+        raise InputError("A recipe is named twice. To compare two settings of one, use --variant.")
+    shared = parse_assignments(assignments or ()) | options.teaching_keys(teacher, unlabelled)
+    systems: dict[str, Any] = {}
+    for name in recipes:
+        systems[name] = recipe = csw_ner.load_recipe(name, shared)
+        for variant in variants or ():
+            systems[f"{name}, {variant}"] = csw_ner.load_recipe(recipe, parse_assignments([variant]))
+    found = run_benchmark(
+        systems,
+        read_labelled(train, reading),
+        read_labelled([dev], reading) if dev else None,
+        test=read_labelled([test], reading) if test else None,
+        seeds=seeds,
+        folds=folds,
+        first_seed=seed,
+        gazetteer=csw_ner.load_gazetteer(*gazetteer or (), encoding=reading.encoding),
+        out=out,
+        force=force,
+        jobs=jobs,
+        spark=spark,
+        device=device,
+        threads=threads,
+    )
+    show(json.dumps(found.to_dict()) if as_json else as_markdown(found))

@@ -1,0 +1,120 @@
+import csv
+import json
+from statistics import stdev
+
+import numpy as np
+import pytest
+
+import csw_ner
+from csw_ner import InputError
+from csw_ner.benchmark import run_benchmark
+from csw_ner.benchmark.intervals import interval_over_folds, interval_over_seeds
+from csw_ner.benchmark.runs import Run
+from csw_ner.search import isolation
+
+
+def simulated_pair(rng, seed_luck, sentence_luck, gain=0.0, runs=3, sentences=300):
+    """Two systems whose chances of finding each sentence's one entity have the same mean, but for `gain`."""
+    difficulty = rng.normal(size=sentences)
+
+    def system(shift):
+        logits = (
+            difficulty + shift + sentence_luck * rng.normal(size=sentences) + seed_luck * rng.normal(size=(runs, 1))
+        )
+        return np.stack([logits > 0.5 * rng.logistic(size=logits.shape), np.full(logits.shape, 2)], axis=2)
+
+    return system(gain), system(0)
+
+
+@pytest.mark.parametrize(("seed_luck", "sentence_luck"), [(0, 0), (0.3, 0), (0, 1.5), (0.15, 0.7)])
+def test_the_interval_covers_zero_for_equal_systems_about_95_times_in_100(seed_luck, sentence_luck):
+    rng = np.random.default_rng(0)
+    intervals = [interval_over_seeds(*simulated_pair(rng, seed_luck, sentence_luck)) for _ in range(300)]
+    assert 0.92 <= np.mean([low <= 0 <= high for low, high in intervals]) <= 0.995
+
+
+def test_a_real_gain_is_found_and_folds_are_corrected_for_their_overlap():
+    assert interval_over_seeds(*simulated_pair(np.random.default_rng(0), 0.05, 0.3, gain=0.8))[0] > 0
+    # Differences of 1, 2 and 3 have variance 1, and t with 2 degrees of freedom is 4.303.
+    reach = 4.303 * (1 / 3 + 1 / 2) ** 0.5
+    assert interval_over_folds(np.array([[1, 2, 3]]), np.zeros((1, 3))) == pytest.approx(
+        (2 - reach, 2 + reach), abs=1e-3
+    )
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """In place of training, a run gets the first `filters + seed` sentences right, and finds nothing in the rest."""
+    runs = []
+
+    def pretend(run, _device, _threads):
+        runs.append(run)
+        right = run.job.recipe.members[0].filters + run.seed
+        return {
+            "status": "ok",
+            "tags": [" ".join(s.tags if n < right else "O" * len(s)) for n, s in enumerate(run.scored)],
+        }
+
+    monkeypatch.setattr(Run, "train_and_tag", pretend)
+    monkeypatch.setattr(isolation.Processes, "run", lambda _self, task: task())
+    return runs
+
+
+def with_filters(count):
+    return csw_ner.load_recipe("small", {"members.filters": count})
+
+
+def test_the_table_has_each_seeds_f1_and_is_written_in_every_form(trained, train_set, dev_set, tmp_path):
+    found = run_benchmark({"a_1": with_filters(5), "=b|c": with_filters(20)}, train_set, dev_set, out=tmp_path / "b")
+    entities = [len(sentence.spans()) for sentence in dev_set]
+    f1 = {n: [2 * sum(entities[: n + s]) / (sum(entities[: n + s]) + sum(entities)) for s in range(3)] for n in (5, 20)}
+    first, second = found.systems.values()
+    assert (first.f1, second.f1) == (pytest.approx(f1[5]), pytest.approx(f1[20]))
+    assert (second.sd, second.difference) == pytest.approx((stdev(f1[20]), np.mean(f1[20]) - np.mean(f1[5])))
+    assert 0 < second.interval[0] < second.difference < second.interval[1]
+    assert json.loads((tmp_path / "b/results.json").read_text())["systems"]["a_1"]["mean"] == first.mean
+    assert rf"a\_1 & {100 * first.mean:.1f} $\pm$" in (tmp_path / "b/results.tex").read_text()
+    assert "=b\\|c" in (tmp_path / "b/results.md").read_text()
+    assert {row["system"] for row in csv.DictReader((tmp_path / "b/results.csv").read_text().splitlines())} == {
+        "a_1",
+        "'=b|c",
+    }
+    assert (tmp_path / "b/plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_run_is_reused_only_if_all_its_inputs_match_and_it_is_whole(trained, train_set, dev_set, file_of, tmp_path):
+    def newly_trained(recipe="small", train=train_set, seeds=1, **options):
+        trained.clear()
+        run_benchmark({"a": recipe}, train, dev_set, seeds=seeds, out=tmp_path / "b", **options)
+        return [run.seed for run in trained]
+
+    assert (newly_trained(), newly_trained(), newly_trained(seeds=2)) == ([0], [], [1])
+    trained[0].file.write_text(trained[0].file.read_text().replace("B-", "I-", 1))
+    assert newly_trained(seeds=2) == [1]
+    assert (
+        newly_trained(with_filters(3)) == newly_trained(train=train_set[1:]) == newly_trained(test=dev_set[1:]) == [0]
+    )
+    listed = csw_ner.load_recipe("small", {"resources.gazetteers": [file_of("Lima\tLOC\n")]})
+    assert (newly_trained(listed), newly_trained(listed)) == ([0], [])
+    file_of("Quito\tLOC\n")
+    assert newly_trained(listed) == newly_trained(force=True) == [0]
+
+
+def test_folds_score_every_sentence_once_and_never_a_text_that_was_trained_on(trained, dev_set):
+    assert len(run_benchmark(["small"], dev_set * 2, folds=4).systems["small"].f1) == 4
+    assert sum(len(run.scored) for run in trained) == 2 * len(dev_set)
+    assert all(set(run.train).isdisjoint(run.scored) and len(run.train) > len(run.scored) for run in trained)
+    with pytest.raises(InputError, match="nothing to score"):
+        run_benchmark(["small"], dev_set)
+
+
+@pytest.mark.end_to_end
+def test_the_command_gives_the_scores_that_train_gives(command, sample, tmp_path):
+    data = ["--train", sample / "train.conll", "--dev", sample / "dev.conll", "--set", "members.epochs=6"]
+    done = command("benchmark", "small", *data, "--test", sample / "test.conll", "--seeds", 2, "--jobs", 2, "--json")
+    command("train", "small", *data, "--seed", 1, "--out", tmp_path / "model")
+    assert (
+        json.loads(done.stdout)["systems"]["small"]["f1"][1]
+        == csw_ner.load(tmp_path / "model").evaluate(sample / "test.conll").f1
+        > 0
+    )
