@@ -8,6 +8,7 @@ import csw_ner
 from csw_ner.cli import options
 from csw_ner.cli.shared import computes, reads_corpora
 from csw_ner.corpus.alignment import check_aligned, for_predictions
+from csw_ner.corpus.languages import Mixing, measure_mixing
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
 from csw_ner.corpus.sentence import Sentence
@@ -57,13 +58,18 @@ def check(
     for name, file in read.items():
         found = survey(file, {other: read[other] for other in read if other != name})
         shares = measure(file.sentences) if file.has_tokens else {}
+        mixing = measure_mixing(file.sentences) if file.has_tokens else None
         if name in tests:
             fault = f"{name} does not line up with {tests[name]}"
             check_aligned(read[tests[name]].sentences, file.sentences, fault, "test")
         if as_json:
-            print(json_line({**vars(found), **shares, "lines_up_with": tests.get(name)}))
+            print(
+                json_line(
+                    {**vars(found), **shares, "mixing": mixing and vars(mixing), "lines_up_with": tests.get(name)}
+                )
+            )
         else:
-            show("\n  ".join([name, *_describe(found, shares, tests.get(name))]))
+            show("\n  ".join([name, *_describe(found, mixing, shares, tests.get(name))]))
 
 
 def _coverage(
@@ -85,11 +91,14 @@ def _coverage(
     return measure
 
 
-def _describe(found: Survey, shares: dict[str, float], test: str | None) -> Iterator[str]:
+def _describe(found: Survey, mixing: Mixing | None, shares: dict[str, float], test: str | None) -> Iterator[str]:
     yield f"format: {found.format}"
     yield f"{found.sentences:,} sentences, {found.tokens:,} tokens, {sum(found.entities.values()):,} entities"
     if found.entities:
         yield ", ".join(f"{name} {count:,}" for name, count in found.entities.items())
+    if mixing and len(mixing.shares) > 1:
+        yield f"words by {mixing.source}: " + ", ".join(f"{name} {share:.1%}" for name, share in mixing.shares.items())
+        yield f"mixed sentences: {mixing.mixed_share:.1%}, code-mixing index: {mixing.code_mixing_index:.1f}"
     if found.rare_types:
         yield f"types with under {RARE_BELOW} entities: {', '.join(found.rare_types)}"
     if lines := found.invalid_lines:

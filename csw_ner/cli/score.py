@@ -26,6 +26,10 @@ def score(
     train: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Training data, for the report's seen and unseen mentions.")
     ] = None,
+    model: Annotated[
+        str | None,
+        Option("--model", metavar="MODEL", help="For the report: list the gold labels that it most disputes."),
+    ] = None,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -34,14 +38,19 @@ def score(
     Example: csw-ner score dev.conll predictions.txt
     """
     from csw_ner.corpus.alignment import read_predictions
-    from csw_ner.scoring.tables import format_comparison, format_scores
+    from csw_ner.corpus.languages import language_source
+    from csw_ner.scoring.groups import score_groups
+    from csw_ner.scoring.tables import format_comparison, format_groups, format_scores
 
-    if train and not html:
-        raise InputError("--train serves only the report: add --html FILE.")
+    if (train or model) and not html:
+        raise InputError(f"{'--train' if train else '--model'} serves only the report: add --html FILE.")
     wanted = read_labelled([gold], reading)
     first, *others = (read_predictions(path, wanted, reading) for path in (pred, pred2) if path)
     scores = csw_ner.score(wanted, first, strict=strict)
     fields, report = scores.to_dict(), format_scores(scores)
+    groups = score_groups(wanted, first, strict=strict)
+    fields["groups"] = {way: {name: counts.to_dict() for name, counts in own.items()} for way, own in groups.items()}
+    report = "\n\n".join(filter(None, [report, format_groups(groups, language_source(wanted))]))
     for second in others:
         comparison = csw_ner.compare(wanted, first, second, strict=strict)
         fields |= vars(comparison)
@@ -51,7 +60,6 @@ def score(
 
         check_writable(html, *filter(None, [gold, pred, pred2]), *train or ())
         title = f"{pred.name} against {gold.name}"
-        write_text(
-            html, mistakes_page(wanted, first, title=title, train=read_labelled(train or (), reading), strict=strict)
-        )
+        seen, disputes = read_labelled(train or (), reading), csw_ner.load(model).disputes(wanted) if model else []
+        write_text(html, mistakes_page(wanted, first, title=title, train=seen, disputes=disputes, strict=strict))
     show(json.dumps(fields) if as_json else report)

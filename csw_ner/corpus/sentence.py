@@ -22,6 +22,7 @@ class Sentence:
         tags: An entity tag for each word, such as `O` or `B-PER`, if the sentence is labelled.
         pos: A part-of-speech tag for each word, in the CMU ARK tagset.
         lines: The line of the file that each word came from.
+        languages: A language id for each word, such as `lang1` or `other`. Scores use them, and models do not.
         labelled_types: The only types that the labeller looked for. `O` then means "none of these".
         probabilities: A teacher's probability of each label at each word, which training aims at in place of the tags.
 
@@ -33,6 +34,7 @@ class Sentence:
     tags: Sequence[str] | None = None
     pos: Sequence[str] | None = None
     lines: Sequence[int] = field(default=(), compare=False)
+    languages: Sequence[str] | None = field(default=None, kw_only=True, repr=False, compare=False)
     labelled_types: frozenset[str] | None = field(default=None, kw_only=True, repr=False)
     probabilities: "np.ndarray | None" = field(default=None, kw_only=True, repr=False, compare=False)
 
@@ -40,7 +42,7 @@ class Sentence:
         if isinstance(self.tokens, str):
             raise InputError(f"A Sentence takes a list of tokens, not the string {self.tokens!r}.")
         object.__setattr__(self, "tokens", tuple(self.tokens))
-        for name in ("tags", "pos", "probabilities"):
+        for name in ("tags", "pos", "languages", "probabilities"):
             values = getattr(self, name)
             if values is not None and len(values) != len(self.tokens):
                 raise InputError(f"A sentence has {len(self.tokens)} tokens but {len(values)} {name}.")

@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+from csw_ner.corpus.languages import language_source
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span
 from csw_ner.display.pages import TEMPLATES
+from csw_ner.scoring.groups import score_groups
 from csw_ner.scoring.metrics import score
 from csw_ner.scoring.mistakes import Kind, pair_entities, split_counts
+from csw_ner.tagging.results import Dispute
 
 _MOST_TYPES_IN_THE_MATRIX = 30
+_MOST_DISPUTES = 50
 
 
 def mistakes_page(
@@ -19,6 +23,7 @@ def mistakes_page(
     *,
     title: str,
     train: Sequence[Sentence] = (),
+    disputes: Sequence[Dispute] = (),
     strict: bool = False,
 ) -> str:
     """With `train`, it also scores the mentions that training saw apart from those that it did not."""
@@ -35,6 +40,10 @@ def mistakes_page(
             rows.append((number, wrong, [list(_pieces(wanted.tokens, spans)) for spans in sides]))
     seen = {_folded(sentence.mention(span)) for sentence in train for span in sentence.spans()}
     familiarity = split_counts(gold, predicted, lambda words: _folded(words) in seen, strict=strict) if train else None
+    disputed = [
+        (dispute, [list(_pieces(side.tokens, side.spans())) for side in (dispute.gold, dispute.predicted)])
+        for dispute in disputes[:_MOST_DISPUTES]
+    ]
     return TEMPLATES.get_template("mistakes.html").render(
         title=title,
         scores=scores,
@@ -44,6 +53,9 @@ def mistakes_page(
         confused=_most_confused(confusion),
         familiarity=familiarity,
         rows=rows,
+        groups=score_groups(gold, predicted, strict=strict),
+        language_source=language_source(gold),
+        disputed=disputed,
     )
 
 

@@ -34,6 +34,9 @@ class Counts(NamedTuple):
     def f1(self) -> float:
         return 2 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
 
+    def to_dict(self) -> dict[str, float]:
+        return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **self._asdict()}
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -54,10 +57,7 @@ class Scores:
 
     def to_dict(self) -> dict[str, Any]:
         overall = {name: getattr(self, name) for name in ("precision", "recall", "f1", "macro_f1", "surface_f1")}
-        types = {
-            name: {"precision": c.precision, "recall": c.recall, "f1": c.f1, **c._asdict()}
-            for name, c in self.types.items()
-        }
+        types = {name: counts.to_dict() for name, counts in self.types.items()}
         return {**overall, "types": types, "mode": self.mode}
 
 

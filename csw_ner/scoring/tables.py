@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from csw_ner.scoring.groups import Groups
 from csw_ner.scoring.metrics import Scores
 from csw_ner.scoring.significance import Comparison
 
@@ -30,6 +31,18 @@ def format_scores(scores: Scores) -> str:
         f"Macro F1 {percent(scores.macro_f1)}, surface-form F1 {percent(scores.surface_f1)}. "
         f"Mode: {scores.mode} (a stray I- {stray})."
     )
+
+
+def format_groups(groups: Groups, language_source: str) -> str:
+    """A way of sorting that puts every entity in one group tells nothing, and is left out."""
+    rows = [
+        [f"{way}: {group}", *map(percent, (c.precision, c.recall, c.f1)), c.gold]
+        for way, own in groups.items()
+        for group, c in own.items()
+        if len(own) > 1
+    ]
+    table = markdown_table(["Group", "Precision", "Recall", "F1", "Entities"], rows)
+    return f"{table}\n\nLanguages are told by their {language_source.removeprefix('language ')}." if rows else ""
 
 
 def format_comparison(comparison: Comparison) -> str:

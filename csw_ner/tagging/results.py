@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from csw_ner.corpus.sentence import Sentence
+
 
 @dataclass(frozen=True)
 class Entity:
@@ -38,3 +40,14 @@ class TaggedText:
         entities = [{**vars(entity), "score": round(entity.score, 4)} for entity in self.entities]
         explained = {} if self.words is None else {"words": [asdict(word) for word in self.words]}
         return {"text": self.text, "entities": entities, **explained}
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """A labelled sentence that a model would tag otherwise. `number` is its place in the corpus, from 1."""
+
+    number: int
+    gold: Sentence
+    predicted: Sentence
+    log_odds: float
+    """The natural log of how many times as likely the model finds its own tags as the gold ones."""

@@ -15,9 +15,10 @@ from csw_ner.recipes.schema import Precision, Recipe
 from csw_ner.scoring.metrics import Scores, score
 from csw_ner.storage.lines import StrPath
 from csw_ner.tagging.decoder import Decoder
+from csw_ner.tagging.disputes import find_disputes
 from csw_ner.tagging.explanation import gate_weights, match_names
 from csw_ner.tagging.model import Model
-from csw_ner.tagging.results import Entity, TaggedText, WordExplanation
+from csw_ner.tagging.results import Dispute, Entity, TaggedText, WordExplanation
 from csw_ner.tagging.source import open_model
 from csw_ner.tagging.texts import SplitText, split_texts
 from csw_ner.text.tokenizer import TokenizerName
@@ -96,6 +97,26 @@ class Tagger:
         """The scores of `predict` on a labelled corpus, as in `tagger.evaluate("dev.conll").f1`."""
         gold = as_sentences(corpus)
         return score(gold, self.predict(gold))
+
+    def disputes(self, corpus: Corpus) -> list[Dispute]:
+        """Find the labels that are worth a second look.
+
+        Args:
+            corpus: A labelled corpus, which the model should not have been trained on.
+
+        Returns:
+            The sentences that it would tag otherwise, from the one that it is surest about. Each has its `number`, the
+            `gold` and the `predicted` sentence, and the `log_odds` of the second over the first.
+
+        Example:
+            [dispute.gold.tokens for dispute in tagger.disputes("dev.conll")[:10]]
+        """
+        sentences = as_sentences(corpus)
+        if any(sentence.tags is None for sentence in sentences):
+            raise InputError("There are no entity tags in the corpus to dispute.")
+        chunks = _chunks(enumerate(sentences, 1), lambda numbered: len(numbered[1]))
+        found = (dispute for chunk in chunks for dispute in find_disputes(self._model, chunk))
+        return sorted(found, key=lambda dispute: -dispute.log_odds)
 
     def member(self, number: int) -> "Tagger":
         """One member of the ensemble alone, decoded by its own scores. Members count from 0."""

@@ -1,7 +1,7 @@
 """A token on each line: CoNLL, LinCE, MultiCoNER, CALCS and spreadsheets."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from csw_ner.corpus.layouts.base import CorpusFile, ReadOptions
 from csw_ner.corpus.layouts.calcs import with_tokens_from_tweets
@@ -45,14 +45,13 @@ def sentences_of(rows: Sequence[Row], roles: Sequence[str], options: ReadOptions
     tags = read_tags(written, numbers, options, remarks) if set(written) - {"", "_"} else None
     if options.name_id is not None and tags is None:
         tags = _untyped_names(column("lang"), options.name_id, remarks)
-    pos = [value.strip() for value in column("pos")] if "pos" in roles else None
+    pos, ids = ([value.strip() for value in column(role)] if role in roles else None for role in ("pos", "lang"))
     starts = [index for index, row in enumerate(rows) if row.opens_sentence]
     sentences = []
-    for start, end in pairwise([*starts, len(rows)]):
-        check_sentence_size(tokens[start:end], remarks.at(numbers[start]))
-        sentences.append(
-            Sentence(tokens[start:end], tags and tags[start:end], pos and pos[start:end], numbers[start:end])
-        )
+    for part in starmap(slice, pairwise([*starts, len(rows)])):
+        check_sentence_size(tokens[part], remarks.at(numbers[part.start]))
+        annotations = tags and tags[part], pos and pos[part], numbers[part]
+        sentences.append(Sentence(tokens[part], *annotations, languages=ids and ids[part]))
     return sentences
 
 

@@ -1,6 +1,7 @@
 """Corpora as JSON: tokens with a list of tags, or a text with character spans, which is what `tag` writes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from csw_ner.corpus.layouts.base import CorpusFile, ReadOptions
@@ -78,11 +79,15 @@ def _sentences(rows: Sequence[JsonRow], key: str | None, options: ReadOptions, r
     written = [tag for _, _, tags in found for tag in tags or ()]
     parsed = iter(read_tags(written, [number for number, tokens, _ in found for _ in tokens], options, remarks))
     sentences = []
-    for number, tokens, tags in found:
+    for (number, tokens, tags), (_, fields) in zip(found, rows):
+        ids = fields.get("lid")
+        has_ids = isinstance(ids, list) and len(ids) == len(tokens) and all(isinstance(one, str) for one in ids)
+        remaining = iter(ids if ids and has_ids else ())
         if len(tokens) > MAX_SENTENCE_TOKENS:
             remarks.count(f"documents were split into sentences of at most {MAX_SENTENCE_TOKENS:,} tokens", number)
         for part in within_limit(tokens):
-            sentences.append(Sentence(part, tags and [next(parsed) for _ in part], lines=(number,) * len(part)))
+            own_tags, languages = tags and list(islice(parsed, len(part))), list(islice(remaining, len(part))) or None
+            sentences.append(Sentence(part, own_tags, lines=(number,) * len(part), languages=languages))
     return sentences
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from csw_ner.corpus.languages import NOT_LANGUAGES
 from csw_ner.corpus.layouts.base import ReadOptions, as_list
 from csw_ner.corpus.layouts.headings import IGNORED, roles_from_heading
 from csw_ner.corpus.layouts.rows import Table
@@ -15,7 +16,7 @@ CALCS = ("id", "user", "start", "end")
 ROLES = ("token", "lang", "pos", "label", "sentence", "number", *CALCS, IGNORED)
 
 ARK_TAGS = frozenset("NO^SZVLMAR!DP&TXY#@~UE$,G")
-_LANGUAGE_IDS = {"lang1", "lang2", "other", "ne", "ambiguous", "mixed", "fw", "unk", "eng&spa"}
+_LANGUAGE_IDS = {"lang1", "lang2", "en", "es", "hi", "eng", "spa", "hin", *NOT_LANGUAGES}
 _PLACEHOLDERS = {"", "_", "-", "-X-"}
 
 
