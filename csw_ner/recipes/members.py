@@ -67,10 +67,10 @@ class GatedConfig(MemberConfig):
         "epochs": 12,
         "batch_size": 256,
         "optimizer": "adam",
-        "learning_rate": 0.001,
+        "learning_rate": 0.0005,
         "keep": "average",
-        "entity_free_share": 1.0,
-        "swap_mentions": 0.3,
+        "entity_free_share": 0.5,
+        "swap_mentions": 0.0,
     }
 
     network: Literal["gated"] = "gated"

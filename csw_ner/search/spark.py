@@ -27,8 +27,9 @@ class _Errors(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno >= logging.ERROR:
-            causes = _CAUSE.findall(record.getMessage())
-            self.latest = causes[-1] if causes else record.getMessage()
+            # Spark wraps the cause in errors of its own, which come first.
+            causes = list(dict.fromkeys(_CAUSE.findall(record.getMessage())))
+            self.latest = " ".join(cause[-240:] for cause in causes[-2:]) or record.getMessage()
         return False
 
 

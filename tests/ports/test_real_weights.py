@@ -101,7 +101,11 @@ def test_a_published_tagger_gives_its_own_logits_with_no_torch():
     words, name = ["Selena", "Gomez", "visited", "Zaragoza", "with", "UNICEF", "."], "dslim/bert-base-NER"
     script = f"""
 import json, sys
-sys.modules["torch"] = sys.modules["transformers"] = None
+class NoTorch:
+    def find_spec(name, *_):
+        if name in ("torch", "transformers"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, NoTorch)
 import csw_ner
 model = csw_ner.load("hf:{name}")._model
 print(json.dumps(model.emissions(model.prepare([csw_ner.Sentence({words})])).tolist()))
