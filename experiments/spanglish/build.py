@@ -19,7 +19,7 @@ import csw_ner
 
 WIDTH, COMMON_WORDS, PRUNED_WORDS = 128, 90_000, 400_000
 # How many sentences of each corpus the teacher has time for, where that is not all.
-TEACHERS_SAMPLE = {"btc": 3200, "music-requests": 500, "snips": 200, "en_train": 350, "es_train": 650}
+TEACHERS_SAMPLE = {"btc": 7000, "music-requests": 1000, "snips": 400, "en_train": 1000, "es_train": 1500}
 GOLD_BESIDE_THE_TEACHER = 300
 """Sentences of each corpus in the last step."""
 
@@ -94,14 +94,14 @@ def make_teacher(place: Path) -> None:
         "network": "moe",
         "fusion": "none",
         "placeholders": True,
-        "frozen_layers": 6,
+        "frozen_layers": 4,
         "stage_one_epochs": 0,
         "epochs": 1,
-        "learning_rate": 1e-4,
+        "learning_rate": 8e-5,
         "entity_free_share": 0.35,
         "lower_case": 0.25,
     }
-    recipe = csw_ner.Recipe(**{**dict(gated), "members": [*gated.members, transformer]})
+    recipe = csw_ner.Recipe(**{**dict(gated), "precision": "auto", "members": [*gated.members, transformer]})
     gold = [s for file, sentences in corpora.items() for s in sentences[: TEACHERS_SAMPLE.get(Path(file).stem)]]
     trained = step("teacher-float32", lambda out: csw_ner.train(recipe, gold, dev, out=out))
     csw_ner.export(trained, place, int8=True)
