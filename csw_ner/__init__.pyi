@@ -1,5 +1,6 @@
 # The public names. lazy_loader reads this file to make `__all__`, and imports each name on first use.
 
+from .corpus.augmentation import swap_mentions as swap_mentions
 from .corpus.reading import read_corpus as read_corpus
 from .corpus.relabelling import relabel as relabel
 from .corpus.sentence import Sentence as Sentence

@@ -9,15 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from csw_ner import __version__
 from csw_ner.benchmark.reports import write_reports
 from csw_ner.benchmark.results import Benchmark, Predictions, summarize
 from csw_ner.benchmark.runs import Run
+from csw_ner.corpus.folds import Split, split_folds
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence, hash_sentences
-from csw_ner.errors import InputError
+from csw_ner.errors import InputError, did_you_mean
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
 from csw_ner.runtime import Device
 from csw_ner.search.isolation import threads_for_each
@@ -33,9 +32,6 @@ logger = logging.getLogger(__name__)
 
 BENCHMARK_FORMAT = FolderFormat("benchmark", version=1)
 
-_Split = tuple[Sequence[Sentence], Sequence[Sentence]]
-"""The sentences to train on, and those to score."""
-
 
 def run_benchmark(
     systems: Mapping[str, Start] | Sequence[StrPath],
@@ -48,6 +44,7 @@ def run_benchmark(
     first_seed: int = 0,
     overrides: Mapping[str, Any] | None = None,
     gazetteer: GazetteerSource | Iterable[GazetteerSource] | None = None,
+    more_data: Mapping[str, Corpus] | None = None,
     out: StrPath | None = None,
     force: bool = False,
     jobs: int = 1,
@@ -67,6 +64,7 @@ def run_benchmark(
         first_seed: The seeds count up from it.
         overrides: Values for dotted recipe keys, in every system.
         gazetteer: Lists of names, beside each recipe's own.
+        more_data: For some systems, by name, a corpus that they train on beside `train`.
         out: A folder for the tables, the plot and the finished runs, from which the same call resumes.
         force: Discard the runs that `out` holds.
         jobs: How many runs go at once.
@@ -86,13 +84,18 @@ def run_benchmark(
     sentences, chosen_on = labelled_sentences(train, "training"), None if dev is None else as_sentences(dev)
     splits = _splits(sentences, chosen_on, test, folds)
     names, withheld = load_gazetteer(*as_sources(gazetteer)), [s for _, scored in splits for s in scored]
+    starts, keys = _by_name(systems), {**(overrides or {}), "seed": first_seed}
+    if unknown := sorted(set(more_data or ()) - set(starts)):
+        raise InputError(f"more_data names '{unknown[0]}', which is not a system. {did_you_mean(unknown[0], starts)}")
+    more = {name: [] for name in starts} | {name: as_sentences(corpus) for name, corpus in (more_data or {}).items()}
     checked = {
-        name: Job.check(start, sentences, chosen_on, {**(overrides or {}), "seed": first_seed}, names, None, withheld)
-        for name, start in _by_name(systems).items()
+        name: Job.check(start, [*sentences, *more[name]], chosen_on, keys, names, None, withheld)
+        for name, start in starts.items()
     }
+    seed_range = range(first_seed, first_seed + seeds)
     with _folder(out, force) as folder:
         plan = {
-            name: list(_runs(name, job, range(first_seed, first_seed + seeds), splits, folder))
+            name: list(_runs(name, job, seed_range, [([*rest, *more[name]], held) for rest, held in splits], folder))
             for name, job in checked.items()
         }
         _finish([run for runs in plan.values() for run in runs], jobs, spark, device, threads)
@@ -115,22 +118,14 @@ def _by_name(systems: Mapping[str, Start] | Sequence[StrPath]) -> Mapping[str, S
 
 def _splits(
     train: Sequence[Sentence], dev: Sequence[Sentence] | None, test: Corpus | None, folds: int | None
-) -> list[_Split]:
+) -> list[Split]:
     if folds is None:
         if (scored := dev if test is None else test) is None:
             raise InputError("There is nothing to score the runs on. Give --test, --dev or --folds.")
         return [(train, labelled_sentences(scored, "dev" if test is None else "test"))]
     if test is not None:
         raise InputError("--folds scores parts of the training data, so it cannot be given with --test.")
-    # Copies of a text share a fold, and the folds are the same for every seed.
-    texts = list(dict.fromkeys(sentence.tokens for sentence in train))
-    if len(texts) < folds:
-        raise InputError(f"{len(texts)} different sentences cannot fill {folds} folds.")
-    fold_of = dict(zip(texts, np.random.default_rng(0).permutation(len(texts)) % folds))
-    return [
-        ([s for s in train if fold_of[s.tokens] != fold], [s for s in train if fold_of[s.tokens] == fold])
-        for fold in range(folds)
-    ]
+    return split_folds(train, folds)
 
 
 @contextmanager
@@ -146,7 +141,7 @@ def _folder(out: StrPath | None, force: bool) -> Iterator[Path]:
             yield folder
 
 
-def _runs(system: str, job: Job, seeds: range, splits: Sequence[_Split], folder: Path) -> Iterator[Run]:
+def _runs(system: str, job: Job, seeds: range, splits: Sequence[Split], folder: Path) -> Iterator[Run]:
     data = [[hash_sentences(part) for part in split] for split in splits]
     for seed in seeds:
         for fold, (train, scored) in enumerate(splits):

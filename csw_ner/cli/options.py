@@ -19,6 +19,7 @@ Unlabelled = Annotated[
     list[Path] | None, Option(metavar="FILE", help="Text for the teacher to label. Can be repeated.")
 ]
 Spark = Annotated[str | None, Option(metavar="URL", help="Run them on this Spark master, such as local[4].")]
+Log = Annotated[Path | None, Option(metavar="DIR", help="Write scalars for TensorBoard there.")]
 Seed = Annotated[int | None, Option(min=0, help="The random seed, in place of the recipe's.")]
 Force = Annotated[bool, Option("--force", help="Replace what an earlier run left at --out.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

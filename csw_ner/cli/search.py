@@ -18,15 +18,22 @@ logger = logging.getLogger(__name__)
 def search(
     recipe: options.Recipe,
     train: options.TrainFiles,
-    dev: Annotated[Path, Option(metavar="FILE", help="The labelled corpus that trials are scored on.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where the log, best.toml and the report go.")],
     trials: Annotated[int, Option(min=1, help="How many in all, with those already done.")],
+    dev: Annotated[Path | None, Option(metavar="FILE", help="The labelled corpus that trials are scored on.")] = None,
     space: Annotated[Path | None, Option(metavar="FILE", help="A TOML space. The recipe's own by default.")] = None,
     member: Annotated[
         int | None, Option(min=0, help="Tune this member alone. With an ensemble's default space, member 0.")
     ] = None,
     algorithm: Annotated[Literal["tpe", "random"], Option(help="How trials are chosen.")] = "tpe",
     prune: Annotated[bool, Option("--prune", help="Stop trials that fall below the median of earlier ones.")] = False,
+    metric: Annotated[Literal["f1", "macro_f1", "surface_f1"], Option(help="The score to search for.")] = "f1",
+    seeds: Annotated[int, Option(min=1, help="How many seeds each trial averages over.")] = 1,
+    folds: Annotated[int | None, Option(min=2, help="Score trials on this many folds of the training data.")] = None,
+    retrain: Annotated[
+        int, Option(min=0, metavar="K", help="Lastly, train the top K on three new seeds, and pick by that mean.")
+    ] = 0,
+    log: options.Log = None,
     minutes: Annotated[float | None, Option(min=0, help="Start no trial after this long.")] = None,
     jobs: Annotated[int, Option(min=1, help="Trials to run at once.")] = 1,
     spark: options.Spark = None,
@@ -63,13 +70,18 @@ def search(
     found = run_search(
         chosen,
         read_labelled(train, reading),
-        read_labelled([dev], reading),
+        read_labelled([dev], reading) if dev else None,
         dimensions,
         trials=trials,
         out=out,
         member=member,
         algorithm=algorithm,
         prune=prune,
+        metric=metric,
+        seeds=seeds,
+        folds=folds,
+        retrain=retrain,
+        log=log,
         minutes=minutes,
         jobs=jobs,
         spark=spark,
@@ -81,8 +93,8 @@ def search(
     )
     if ensemble:
         csw_ner.save_recipe(found.ensemble(ensemble), out / "ensemble.toml")
-    print(
-        f"Best of {len(found.trials)} trials: number {found.best.number}, dev F1 {100 * (found.best.dev_f1 or 0):.2f}"
-    )
+    best = found.best
+    again = "" if best.retrained is None else f", and {100 * best.retrained:.2f} on new seeds"
+    print(f"Best of {len(found.trials)} trials: number {best.number}, dev F1 {100 * (best.dev_f1 or 0):.2f}{again}")
     show("\n".join(f"  {key} = {value}" for key, value in found.best.params.items()))
     print(f"See {out / 'report.html'}, and train {out / 'best.toml'}")

@@ -25,6 +25,7 @@ def train(
     teacher: options.Teacher = None,
     unlabelled: options.Unlabelled = None,
     seed: options.Seed = None,
+    log: options.Log = None,
     force: options.Force = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
@@ -44,7 +45,7 @@ def train(
     sentences, held_out = read_labelled(train, reading), read_labelled([dev], reading) if dev else None
     names = csw_ner.load_gazetteer(*gazetteer or (), encoding=reading.encoding)
     csw_ner.configure(device=device, threads=threads, small_networks=chosen.is_small)
-    tagger = csw_ner.train(chosen, sentences, held_out, gazetteer=names, seed=seed, out=out, force=force)
+    tagger = csw_ner.train(chosen, sentences, held_out, gazetteer=names, seed=seed, out=out, force=force, log=log)
     logger.info("Saved the model in %s", out)
     if held_out:
         show(format_scores(tagger.evaluate(held_out)))

@@ -1,7 +1,7 @@
 """New training sentences from old ones."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,20 @@ Mention = tuple[str, ...]
 def swap_mentions(
     sentences: Sequence[Sentence], donors: Sequence[Sentence], share: float, rng: np.random.Generator
 ) -> list[Sentence]:
-    """Copies in which a `share` of the mentions are replaced by mentions of the same type from `donors`."""
+    """Put other names into labelled sentences, as from corpora in other languages.
+
+    Args:
+        sentences: Labelled sentences.
+        donors: Those to take names from. A mention is replaced by one of its own type.
+        share: Of the mentions to replace, from 0 to 1.
+        rng: It decides which, and by what.
+
+    Returns:
+        A copy of each sentence.
+
+    Example:
+        mixed = csw_ner.swap_mentions(english, russian, 0.8, numpy.random.default_rng(0))
+    """
     names = defaultdict(list)
     for donor in donors:
         for span in donor.spans():
@@ -58,11 +71,12 @@ def _as_entities(probabilities: np.ndarray, spans: Sequence[Span]) -> np.ndarray
     return probabilities
 
 
-def thin_out(sentences: Sequence[Sentence], share: float, rng: np.random.Generator) -> list[Sentence]:
-    """Every sentence with an entity, and a `share` of the others."""
-    return [
-        sentence for sentence, draw in zip(sentences, rng.random(len(sentences))) if draw < share or sentence.spans()
-    ]
+def thin_out(
+    sentences: Sequence[Sentence], share: float, rng: np.random.Generator, hard: Container[Sequence[str]] = ()
+) -> list[Sentence]:
+    """Every sentence that has an entity or whose tokens are `hard`, and a `share` of the others."""
+    draws = rng.random(len(sentences))
+    return [s for s, draw in zip(sentences, draws) if draw < share or s.spans() or s.tokens in hard]
 
 
 def lower_some(sentences: Sequence[Sentence], share: float, rng: np.random.Generator) -> list[Sentence]:

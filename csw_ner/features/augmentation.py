@@ -13,7 +13,7 @@ def augment(train: Inputs, config: MemberConfig, rng: np.random.Generator) -> In
     """`train` itself if the recipe changes nothing, so that its features need computing only once."""
     sentences = train.sentences
     if config.entity_free_share < 1:
-        sentences = thin_out(sentences, config.entity_free_share, rng)
+        sentences = thin_out(sentences, config.entity_free_share, rng, train.hard)
     if config.swap_mentions:
         sentences = swap_mentions(sentences, train.sentences, config.swap_mentions, rng)
     if config.lower_case:

@@ -14,7 +14,7 @@ from csw_ner.features.batching import Batch, number_distinct, ranges, starts_of
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.shapes import word_shapes
 from csw_ner.features.spared import kinds_in_names
-from csw_ner.recipes.members import GatedConfig
+from csw_ner.recipes.members import WordConfig
 from csw_ner.text.normalizer import NORMALIZED_KINDS, normalize
 from csw_ner.vectors.table import unit_length
 
@@ -62,7 +62,7 @@ class GatedFeatures:
 
 @dataclass(frozen=True, eq=False)
 class GatedFeaturizer:
-    config: GatedConfig
+    config: WordConfig
     alphabet: Sequence[str]
     vocabulary: Sequence[str]
     gazetteer_types: Sequence[str]
@@ -70,14 +70,14 @@ class GatedFeaturizer:
     """The kinds of token that `normalize` leaves alone."""
 
     @classmethod
-    def check(cls, config: GatedConfig) -> dict[str, str]:
+    def check(cls, config: WordConfig) -> dict[str, str]:
         return {}
 
     @classmethod
-    def fit(cls, config: GatedConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
+    def fit(cls, config: WordConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
         return cls(config, [], [], []).extended(config, labels, train)
 
-    def extended(self, config: GatedConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
+    def extended(self, config: WordConfig, labels: Labels, train: Inputs) -> "GatedFeaturizer":
         in_names = kinds_in_names(train.sentences, NORMALIZED_KINDS) if config.normalize == "auto" else {}
         spared = sorted({*self.spared, *in_names})
         forms, form_ids = _forms(train, config.normalize != "never", spared)
@@ -91,7 +91,7 @@ class GatedFeaturizer:
         def with_common(known: Sequence[str], counts: Counter[str]) -> list[str]:
             return [*known, *sorted({item for item, count in counts.items() if count >= _MIN_COUNT} - set(known))]
 
-        vocabulary = with_common(self.vocabulary, words) if config.word_dim else []
+        vocabulary = with_common(self.vocabulary, words) if config.learns_words else []
         listed = sorted({*self.gazetteer_types, *train.resources.gazetteer.types})
         return GatedFeaturizer(config, with_common(self.alphabet, characters), vocabulary, listed, spared)
 
@@ -100,7 +100,7 @@ class GatedFeaturizer:
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
 
     @classmethod
-    def load(cls, config: GatedConfig, folder: Path) -> "GatedFeaturizer":
+    def load(cls, config: WordConfig, folder: Path) -> "GatedFeaturizer":
         return cls(config, **json.loads((folder / "features.json").read_bytes()))
 
     @cached_property
@@ -119,7 +119,7 @@ class GatedFeaturizer:
         """The forms' characters end to end, with a gap after each form, and how many places each form takes."""
         read = [form[: self.config.max_chars] for form in forms]
         sizes = np.fromiter(map(len, read), np.int32, len(read))
-        counts = sizes + max(1, self.config.kernel_size // 2)
+        counts = sizes + self.config.gap_between_words
         points = np.frombuffer("".join(read).encode("utf-32-le"), np.uint32)
         characters = np.full(counts.sum(), _GAP, np.int32)
         characters[ranges(starts_of(counts), sizes)] = self._character_ids.take(points, mode="clip")
@@ -133,7 +133,7 @@ class GatedFeaturizer:
         if inputs.resources.vectors is not None:
             # One length for all, so that tables of any scale train alike.
             by_form["vectors"] = unit_length(inputs.resources.vectors.lookup(forms)) * config.vector_length
-        if config.word_dim:
+        if config.learns_words:
             by_form["word_ids"] = np.array([self._word_ids.get(form.lower(), UNKNOWN_WORD) for form in forms], np.int32)
         if inputs.pos_ids is not None:
             by_word["pos"] = inputs.pos_ids

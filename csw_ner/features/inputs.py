@@ -29,6 +29,8 @@ class Inputs:
     resources: Resources
     reused: bool = False
     """Whether other runs will want the same features, so that the slow ones are worth keeping on disk."""
+    hard: frozenset[Sequence[str]] = frozenset()
+    """The tokens of entity-free sentences that every epoch should have."""
 
     @classmethod
     def prepare(

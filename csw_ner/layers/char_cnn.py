@@ -19,6 +19,19 @@ class CharCNN(keras.Layer):
     `characters` is `(positions,)`: the words end to end, each followed by at least `max(1, kernel_size // 2)`
     zeros. `owners` is `(positions,)`: the number of the word at each position. The zeros are masked after every
     step, so a word sees neither its neighbours nor any padding. The output is `(words, units)`.
+
+    Args:
+        alphabet_size: How many character ids there are, with 0.
+        char_dim: The width of a character's embedding.
+        filters: Of each convolution.
+        kernel_size: Of each convolution.
+        units: Of the output.
+        pooling: `average` or `max`.
+        activation: Of the dense layer.
+        dropout: The rate on the embeddings.
+
+    Example:
+        CharCNN(100, 32, 64, 3, 128)(characters, owners)
     """
 
     def __init__(

@@ -13,6 +13,14 @@ class DilatedContext(keras.Layer):
     `hidden` is `(words, width)`, with the sentences end to end, and `follows` is `(words,)`: true where a word is not
     the first of its sentence. The output is shaped like `hidden`. A word sees 2^depth − 1 others on each side and,
     unlike in an LSTM, all words are computed at once.
+
+    Args:
+        width: Of the input and the output.
+        depth: How many steps, each of twice the reach.
+        dropout: The rate in each step.
+
+    Example:
+        DilatedContext(width=64, depth=3)(hidden, follows)
     """
 
     def __init__(self, width: int, depth: int, dropout: float = 0.0, **kwargs: Any) -> None:

@@ -13,6 +13,13 @@ class Gate(keras.Layer):
     `first` and `second` are `(words, width)` and `signal` is `(words, any width)`. The outputs are the mixture,
     `(words, width)`, and g, `(words, units)`. `units` is 1, or `width` to gate each dimension apart. Words do not
     affect one another, so there is no mask.
+
+    Args:
+        use_bias: Whether there is a b.
+        units: How many gates each word has.
+
+    Example:
+        mixed, g = Gate()(words, from_context, from_characters)
     """
 
     def __init__(self, use_bias: bool = True, units: int = 1, **kwargs: Any) -> None:

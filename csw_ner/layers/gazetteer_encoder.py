@@ -11,6 +11,13 @@ class GazetteerEncoder(keras.Layer):
 
     `matches` is `(batch, time, bits)` and `mask` is `(batch, time)`, with padding on the right. The output is
     `(batch, time, units)`, half from each direction. The backward one starts at the last real word.
+
+    Args:
+        projection_dim: The width of θ g.
+        units: Of the output.
+
+    Example:
+        GazetteerEncoder(64, 768)(matches, mask=mask)
     """
 
     def __init__(self, projection_dim: int, units: int, **kwargs: Any) -> None:

@@ -18,6 +18,14 @@ class TrigramBiLSTM(keras.Layer):
     `parts` is a list of `(words, width)` tensors, with the sentences end to end, which side by side make x. They
     stay apart so that no gradient is computed for fixed vectors. `follows` is `(words,)`: true where a word is
     not the first of its sentence. The output is `(words, 2 * units)`.
+
+    Args:
+        units: Of each direction.
+        dropout: The rate on the inputs.
+        recurrent_dropout: The rate on the state.
+
+    Example:
+        TrigramBiLSTM(50)([vectors], follows)
     """
 
     def __init__(self, units: int, dropout: float = 0.0, recurrent_dropout: float = 0.0, **kwargs: Any) -> None:

@@ -89,6 +89,12 @@ class Network(keras.Layer, ABC):
     def continuing(cls, source: Source, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
         """A network that starts where `source` ended, with the labels and the characters of this training data."""
         featurizer = source.featurizer.extended(config, labels, train)
+        return cls._starting_at(source, config, labels, featurizer, train, precision)
+
+    @classmethod
+    def _starting_at(
+        cls, source: Source, config: MemberConfig, labels: Labels, featurizer: Featurizer, train: Inputs, precision: str
+    ) -> Self:
         network = cls(config, labels, featurizer, precision)
         network(example_batch(featurizer, train.resources))
         network.set_arrays({**source.arrays, **network.inherited(source)})

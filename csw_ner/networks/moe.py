@@ -23,7 +23,8 @@ from csw_ner.layers.gazetteer_encoder import GazetteerEncoder
 from csw_ner.layers.transformer_block import TransformerBlock
 from csw_ner.layers.transformer_embeddings import TransformerEmbeddings
 from csw_ner.networks.base import Group, Network, Phase, Source, Stages
-from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels
+from csw_ner.networks.crf_head import crf_loss, inherited_head, on_grid
+from csw_ner.networks.inheritance import for_bits
 from csw_ner.networks.optimizers import FusedAdam
 from csw_ner.recipes.members import MoeConfig
 from csw_ner.runtime import wants_bfloat16
@@ -100,10 +101,7 @@ class MoeNetwork(Network):
         self.emission.bias.assign(np.log(np.array(counts) / counts[0]))
 
     def inherited(self, source: Source) -> Batch:
-        old, labels = source.arrays, (source.labels, self.labels)
-        arrays = {name: for_labels(old[name], *labels) for name in ("emission/kernel", "crf/start", "crf/end")}
-        arrays["emission/bias"] = for_labels(old["emission/bias"], *labels, handicap=NEW_TYPE_HANDICAP)
-        arrays["crf/transitions"] = for_labels(for_labels(old["crf/transitions"], *labels), *labels, axis=0)
+        old, arrays = source.arrays, inherited_head(source, self.labels)
         if (projection := "gazetteer_encoder/projection/kernel") in old:
             lists = source.featurizer.gazetteer_types, self.featurizer.gazetteer_types
             arrays[projection] = for_bits(old[projection], 0, *lists)
@@ -113,7 +111,8 @@ class MoeNetwork(Network):
         stages = self._encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}
         mixed = text = self.dropout(ops.cast(stages["encoded"], "float32"), training=training)
         if self.config.fusion != "none":
-            listed = self.gazetteer_encoder(_on_grid(batch["gazetteer"], batch), mask=batch["word_grid"] >= 0)
+            grid = batch["word_grid"]
+            listed = self.gazetteer_encoder(on_grid(batch["gazetteer"], grid), mask=grid >= 0)
             listed = ops.take(ops.reshape(listed, (-1, text.shape[-1])), batch["word_cells"], axis=0)
             stages["gazetteer_encoder"] = listed
             mixed = ops.concatenate([text, listed], axis=1)
@@ -131,10 +130,7 @@ class MoeNetwork(Network):
         return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), "float32")}
 
     def loss(self, batch: Stages, stages: Stages) -> Any:
-        emissions, mask = _on_grid(stages["emissions"], batch), batch["word_grid"] >= 0
-        if "allowed" in batch:
-            return -ops.mean(self.crf.log_likelihood_within(emissions, _on_grid(batch["allowed"], batch), mask))
-        return -ops.mean(self.crf(emissions, _on_grid(batch["targets"], batch), mask=mask))
+        return crf_loss(self.crf, stages["emissions"], batch, batch["word_grid"])
 
     def optimizer(self) -> keras.Optimizer:
         """The head's. The encoder has one of its own."""
@@ -149,7 +145,8 @@ class MoeNetwork(Network):
         @cache
         def encoded() -> tuple[Inputs, np.ndarray]:
             """Stage one keeps to one draw of the sentences, so that the encoder runs once."""
-            sample = replace(train, sentences=thin_out(train.sentences, config.entity_free_share, default_rng(0)))
+            drawn = thin_out(train.sentences, config.entity_free_share, default_rng(0), train.hard)
+            sample = replace(train, sentences=drawn)
             return sample, self.word_stages(sample, ["encoded"], "Encoding")["encoded"].astype(np.float16)
 
         def stage_one(rng: np.random.Generator) -> MoeFeatures:
@@ -175,8 +172,3 @@ class MoeNetwork(Network):
             Phase(config.stage_one_epochs, head_only, stage_one),
             Phase(config.epochs, everything, stage_two, rise_and_fall),
         ]
-
-
-def _on_grid(packed: Any, batch: Stages) -> Any:
-    """Per-word rows as `(sentences, time, ...)`. Padding repeats the first row, and must be masked."""
-    return ops.take(packed, ops.maximum(batch["word_grid"], 0), axis=0)

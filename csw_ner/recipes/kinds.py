@@ -1,5 +1,6 @@
 """The kinds of network that `members.network` can name. A new one is a line in `NETWORKS`."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -44,7 +45,20 @@ NETWORKS = {
         twin="csw_ner.ports.torch_moe:MoeTwin",
     ),
 }
+_BUILT_IN = frozenset(NETWORKS)
 
 
 def kind_of(config: MemberConfig) -> NetworkKind:
     return NETWORKS[config.network]
+
+
+def add_kinds(kinds: Mapping[str, NetworkKind]) -> None:
+    """Users' own networks. A name that is given again, as when a notebook's cell runs twice, means the later one."""
+    if taken := _BUILT_IN & set(kinds):
+        raise InputError(f"The package has a network named '{min(taken)}'. Give yours another name.")
+    NETWORKS.update(kinds)
+
+
+def own_kinds(configs: Iterable[MemberConfig]) -> dict[str, NetworkKind]:
+    """Those that another process would not know."""
+    return {config.network: kind_of(config) for config in configs if config.network not in _BUILT_IN}

@@ -23,6 +23,8 @@ class MemberConfig(Section):
     epochs: PositiveInt = 15
     batch_size: PositiveInt = 512
     keep: Literal["best", "last", "average"] = "best"
+    patience: NonNegativeInt = 0
+    weight: PositiveFloat = 1.0
     entity_free_share: Share = 1.0
     swap_mentions: Share = 0.0
     lower_case: Share = 0.0
@@ -55,10 +57,40 @@ class MemberConfig(Section):
         return None
 
 
-class GatedConfig(MemberConfig):
-    """The 2018 network. The defaults are Table 1's Model 2, but for `normalize`."""
+class WordConfig(MemberConfig):
+    """The keys of a network that reads words and characters. Subclass it to give your own network a name and keys.
+
+    Example:
+        class BiLstmConfig(WordConfig):
+            network: str = "bilstm"
+            units: int = 64
+    """
 
     is_small = True
+
+    normalize: Literal["auto", "always", "training", "never"] = "auto"
+    vector_length: PositiveFloat = 5.0
+    max_chars: PositiveInt = 20
+    shapes: bool = False
+    learning_rate: PositiveFloat = 0.002
+
+    @property
+    def learns_words(self) -> bool:
+        return True
+
+    @property
+    def gap_between_words(self) -> int:
+        """The zeros that follow each word's characters."""
+        return 1
+
+    @property
+    def replaces_names(self) -> bool:
+        return self.normalize in ("always", "training")
+
+
+class GatedConfig(WordConfig):
+    """The 2018 network. The defaults are Table 1's Model 2, but for `normalize`."""
+
     structure = (
         *("word_dim", "pos_dim", "char_dim", "filters", "kernel_size", "lstm_units"),
         *("gate", "fine_gate", "shapes", "context_layers", "dense_units"),
@@ -74,13 +106,10 @@ class GatedConfig(MemberConfig):
     }
 
     network: Literal["gated"] = "gated"
-    normalize: Literal["auto", "always", "training", "never"] = "auto"
-    vector_length: PositiveFloat = 5.0
     word_dim: NonNegativeInt = 0
     pos_dim: PositiveInt = 128
     char_dim: PositiveInt = 128
     embedding_dropout: Dropout = 0.5
-    max_chars: PositiveInt = 20
     filters: PositiveInt = 64
     kernel_size: Annotated[int, Field(gt=0, le=1000)] = 3
     pooling: Literal["average", "max"] = "average"
@@ -91,14 +120,12 @@ class GatedConfig(MemberConfig):
     output_dropout: Dropout = 0.5
     gate: Literal["word", "bilstm", "none"] = "word"
     fine_gate: bool = False
-    shapes: bool = False
     context_layers: Annotated[int, Field(ge=0, le=8)] = 0
     context_dropout: Dropout = 0.2
     dense_units: PositiveInt = 100
     dense_activation: Activation = "relu"
     segmentation_weight: NonNegativeFloat = 1.0
     optimizer: Literal["nadam", "rmsprop", "adam"] = "nadam"
-    learning_rate: PositiveFloat = 0.002
 
     @property
     def activation_shape(self) -> object:
@@ -109,8 +136,12 @@ class GatedConfig(MemberConfig):
         return not self.word_dim
 
     @property
-    def replaces_names(self) -> bool:
-        return self.normalize in ("always", "training")
+    def learns_words(self) -> bool:
+        return bool(self.word_dim)
+
+    @property
+    def gap_between_words(self) -> int:
+        return max(1, self.kernel_size // 2)
 
     def default_space(self, has_vectors: bool) -> str:
         return "calcs2018" if has_vectors else "small"

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from csw_ner.errors import InputError
-from csw_ner.recipes.kinds import NETWORKS
+from csw_ner.recipes.kinds import NETWORKS, add_kinds, own_kinds
 from csw_ner.recipes.members import MemberConfig
 from csw_ner.recipes.section import Section, Share
 from csw_ner.text.tokenizer import TokenizerName
@@ -59,13 +59,23 @@ class TeacherConfig(Section):
     gold_weight: Share = 0.5
 
 
+class ScoutConfig(Section):
+    """The cheap recipe, if any, that looks over the training data first, each fold having learned from the others."""
+
+    recipe: str = ""
+    folds: Annotated[int, Field(ge=2, le=20)] = 3
+    suspect: Share = 0.1
+    gap: Share = 1.0
+
+
 def _as_its_kind(member: Any) -> MemberConfig:
     if isinstance(member, MemberConfig):
         return member
     name = member.get("network") if isinstance(member, dict) else None
     if not isinstance(name, str) or name not in NETWORKS:
         choices = " or ".join(f'network = "{known}"' for known in NETWORKS)
-        raise ValueError(f"needs {choices}" + (f", not {name!r}" if name else ""))
+        own = f", not {name!r}. If that is a network of your own, first import the file that registers it"
+        raise ValueError(f"needs {choices}" + (own if name else ""))
     return NETWORKS[name].config.model_validate(member)
 
 
@@ -88,6 +98,7 @@ class Recipe(Section):
     ]
     decoder: DecoderConfig = DecoderConfig()
     teacher: TeacherConfig = TeacherConfig()
+    scout: ScoutConfig = ScoutConfig()
 
     @model_validator(mode="after")
     def _check_that_parts_fit(self) -> Self:
@@ -99,9 +110,19 @@ class Recipe(Section):
             raise ValueError("members of unlike widths cannot be averaged: set decoder.combine=concatenate")
         if self.decoder.kind == "blend" and not self.decoder.held_out:
             raise ValueError("a blend would trust whichever member memorised most: set decoder.held_out above 0")
+        if self.decoder.kind != "network" and any(member.weight != 1 for member in self.members):
+            raise ValueError(f"a {self.decoder.kind} decoder weighs the members itself: leave members.weight at 1")
         if self.teacher.text and not self.teacher.model:
             raise ValueError("unlabelled text needs a teacher to label it: set teacher.model")
         return self
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """A user's own networks travel with their recipe to the processes of a search. Nothing saved is pickled."""
+        return {**super().__getstate__(), "kinds": own_kinds(self.members)}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        add_kinds(state.get("kinds", {}))
+        super().__setstate__(state)
 
     @property
     def is_small(self) -> bool:

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from hyperopt import SparkTrials, fmin, hp, rand
 
 from csw_ner.errors import InputError
+from csw_ner.extras import require
 from csw_ner.search.isolation import Outcome, Processes, Task, failure
 
 _CAUSE = re.compile(r"[\w.]*(?:Error|Exception): .+")
@@ -40,15 +40,14 @@ def task_runner(master: str | None) -> Iterator[Callable[[Task], Outcome]]:
         with spark_runner(master) as run:
             yield run
     else:
-        with Processes() as processes:
+        with Processes(start_ahead=True) as processes:
             yield processes.run
 
 
 @contextmanager
 def spark_runner(master: str) -> Iterator[Callable[[Task], Outcome]]:
     """Yield a function that runs a task on the cluster. Leaving the block cancels what still runs."""
-    if find_spec("pyspark") is None:
-        raise InputError('--spark needs the spark extra. In the checkout: pip install ".[spark]"')
+    require("spark", "--spark")
     from pyspark.sql import SparkSession
 
     if SparkSession.getActiveSession() is not None:

@@ -1,5 +1,6 @@
 """The program of a trial's process: read a task from stdin, run it, and write its outcome to stdout as JSON."""
 
+import importlib
 import json
 import os
 import pickle
@@ -10,8 +11,12 @@ import threading
 def main() -> None:
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # so that nothing the task prints is taken for the answer
-    sys.path[:] = pickle.load(sys.stdin.buffer)
+    sys.path[:], warm = pickle.load(sys.stdin.buffer)
     try:
+        if warm:
+            # Importing starts none of TensorFlow's threads, so the task can still choose them.
+            importlib.import_module("csw_ner.networks")
+            importlib.import_module("csw_ner.search.objective")
         task = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_end_with_parent, daemon=True).start()
         outcome = task()

@@ -8,10 +8,14 @@ from csw_ner.crf.decoding import Chain
 from csw_ner.features.batching import Batch
 from csw_ner.features.featurizer import Featurizer
 from csw_ner.features.inputs import Inputs
+from csw_ner.recipes.members import MemberConfig
 
 
 class Member(Protocol):
     """A network in training is one, and so is a trained one in Keras or in ONNX Runtime."""
+
+    @property
+    def config(self) -> MemberConfig: ...
 
     @property
     def labels(self) -> Labels: ...

@@ -1,7 +1,7 @@
 """The parts of a trained model, and the folder that they are saved as."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import distributions
 from typing import Any
 
@@ -17,6 +17,7 @@ from csw_ner.limits import check_type_count
 from csw_ner.recipes.kinds import kind_of
 from csw_ner.recipes.loading import load_recipe, recipe_of
 from csw_ner.recipes.schema import Precision, Recipe
+from csw_ner.scoring.calibration import Calibration
 from csw_ner.storage.arrays import hash_arrays, map_arrays
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
@@ -66,6 +67,7 @@ class Model:
             "recipe": self.recipe.model_dump(),
             "labels": self.labels.names,
             "runtimes": [member.runtime for member in self.members],
+            "calibration": asdict(self.decoder.calibration),
             "libraries": {"csw_ner": __version__, **libraries},
             "record": self.record,
         }
@@ -104,4 +106,5 @@ class Model:
             decoder = Decoder.of_members(members, bias)
         else:
             decoder = Decoder.load(saved.file("crf.safetensors"), labels, bias)
-        return cls(recipe, resources, members, decoder, manifest["record"])
+        calibration = Calibration(**{key: float(value) for key, value in manifest.get("calibration", {}).items()})
+        return cls(recipe, resources, members, replace(decoder, calibration=calibration), manifest["record"])

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.crf.decoding import path_spans, span_probabilities, viterbi
+from csw_ner.crf.decoding import path_spans, viterbi
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
 from csw_ner.progress import track
@@ -167,7 +167,7 @@ class Tagger:
         path = viterbi(emissions, lengths, chain)
         spans = path_spans(path)
         # Reversed, so that each text can take its own from the end.
-        found = list(zip(spans, span_probabilities(emissions, lengths, chain, spans)))[::-1]
+        found = list(zip(spans, decoder.probabilities(emissions, lengths, spans).tolist()))[::-1]
         tags = tuple([names[label] for label in path.tolist()])
         evidence = (
             list(zip(match_names(self._model.members, inputs), gate_weights(stages, len(tags)))) if explain else []

@@ -24,6 +24,8 @@ class Checkpoint:
     best: list[np.ndarray] = field(default_factory=list)
     averaged: int = 0
     """How many epochs `best` is the mean of, if it is one."""
+    stopped: bool = False
+    """Whether a callback has ended this member's training."""
     _optimizer_state: list[np.ndarray] = field(default_factory=list)
 
     def resume(self, most_epochs: int) -> None:
@@ -39,6 +41,7 @@ class Checkpoint:
             logger.warning("%s %s, so this member starts again.", self.path, fault)
             return
         self.history, self.averaged = notes["history"], notes["averaged"]
+        self.stopped = notes.get("stopped", False)
         parts = {
             part: [arrays[f"{part}/{i}"] for i in range(sum(name.startswith(part) for name in arrays))]
             for part in ("network", "optimizers", "best")
@@ -69,7 +72,7 @@ class Checkpoint:
             return
         parts = {"network": self._changing(), "optimizers": _optimizer_variables(groups), "best": self.best}
         arrays = {f"{part}/{i}": np.asarray(value) for part, values in parts.items() for i, value in enumerate(values)}
-        notes = {"history": self.history, "averaged": self.averaged}
+        notes = {"history": self.history, "averaged": self.averaged, "stopped": self.stopped}
         save_arrays(self.path, arrays, {**notes, "checksum": hash_value([hash_arrays(arrays), notes])})
 
     def _changing(self) -> list[Any]:

@@ -36,12 +36,12 @@ def taught_inputs(job: Job, train: Inputs, teacher: Callable[[], Model]) -> Inpu
     probabilities = _kept_probabilities(job.hashes["teacher"], [*gold, *new], cache(teacher))
     own = int(train.lengths.sum())
     # Where a tag leaves several labels possible, the teacher shares the gold weight out among them.
-    as_gold = job.labels.allowed(gold) * (probabilities[:own] + _TINY)
+    as_gold = job.labels.allowed(train.sentences) * (probabilities[:own] + _TINY)
     probabilities[:own] += config.gold_weight * (as_gold / as_gold.sum(axis=1, keepdims=True) - probabilities[:own])
     labelled = [*gold, *_likeliest_tags(new, probabilities[own:], job.labels)]
     rows = np.split(probabilities, np.cumsum(list(map(len, labelled))))
     taught = [replace(sentence, probabilities=own_rows) for sentence, own_rows in zip(labelled, rows)]
-    return Inputs.prepare(taught, train.resources, job.recipe.text.casing, reused=True)
+    return replace(Inputs.prepare(taught, train.resources, job.recipe.text.casing, reused=True), hard=train.hard)
 
 
 def name_swapped_copies(

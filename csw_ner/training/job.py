@@ -79,6 +79,8 @@ class Job:
         names = load_gazetteer(*as_sources(gazetteer))
         job = cls(recipe, sentences, held_out, names, source if recipe.source else None, withheld)
         job._check_labels()
+        if held_out is None and any(member.patience for member in recipe.members):
+            raise InputError("members.patience stops training when dev F1 no longer rises, so it needs dev data.")
         if recipe.decoder.kind != "network" and recipe.decoder.held_out:
             job._check_parts()
         job.find_inputs()
@@ -134,11 +136,22 @@ class Job:
             return model
         if name not in built_in_recipes() and not Path(name).is_file():
             raise InputError(f"The teacher '{name}' is neither a model's folder nor a recipe.")
-        shared = {f"resources.{key}": value for key, value in self.recipe.resources if value and key != "vector_rows"}
-        recipe = load_recipe(name, {**shared, "seed": self.recipe.seed})
+        recipe = load_recipe(name, {**self._shared_resources(), "seed": self.recipe.seed})
         if recipe.teacher.model:
             raise InputError(f"The teacher '{name}' has a teacher of its own. Train it first, and give its folder.")
         return Job.check(recipe, self.train, self.dev, None, self.gazetteer)
+
+    @cached_property
+    def scout(self) -> "Job | None":
+        """It has a seed of its own, so that runs of any seed share its work."""
+        if not self.recipe.scout.recipe:
+            return None
+        alone = {"teacher.model": "", "teacher.text": [], "scout.recipe": "", "members.patience": 0}
+        recipe = load_recipe(self.recipe.scout.recipe, {**self._shared_resources(), **alone})
+        return Job.check(recipe, self.train, None, None, self.gazetteer)
+
+    def _shared_resources(self) -> dict[str, Any]:
+        return {f"resources.{key}": value for key, value in self.recipe.resources if value and key != "vector_rows"}
 
     def find_inputs(self) -> dict[str, str]:
         """Hashing every input finds any that is missing."""
@@ -163,6 +176,8 @@ class Job:
             hashes["teacher"] = hash_value([self.teacher.recipe.model_dump(), self.teacher.hashes])
         elif self.teacher is not None:
             hashes["teacher"] = self.teacher.content_hash()
+        if self.scout is not None:
+            hashes["scout"] = hash_value([self.scout.recipe.model_dump(), self.scout.hashes])
         if self.unlabelled:
             hashes["unlabelled text"] = hash_sentences(self.unlabelled)
         return hashes

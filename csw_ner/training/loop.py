@@ -3,21 +3,24 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import keras
 import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.features.batching import plan_batches
+from csw_ner.features.batching import Features, plan_batches
 from csw_ner.features.inputs import Inputs
 from csw_ner.networks.base import Network
+from csw_ner.networks.keras_model import MemberModel
 from csw_ner.progress import track
+from csw_ner.recipes.members import MemberConfig
 from csw_ner.scoring.metrics import score
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.training.checkpoint import Checkpoint
-from csw_ner.training.step import compile_step
+from csw_ner.training.step import Step, compile_step
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +43,7 @@ def fit(
     seed: int,
     checkpoint: Path | None = None,
     on_epoch: Callable[[Epoch], None] | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
 ) -> list[dict[str, Any]]:
     """Train through the network's phases, and return each epoch's loss and dev F1.
 
@@ -49,43 +53,87 @@ def fit(
     phases = network.phases(train)
     total = sum(phase.epochs for phase in phases)
     state.resume(total)
-    first_averaged = total - math.ceil(phases[-1].epochs / 2)
-    before = 0
+    model = MemberModel(network, lambda sentences: Inputs(sentences, train.resources))
+    hooks = keras.callbacks.CallbackList(list(callbacks), model=model, epochs=total, verbose=0)
+    has_begun, before = False, 0
     for phase in phases:
         step = None
         for epoch in range(max(before, len(state.history)), before + phase.epochs):
+            if state.stopped or _is_out_of_patience(network.config, state.history, total - phases[-1].epochs):
+                break
             started = time.monotonic()
             rng = np.random.default_rng([seed, epoch])
             features = phase.features(rng)
             batches = plan_batches(features.sizes, network.config.batch_size, rng)
+            hooks.params["steps"] = len(batches)
             if step is None:
                 groups = phase.groups()
                 step = compile_step(network, groups, features.batch(batches[0]), network.config.clip_norm)
+                model.optimizer = groups[0].optimizer
                 if epoch > before:
                     state.resume_optimizers(groups)
+            if not has_begun:
+                hooks.on_train_begin()
+                has_begun = True
             label = f"Member {member}, epoch {epoch + 1}/{total}"
-            losses = []
-            for index, sentences in enumerate(track(batches, label)):
-                done = (epoch - before + (index + 0.5) / len(batches)) / phase.epochs
-                losses.append(step(features.batch(sentences), phase.rate(done)))
-                if not math.isfinite(losses[-1]):
-                    raise InputError(f"{label}: training diverged (loss {losses[-1]}). Lower the learning rate.")
-            loss, dev_f1 = float(np.mean(losses)), None if dev is None else member_f1(network, dev)
-            is_best = dev_f1 is not None and all(dev_f1 >= earlier["dev_f1"] for earlier in state.history)
-            if is_best and network.config.keep == "best":
-                state.remember_best()
-            if network.config.keep == "average" and epoch >= first_averaged:
-                state.add_to_average(epoch + 1 - first_averaged)
+            done = (epoch - before + (np.arange(len(batches)) + 0.5) / len(batches)) / phase.epochs
+            hooks.on_epoch_begin(epoch)
+            loss = _train_epoch(step, features, list(zip(batches, map(phase.rate, done))), hooks, label)
+            dev_f1 = None if dev is None else member_f1(network, dev)
+            _keep_weights(state, dev_f1, epochs_to_average=epoch + 1 - total + math.ceil(phases[-1].epochs / 2))
             state.history.append({"loss": loss, "dev_f1": dev_f1})
+            hooks.on_epoch_end(epoch, _logs(state.history))
+            state.stopped = model.stop_training
             state.save(groups)
             scored = "" if dev_f1 is None else f", dev F1 {100 * dev_f1:.2f}"
             logger.info("%s: loss %.4f%s, %.0f s", label, loss, scored, time.monotonic() - started)
             if on_epoch is not None:
                 on_epoch(Epoch(member, epoch + 1, loss, dev_f1))
         before += phase.epochs
+    if len(state.history) < total:
+        logger.info("Member %d stopped early, after %d of %d epochs", member, len(state.history), total)
     if state.best:
         state.restore_best()
+    if has_begun:
+        hooks.on_train_end(_logs(state.history))
     return state.history
+
+
+def _train_epoch(
+    step: Step, features: Features, plan: Sequence[tuple[np.ndarray, float]], hooks: Any, label: str
+) -> float:
+    """The mean loss. `plan` has each batch's sentences, and its share of the learning rate."""
+    losses = []
+    for index, (sentences, rate) in enumerate(track(plan, label)):
+        hooks.on_train_batch_begin(index)
+        losses.append(step(features.batch(sentences), rate))
+        if not math.isfinite(losses[-1]):
+            raise InputError(f"{label}: training diverged (loss {losses[-1]}). Lower the learning rate.")
+        hooks.on_train_batch_end(index, {"loss": losses[-1]})
+        if hooks.model.stop_training:
+            break
+    return float(np.mean(losses))
+
+
+def _keep_weights(state: Checkpoint, dev_f1: float | None, epochs_to_average: int) -> None:
+    config = state.network.config
+    keep = "best" if config.patience else config.keep
+    if keep == "best" and dev_f1 is not None and all(dev_f1 >= earlier["dev_f1"] for earlier in state.history):
+        state.remember_best()
+    if keep == "average" and epochs_to_average > 0:
+        state.add_to_average(epochs_to_average)
+
+
+def _is_out_of_patience(config: MemberConfig, history: Sequence[dict[str, Any]], warm_up_epochs: int) -> bool:
+    """Only the last phase counts, and only once some entity has been found: F1 can stay at 0 for several epochs."""
+    scores = [epoch["dev_f1"] for epoch in history[warm_up_epochs:]]
+    return bool(config.patience and any(scores)) and len(scores) - 1 - scores.index(max(scores)) >= config.patience
+
+
+def _logs(history: Sequence[dict[str, Any]]) -> dict[str, float]:
+    """Under the names that Keras gives to such values."""
+    last = history[-1]
+    return {"loss": last["loss"], **({} if last["dev_f1"] is None else {"val_f1": last["dev_f1"]})}
 
 
 def member_f1(network: Network, dev: Inputs) -> float:

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -29,9 +29,13 @@ from csw_ner.tagging.trained import KerasMember, TrainedMember
 from csw_ner.training.distillation import taught_inputs
 from csw_ner.training.fine_tuning import Start
 from csw_ner.training.job import Job
+from csw_ner.training.logs import TensorBoardLog
+from csw_ner.training.scouting import scouted
 from csw_ner.training.stacking import fit_decoder
 
 if TYPE_CHECKING:
+    import keras
+
     from csw_ner.networks.base import Network
     from csw_ner.training.loop import Epoch
 
@@ -49,6 +53,8 @@ def train(
     out: StrPath | None = None,
     force: bool = False,
     on_epoch: "Callable[[Epoch], None] | None" = None,
+    callbacks: "Sequence[keras.callbacks.Callback]" = (),
+    log: StrPath | None = None,
 ) -> Tagger:
     """Train a recipe, or fine-tune a model.
 
@@ -62,6 +68,8 @@ def train(
         out: Where to save the model. Until then a checkpoint is kept beside it, from which the same call resumes.
         force: Replace a model that is already at `out`.
         on_epoch: Called after each epoch with its `member`, `number`, `loss` and `dev_f1`.
+        callbacks: Keras callbacks, to which each member is one run. Their logs hold `loss` and, with dev, `val_f1`.
+        log: A folder for TensorBoard's scalars.
 
     Returns:
         The trained tagger.
@@ -71,13 +79,21 @@ def train(
     """
     overrides = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
     job = Job.check(recipe, train, dev, overrides, gazetteer)
+    if log is not None:
+        on_epoch = partial(_log_epoch, TensorBoardLog(log), on_epoch)
     if out is None:
-        return Tagger(run_job(job, on_epoch=on_epoch))
+        return Tagger(run_job(job, None, on_epoch, callbacks))
     MODEL_FORMAT.check_target(out, force=force)
     with _checkpoints_for(job, out) as checkpoints:
-        tagger = Tagger(run_job(job, checkpoints, on_epoch))
+        tagger = Tagger(run_job(job, checkpoints, on_epoch, callbacks))
         tagger.save(out, force=force)
     return tagger
+
+
+def _log_epoch(log: TensorBoardLog, then: "Callable[[Epoch], None] | None", epoch: "Epoch") -> None:
+    log.write(f"member-{epoch.member}", [("loss", epoch.number, epoch.loss), ("dev_f1", epoch.number, epoch.dev_f1)])
+    if then is not None:
+        then(epoch)
 
 
 @contextmanager
@@ -94,7 +110,12 @@ def _checkpoints_for(job: Job, out: StrPath) -> Iterator[Path]:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoch], None] | None" = None) -> Model:
+def run_job(
+    job: Job,
+    checkpoints: Path | None = None,
+    on_epoch: "Callable[[Epoch], None] | None" = None,
+    callbacks: "Sequence[keras.callbacks.Callback]" = (),
+) -> Model:
     recipe = job.recipe
     resources = job.gather_resources()
     train, held_out, dev = (
@@ -109,7 +130,9 @@ def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoc
     from csw_ner.training.loop import fit
 
     use_exact_arithmetic()
-    seen = train if job.teacher is None else taught_inputs(job, train, lambda: _teacher(job, checkpoints))
+    seen = train if job.scout is None else scouted(job, train, run_job)
+    if job.teacher is not None:
+        seen = taught_inputs(job, seen, lambda: _teacher(job, checkpoints))
     seeds = [int(np.random.default_rng([recipe.seed, number]).integers(2**31)) for number in range(len(recipe.members))]
     networks = []
     for number, (config, seed) in enumerate(zip(recipe.members, seeds)):
@@ -122,7 +145,8 @@ def run_job(job: Job, checkpoints: Path | None = None, on_epoch: "Callable[[Epoc
     history = []
     for number, (network, seed) in enumerate(zip(networks, seeds)):
         checkpoint = checkpoints and checkpoints / f"member-{number}.safetensors"
-        history.append(fit(network, seen, scored, member=number, seed=seed, checkpoint=checkpoint, on_epoch=on_epoch))
+        watchers: dict[str, Any] = {"on_epoch": on_epoch, "callbacks": callbacks}
+        history.append(fit(network, seen, scored, member=number, seed=seed, checkpoint=checkpoint, **watchers))
     members = [_trained(network, resources, recipe.precision) for network in networks]
     del networks, network
     decoder, dev_f1 = fit_decoder(members, held_out if held_out.sentences else train, scored, recipe.decoder)

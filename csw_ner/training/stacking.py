@@ -25,7 +25,7 @@ _BIASES = [step / 2 for step in range(-7, 10)]
 def fit_decoder(
     members: Sequence[Member], train: Inputs, dev: Inputs | None, config: DecoderConfig
 ) -> tuple[Decoder, float | None]:
-    """The decoder, and its F1 on dev."""
+    """The decoder, with its bias and its calibration from dev, and its F1 there."""
     if config.kind == "network":
         decoder = Decoder.of_members(members)
     else:
@@ -41,7 +41,8 @@ def fit_decoder(
         return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
 
     bias = best_bias(f1) if config.outside_bias == "dev" else config.outside_bias
-    return replace(decoder, outside_bias=bias), f1(bias)
+    decoder = replace(decoder, outside_bias=bias)
+    return decoder.calibrated(dev.sentences, decoder.emissions(stages)), f1(bias)
 
 
 def best_bias(f1: Callable[[float], float]) -> float:

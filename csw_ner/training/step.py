@@ -8,13 +8,17 @@ import tensorflow as tf
 from csw_ner.features.batching import Batch
 from csw_ner.networks.base import Group, Network, Stages, compile_for
 
+Step = Callable[[Batch, float], float]
+"""From a batch and a share of the learning rate to the loss before the update."""
+
 
 def compile_step(
     network: Network, groups: list[Group], example: Batch, clip_norm: float, *, dropout: bool = True
-) -> Callable[[Batch, float], float]:
-    """A function from a batch and a share of the learning rate to the loss before the update."""
+) -> Step:
+    """A callback may change the first optimizer's learning rate, and the others keep their ratio to it."""
     weights = [weight for group in groups for weight in group.weights]
-    full_rates = [float(group.optimizer.learning_rate) for group in groups]
+    first = groups[0].optimizer
+    ratios = [float(group.optimizer.learning_rate) / float(first.learning_rate) for group in groups]
     for group in groups:
         group.optimizer.build(group.weights)
 
@@ -25,10 +29,11 @@ def compile_step(
         gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
         if clip_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, clip_norm)
-        remaining = iter(gradients)
-        for group, full_rate in zip(groups, full_rates):
-            group.optimizer.learning_rate = full_rate * rate
+        remaining, full_rate = iter(gradients), tf.identity(first.learning_rate)
+        for group, ratio in zip(groups, ratios):
+            group.optimizer.learning_rate = full_rate * ratio * rate
             group.optimizer.apply([next(remaining) for _ in group.weights])
+        first.learning_rate = full_rate
         return loss
 
     compiled = compile_for(example, step, tf.TensorSpec((), tf.float32))

@@ -1,44 +1,39 @@
 """Build `spanglish`, the model that ships in the package. It needs `csw-ner fetch fast` first.
 
 A small network learns from the open corpora. A teacher, XLM-R beside a gated network, learns from a sample of them.
-The small network is then fine-tuned on the teacher's labels for Spanglish tweets. eng-spa's dev set chooses each bias
+The small network is then fine-tuned on the teacher's labels for unlabelled tweets. eng-spa's dev set chooses each bias
 on `O`, and nothing is trained on it. Each step leaves its result in --runs, so a stopped build goes on where it was.
 """
 
-import argparse
-import logging
-import shutil
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import open_data
+import numpy as np
 
 import csw_ner
+from experiments import common
+from experiments.spanglish import open_data
 
 WIDTH, COMMON_WORDS, PRUNED_WORDS = 128, 90_000, 400_000
 # How many sentences of each corpus the teacher has time for, where that is not all.
 TEACHERS_SAMPLE = {"btc": 7000, "music-requests": 1000, "snips": 400, "en_train": 1000, "es_train": 1500}
 GOLD_BESIDE_THE_TEACHER = 300
 """Sentences of each corpus in the last step."""
+UNLABELLED = {"spanglish-tweets": None, "spanish-tweets": 45_000, "english-tweets": 35_000}
+"""How many lines of each file the teacher labels, where that is not all."""
 
-options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-options.add_argument("data", type=Path, help="the data folder, laid out as in experiments/README.md")
-options.add_argument("--runs", type=Path, default=Path("runs/spanglish"))
+options = common.parser(__doc__)
 options.add_argument("--out", type=Path, default=Path("csw_ner/models/spanglish"))
 options.add_argument("--only", choices=["base", "teacher"], help="do this step and stop, to do the two side by side")
-options.add_argument("--threads", type=int)
-args = options.parse_args()
-logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-logging.getLogger("csw_ner").setLevel(logging.INFO)
-csw_ner.configure(threads=args.threads)
+args = common.start(options)
 corpora, dev = open_data.labelled(args.data), open_data.eng_spa_dev(args.data)
 
 
 def step(name: str, make: Callable[[Path], object]) -> Path:
     """The place of a step's result, which `make` is asked to fill if it is empty."""
-    place = args.runs / name
+    place = args.runs / "spanglish" / name
     if not place.exists():
         make(place)
     return place
@@ -108,8 +103,11 @@ def make_teacher(place: Path) -> None:
 
 
 def make_unlabelled(place: Path) -> None:
-    """A copy, so that the shipped recipe names no path outside --runs."""
-    shutil.copyfile(args.data / "unlabelled/spanglish-tweets.txt", place)
+    lines = []
+    for name, count in UNLABELLED.items():
+        texts = (args.data / f"unlabelled/{name}.txt").read_text("utf-8").split("\n")
+        lines += [texts[index] for index in np.random.default_rng(0).permutation(len(texts))[:count]]
+    place.write_text("\n".join(lines), encoding="utf-8")
 
 
 if args.only:
@@ -125,8 +123,9 @@ lessons = {
     "members.batch_size": 512,
     "members.learning_rate": 0.002,
     "members.entity_free_share": 0.5,
-    "members.swap_mentions": 0.2,
-    "members.lower_case": 0.15,
+    "members.swap_mentions": 0.0,
+    "members.lower_case": 0.08,
+    **{f"members.{place}_dropout": 0.1 for place in ("input", "output", "context")},
 }
 spanglish = csw_ner.train(step("base", make_base), gold, dev, overrides=lessons)
 card = (args.out / "README.md").read_bytes() if args.out.exists() else None

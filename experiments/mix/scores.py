@@ -1,0 +1,51 @@
+"""Score the two models of train.py on mix_dev, with each choice of lists, and on listed and unlisted names apart."""
+
+import csw_ner
+from experiments import common
+from experiments.mix.data import HELD_OUT, Mix, names_in
+
+args = common.start(common.parser(__doc__))
+mix, dev = Mix(args.data), csw_ner.read_corpus(args.data / "multiconer/mix_dev.conll")
+xlmr, moe = (csw_ner.load(args.runs / "mix" / name) for name in ("xlmr", "gazetteer-moe"))
+lists = {
+    "open lists and training names": mix.lists,
+    "open lists alone": mix.open_lists,
+    "no list": csw_ner.Gazetteer(),
+    "oracle: also every dev name": mix.lists + names_in(dev),
+}
+baseline = xlmr.predict(dev)
+tagged = {name: moe.with_gazetteer(names).predict(dev) for name, names in lists.items()}
+ours = tagged["open lists and training names"]
+for name, predicted in {"xlmr": baseline, "gazetteer-moe": ours}.items():
+    csw_ner.write_corpus(args.results / f"mix/{name}.txt", predicted, "lince")
+
+
+def overall(predicted: common.Sentences) -> list[float]:
+    scores = csw_ner.score(dev, predicted)
+    return [scores.precision, scores.recall, scores.f1, scores.macro_f1]
+
+
+def mentions(sentences: common.Sentences, listed: bool) -> set[tuple[int, csw_ner.Span]]:
+    found = ((number, s, span) for number, s in enumerate(sentences) for span in s.spans())
+    return {(number, span) for number, s, span in found if bool(mix.lists.types_of(s.mention(span))) == listed}
+
+
+def coverage(listed: bool) -> list[object]:
+    gold, systems = mentions(dev, listed), (mentions(predicted, listed) for predicted in (baseline, ours))
+    return [len(gold), *(2 * len(gold & found) / (len(gold) + len(found)) for found in systems)]
+
+
+rows = [[f"`gazetteer-moe`, {name}", *overall(tags), common.gap(dev, tags, baseline)] for name, tags in tagged.items()]
+common.report(
+    args.results / "mix/results.md",
+    common.table(
+        ["mix_dev", "Precision", "Recall", "F1", "Macro F1", "F1 above `xlmr`"],
+        [["`xlmr`", *overall(baseline), ""], *rows],
+    ),
+    common.table(
+        ["Mentions", "Gold", "F1 of `xlmr`", "F1 of `gazetteer-moe`"],
+        [["in the lists, under any type", *coverage(True)], ["in no list", *coverage(False)]],
+    ),
+    f"Both are XLM-R base, with {len(mix.train):,} training sentences, one seed, and the epoch that did best on "
+    f"{HELD_OUT} sentences held out of mix_train. The training names are mostly of sentences that `xlmr` never saw.",
+)
