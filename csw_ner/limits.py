@@ -10,6 +10,8 @@ MAX_SENTENCE_TOKENS = 10_000
 MAX_JSON_CHARACTERS = 500_000_000
 MAX_TOML_DEPTH = 30
 MAX_MODEL_TYPES = 1_000
+MAX_REQUEST_BYTES = 1_000_000
+MAX_REQUEST_TEXTS = 1_000
 
 
 def check_sentence_size(tokens: Sequence[str], where: str) -> None:

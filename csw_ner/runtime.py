@@ -67,6 +67,11 @@ def thread_count() -> int:
     return _choices.threads or cores or 1
 
 
+def threads_for_each(threads: int | None, jobs: int, spark: str | None = None) -> int | None:
+    """Unless the user chose, each of several local jobs has its share of the cores."""
+    return max(1, thread_count() // jobs) if threads is None and jobs > 1 and spark is None else threads
+
+
 def start_tensorflow() -> Any:
     """Import TensorFlow, set up for this processor. One that the user has already imported keeps its set-up."""
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")

@@ -18,8 +18,7 @@ from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
-from csw_ner.runtime import Device
-from csw_ner.search.isolation import threads_for_each
+from csw_ner.runtime import Device, threads_for_each
 from csw_ner.search.spark import task_runner
 from csw_ner.storage.atomic import side_path, sole_use
 from csw_ner.storage.hashing import hash_value

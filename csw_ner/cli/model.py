@@ -1,24 +1,43 @@
-"""Opening a model as `tag` and `submit` do."""
+"""The options with which `tag`, `submit` and `serve` open a model."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 import csw_ner
 from csw_ner.cli import options
+from csw_ner.cli.shared import Command, with_group
 
 if TYPE_CHECKING:
     from csw_ner.tagging.tagger import Tagger
 
 
-def open_model(
-    path: str,
-    lists: list[str] | None,
-    keep_own: bool,
-    encoding: str,
-    device: options.Device,
-    threads: int | None,
-    precision: options.Precision,
-) -> "Tagger":
-    gazetteer = csw_ner.load_gazetteer(*lists, encoding=encoding) if lists else None
-    csw_ner.configure(device=device, threads=threads)
-    tagger = csw_ner.load(path, precision=precision)
-    return tagger if gazetteer is None else tagger.with_gazetteer(gazetteer, keep_own=keep_own)
+@dataclass(frozen=True)
+class Opening:
+    gazetteer: options.OtherLists = None
+    keep_gazetteer: options.KeepLists = False
+    overlay: options.Overlay = None
+    outside_bias: Annotated[
+        float, Option(help="Added to the model's bias on O. Below 0 finds more entities, and above 0 fewer.")
+    ] = 0.0
+    device: options.Device = "auto"
+    threads: options.Threads = None
+    precision: options.Precision = None
+
+    def open(self, path: str, encoding: str) -> "Tagger":
+        lists, overlay = (
+            csw_ner.load_gazetteer(*given or (), encoding=encoding) for given in (self.gazetteer, self.overlay)
+        )
+        csw_ner.configure(device=self.device, threads=self.threads)
+        tagger = csw_ner.load(path, precision=self.precision)
+        if self.gazetteer:
+            tagger = tagger.with_gazetteer(lists, keep_own=self.keep_gazetteer)
+        if self.outside_bias:
+            tagger = tagger.with_outside_bias(self.outside_bias)
+        return tagger.with_overlay(overlay)
+
+
+def opens_a_model(command: Command) -> Command:
+    """They reach the command as one argument, `opening`."""
+    return with_group(command, Opening, "opening")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, spanglish, or hf:NAME.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, spanglish, lookup, or hf:NAME.")]
 _RECIPES = "A TOML file, or one of: calcs2018, small, xlmr, gazetteer-moe, best, fast."
 Recipe = Annotated[str, Argument(metavar="RECIPE|MODEL", help=f"{_RECIPES} A model, such as spanglish, is fine-tuned.")]
 TrainFiles = Annotated[list[Path], Option("--train", metavar="FILE", help="A labelled corpus. Can be repeated.")]
@@ -33,6 +33,10 @@ MoreLists = Annotated[
 OtherLists = Annotated[
     list[str] | None, Option("--gazetteer", metavar="PATH", help=f"Names in place of the model's. {_LIST}")
 ]
+Overlay = Annotated[
+    list[str] | None, Option(metavar="PATH", help=f"Names that are always found, whatever their types. {_LIST}")
+]
+MinScore = Annotated[float, Option(min=0, max=1, metavar="P", help="Leave out entities whose score is below this.")]
 KeepLists = Annotated[bool, Option("--keep-gazetteer", help="Use the model's own names beside --gazetteer.")]
 
 Device = Annotated[Literal["auto", "cpu", "gpu"], Option(help="auto takes a GPU when there is one.")]

@@ -53,15 +53,15 @@ def _threads(threads: options.Threads = None) -> None:
 
 def reads_corpora(command: Command) -> Command:
     """The options that describe a corpus reach the command as one argument, `reading`."""
-    return _with_group(command, _reading, "reading")
+    return with_group(command, _reading, "reading")
 
 
 def computes(command: Command) -> Command:
     """`--threads`, for a command that has no other choice to make about how it runs."""
-    return _with_group(command, _threads, None)
+    return with_group(command, _threads, None)
 
 
-def _with_group(command: Command, group: Callable[..., Any], argument: str | None) -> Command:
+def with_group(command: Command, group: Callable[..., Any], argument: str | None) -> Command:
     added = inspect.signature(group).parameters
     kept = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != argument]
     parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in [*kept, *added.values()]]

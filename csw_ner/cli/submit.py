@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.model import open_model
+from csw_ner.cli.model import Opening, opens_a_model
 from csw_ner.cli.shared import reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 @reads_corpora
+@opens_a_model
 def submit(
     model: options.Model,
     test: Annotated[Path, Argument(metavar="TEST", help="A corpus, labelled or not.")],
@@ -24,12 +25,8 @@ def submit(
     format: Annotated[
         Literal["calcs", "lince"], Option(help="calcs has a token and a label on each line; lince the label alone.")
     ] = "calcs",
-    gazetteer: options.OtherLists = None,
-    keep_gazetteer: options.KeepLists = False,
-    device: options.Device = "auto",
-    threads: options.Threads = None,
-    precision: options.Precision = None,
     *,
+    opening: Opening,
     reading: ReadOptions,
 ) -> None:
     """Tag a test corpus and write a shared-task submission.
@@ -40,6 +37,6 @@ def submit(
     if not sentences:
         raise InputError(f"{test} is empty.")
     check_writable(out, test, *filter(None, [reading.text]))
-    tagger = open_model(model, gazetteer, keep_gazetteer, reading.encoding, device, threads, precision)
+    tagger = opening.open(model, reading.encoding)
     csw_ner.write_corpus(out, tagger.predict(sentences), format)
     logger.info("Wrote %s sentences to %s", f"{len(sentences):,}", out)

@@ -1,90 +1,73 @@
-import sys
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.model import open_model
-from csw_ner.display.terminal import json_line, printable
+from csw_ner.cli.model import Opening, opens_a_model
 from csw_ner.errors import InputError
+from csw_ner.runtime import threads_for_each
+from csw_ner.storage.atomic import check_writable
 from csw_ner.storage.lines import DEFAULT_ENCODING, STDIN
 
+_FILES = "A text on each line, or .csv, .tsv, .jsonl or .parquet, compressed or not. Standard input by default."
 
+
+@opens_a_model
 def tag(
     model: options.Model,
-    file: Annotated[
-        str,
-        Argument(metavar="[FILE]", help="A text on each line, or a .csv, .tsv or .jsonl file. - is standard input."),
-    ] = STDIN,
-    format: Annotated[Literal["jsonl", "conll", "html"], Option(help="What to write.")] = "jsonl",
+    files: Annotated[list[str] | None, Argument(metavar="[FILE...]", help=_FILES)] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write it whole or not at all, in place of printing.")
+    ] = None,
+    format: Annotated[
+        Literal["jsonl", "conll", "html", "parquet", "label-studio"] | None,
+        Option(help="What to write: by default what the suffix of --out says, or else jsonl."),
+    ] = None,
     explain: Annotated[bool, Option("--explain", help="Add each word's gazetteer matches and gate weight.")] = False,
+    min_score: options.MinScore = 0.0,
+    choose: Annotated[
+        int | None, Option(min=1, metavar="N", help="For label-studio: keep the N texts most worth labelling.")
+    ] = None,
     column: Annotated[
-        str | None, Option(help="The texts' column or field, if not `text`. A number means that there is no heading.")
+        str | None, Option(help="The texts' column or field, as in user.bio. A number means that there is no heading.")
     ] = None,
     input_format: Annotated[
-        Literal["lines", "csv", "tsv", "jsonl"] | None, Option(help="FILE's layout, if its suffix does not give it.")
+        Literal["lines", "csv", "tsv", "jsonl", "parquet"] | None, Option(help="If FILE's suffix does not give it.")
     ] = None,
     separator: Annotated[str | None, Option(help="The character between a CSV file's columns, if in doubt.")] = None,
     tokenized: Annotated[bool, Option("--tokenized", help="Split at whitespace and nowhere else.")] = False,
-    gazetteer: options.OtherLists = None,
-    keep_gazetteer: options.KeepLists = False,
+    on_error: Annotated[
+        Literal["stop", "keep"], Option(help="With keep, a bad row gives a line with `error`, and the run goes on.")
+    ] = "stop",
+    jobs: Annotated[int, Option(min=1, help="Processes to tag in. The order is kept.")] = 1,
     encoding: options.Encoding = DEFAULT_ENCODING,
-    device: options.Device = "auto",
-    threads: options.Threads = None,
-    precision: options.Precision = None,
+    *,
+    opening: Opening,
 ) -> None:
-    """Find the entities in raw text, and write a result for each line or row. JSON lines keep a row's other fields.
+    """Find the entities in raw text, and write a result for each line or row, with the row's other fields.
 
-    Example: echo "Vamos a Madrid this weekend" | csw-ner tag model
+    Example: echo "Vamos a Madrid this weekend" | csw-ner tag spanglish
     """
-    from csw_ner.corpus.texts import Record, read_texts
-    from csw_ner.limits import MAX_TOKEN_CHARACTERS, check_tokens
-    from csw_ner.storage.streaming import in_batches
+    from csw_ner.bulk.formats import chosen_format, write
+    from csw_ner.bulk.running import Tagging
+    from csw_ner.corpus.texts import read_texts
 
-    if file != STDIN and (not Path(file).exists() or Path(file).is_dir()):
-        raise InputError(f"There is no file {file}.")
-    tagger = open_model(model, gazetteer, keep_gazetteer, encoding, device, threads, precision)
-    tokenizer = "whitespace" if tokenized else tagger.recipe.text.tokenizer
-
-    def records() -> Iterator[Record]:
-        for record in read_texts(file, layout=input_format, column=column, separator=separator, encoding=encoding):
-            if len(record.joined) > MAX_TOKEN_CHARACTERS:
-                text = record.text
-                tokens = [t.text for t in csw_ner.tokenize(text, tokenizer)] if isinstance(text, str) else text
-                check_tokens(tokens, f"{file}, line {record.line}")
-            yield record
-
-    def results() -> "Iterator[tuple[csw_ner.TaggedText, dict[str, Any]]]":
-        for batch in in_batches(records(), lambda record: len(record.joined)):
-            tagged = tagger.tag([record.text for record in batch], explain=explain, tokenizer=tokenizer)
-            yield from zip(tagged, (record.fields for record in batch))
-            sys.stdout.flush()
-
-    # In a file the text must stay as it came. JSON escapes control characters either way.
-    guarded = printable if sys.stdout.isatty() else str
-    if format == "html":
-        from csw_ner.display.tagged import as_html
-
-        sys.stdout.writelines(map(guarded, as_html(result for result, _ in results())))
-    elif format == "conll":
-        from csw_ner.display.tagged import as_conll
-
-        sys.stdout.writelines(guarded(as_conll(result)) for result, _ in results())
-    else:
-        sys.stdout.writelines(_json_line(result.to_dict(), fields) for result, fields in results())
-
-
-def _json_line(result: dict[str, Any], fields: dict[str, Any]) -> str:
-    """A field that the result would overwrite moves aside, as `entities` does to `input_entities`."""
-    merged = dict(fields)
-    for key, value in result.items():
-        if key in fields and (key != "text" or fields[key] != value):
-            aside = f"input_{key}"
-            while aside in merged:
-                aside = f"input_{aside}"
-            merged[aside] = fields[key]
-        merged[key] = value
-    return json_line(merged) + "\n"
+    files, format, keep_going = files or [STDIN], chosen_format(format, out), on_error == "keep"
+    for file in files:
+        if file != STDIN and (not Path(file).exists() or Path(file).is_dir()):
+            raise InputError(f"There is no file {file}.")
+    if choose and format != "label-studio":
+        raise InputError("--choose picks texts for people to label, so it needs --format label-studio.")
+    if out is not None:
+        check_writable(out, *files)
+    read = partial(
+        read_texts, layout=input_format, column=column, separator=separator, encoding=encoding, keep_going=keep_going
+    )
+    open_tagger = partial(replace(opening, threads=threads_for_each(opening.threads, jobs)).open, model, encoding)
+    tagging = Tagging(open_tagger, format, "whitespace" if tokenized else None, explain, min_score, keep_going)
+    batches = tagging.run((record for file in files for record in read(file)), jobs)
+    parquet_files = [file for file in files if (input_format or Path(file).suffix.lower()[1:]) == "parquet"]
+    write(format, batches, out, parquet_files, choose)

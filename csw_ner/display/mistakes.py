@@ -7,7 +7,7 @@ from typing import get_args
 from csw_ner.corpus.languages import language_source
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span
-from csw_ner.display.pages import TEMPLATES
+from csw_ner.display.pages import TEMPLATES, marker
 from csw_ner.scoring.groups import score_groups
 from csw_ner.scoring.metrics import score
 from csw_ner.scoring.mistakes import Kind, pair_entities, split_counts
@@ -46,6 +46,7 @@ def mistakes_page(
     ]
     return TEMPLATES.get_template("mistakes.html").render(
         title=title,
+        mark=marker(),
         scores=scores,
         kinds=kinds,
         confusion=confusion,

@@ -1,9 +1,11 @@
 """The HTML templates in this folder. Everything put into them is escaped."""
 
-import zlib
+from collections.abc import Callable
 
 import jinja2
 from markupsafe import Markup
+
+from csw_ner.display.colours import Palette
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("csw_ner", "display"),
@@ -13,16 +15,10 @@ TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
     undefined=jinja2.StrictUndefined,
 )
-_MARK = Markup('<mark dir="auto" data-label="{}" title="{}" style="background: hsl({} 85% 85%)">{}</mark>')
+_MARK = Markup('<mark dir="auto" data-label="{}" title="{}" style="background: {}">{}</mark>')
 
 
-def hue(label: str) -> int:
-    """A type has the same colour in every run."""
-    return zlib.crc32(label.encode()) % 360
-
-
-def _mark(text: str, label: str, title: str = "") -> Markup:
-    return _MARK.format(label, title or label, hue(label), text)
-
-
-TEMPLATES.globals["mark"] = _mark
+def marker() -> Callable[..., Markup]:
+    """The function with which one page marks a text as of a type."""
+    colour = Palette()
+    return lambda text, label, title="": _MARK.format(label, title or label, colour(label), text)

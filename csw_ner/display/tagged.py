@@ -1,13 +1,13 @@
 """Tagged text as columns, as a web page, and in colour."""
 
-import colorsys
 from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.writing import format_sentence
-from csw_ner.display.pages import TEMPLATES, hue
+from csw_ner.display.colours import Palette
+from csw_ner.display.pages import TEMPLATES, marker
 from csw_ner.display.terminal import printable
 from csw_ner.tagging.results import Entity, TaggedText
 
@@ -24,19 +24,16 @@ def as_conll(result: TaggedText) -> str:
 
 
 def as_html(results: Iterable[TaggedText]) -> Iterator[str]:
-    return TEMPLATES.get_template("tagged.html").generate(results=results, pieces=_pieces)
+    return TEMPLATES.get_template("tagged.html").generate(results=results, pieces=_pieces, mark=marker())
 
 
 def in_colour(result: TaggedText) -> Text:
-    line = Text()
+    line, colour = Text(), Palette()
     for text, entity in _pieces(result):
         if entity is None:
             line.append(printable(text))
         else:
-            channels = colorsys.hls_to_rgb(hue(entity.label) / 360, 0.8, 0.85)
-            line.append(
-                printable(f"[{text} {entity.label}]"), f"black on #{bytes(int(255 * c) for c in channels).hex()}"
-            )
+            line.append(printable(f"[{text} {entity.label}]"), f"black on {colour(entity.label)}")
     return line
 
 

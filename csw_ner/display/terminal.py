@@ -19,4 +19,9 @@ def show(text: str) -> None:
 
 
 def json_line(value: Any) -> str:
-    return _LEFT_BY_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+    """Values that JSON lacks, such as a Parquet file's dates, become text, and NaN becomes null."""
+    try:
+        line = json.dumps(value, ensure_ascii=False, allow_nan=False, default=str)
+    except ValueError:
+        line = json.dumps(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None), ensure_ascii=False)
+    return _LEFT_BY_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line)

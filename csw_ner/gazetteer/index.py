@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha256
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple
 
 import marisa_trie
@@ -12,12 +13,13 @@ import numpy as np
 
 from csw_ner.corpus.relabelling import renamed
 from csw_ner.corpus.tags import OUTSIDE
+from csw_ner.gazetteer.ids import Ids
 from csw_ner.gazetteer.keys import name_key, token_key
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.manifest import FolderFormat
 
-INDEX_FORMAT = FolderFormat("gazetteer index", version=1)
+INDEX_FORMAT = FolderFormat("gazetteer index", version=2)
 
 
 class Name(NamedTuple):
@@ -26,6 +28,7 @@ class Name(NamedTuple):
     text: str
     type: str
     language: str = ""
+    id: str = ""
 
 
 class Match(NamedTuple):
@@ -44,11 +47,12 @@ class _Part:
     sets: np.ndarray
     type_sets: list[tuple[str, ...]]
     longest_key: int
+    ids: Ids | None = None
     mapped: np.ndarray | None = None
     """The file that the trie lies in, which must outlive it."""
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Part, (self.trie, self.sets, self.type_sets, self.longest_key)
+        return _Part, (self.trie, self.sets, self.type_sets, self.longest_key, self.ids)
 
     def types_of(self, number: int) -> tuple[str, ...]:
         return self.type_sets[self.sets.item(number)]
@@ -58,25 +62,28 @@ class Gazetteer:
     """Typed names, matched without regard to case or accents. `a + b` knows the names of both.
 
     Args:
-        names: Pairs of a name and its type. A name may have several types.
+        names: Pairs of a name and its type, or those with a language and an id. A name may have several types.
 
     Example:
         Gazetteer([("Nueva York", "LOC")]).types_of(["nueva", "york"])  # ("LOC",)
     """
 
-    def __init__(self, names: Iterable[Name | tuple[str, str]] = ()) -> None:
+    def __init__(self, names: Iterable[Sequence[str]] = ()) -> None:
         types: dict[str, tuple[str, ...]] = {}
         joined = cache(lambda earlier, new: tuple(sorted({*earlier, new})))  # so that equal sets share one tuple
-        for text, entity_type, *_ in names:
+        ids: dict[tuple[str, str], str] = {}
+        for text, entity_type, *rest in names:
             if key := name_key(text):
                 types[key] = joined(types.get(key, ()), entity_type)
+                if len(rest) > 1 and rest[1] not in ("", None) and entity_type != OUTSIDE:
+                    ids.setdefault((key, entity_type), str(rest[1]))
         self._parts: list[_Part] = []
         if types:
             trie = marisa_trie.Trie(types)
             numbers = {found: number for number, found in enumerate(dict.fromkeys(types.values()))}
             sets = np.empty(len(trie), np.min_scalar_type(len(numbers)))
             sets[np.fromiter(map(trie.key_id, types), np.int64)] = [numbers[found] for found in types.values()]
-            self._parts.append(_Part(trie, sets, list(numbers), max(map(len, types))))
+            self._parts.append(_Part(trie, sets, list(numbers), max(map(len, types)), Ids.of(ids) if ids else None))
 
     def __add__(self, other: "Gazetteer") -> "Gazetteer":
         return self._of([*self._parts, *other._parts])
@@ -92,6 +99,7 @@ class Gazetteer:
 
     @cached_property
     def fingerprint(self) -> str:
+        """Of all that a network can learn from, which ids are not."""
         digests = [sha256(part.trie.tobytes() + part.sets.tobytes()).hexdigest() for part in self._parts]
         return hash_value([digests, [part.type_sets for part in self._parts]])
 
@@ -102,7 +110,16 @@ class Gazetteer:
             names = {new for old in types if old != OUTSIDE for new in renamed(old, rename).split("|")} - {OUTSIDE}
             return tuple(sorted(names | ({OUTSIDE} & set(types))))
 
-        return self._of([replace(part, type_sets=list(map(new_types, part.type_sets))) for part in self._parts])
+        def with_new_types(part: _Part) -> _Part:
+            ids = part.ids and part.ids.renamed(new_types)
+            return replace(part, type_sets=list(map(new_types, part.type_sets)), ids=ids)
+
+        return self._of(list(map(with_new_types, self._parts)))
+
+    def id_of(self, tokens: Sequence[str], entity_type: str) -> str | None:
+        """The id in the first row that has this name and type, or else in the first that has the name."""
+        rows = [row for part in self._parts if part.ids for row in part.ids.find("".join(map(token_key, tokens)))]
+        return min(rows, key=lambda row: entity_type not in row[0])[1] if rows else None
 
     def types_of(self, tokens: Sequence[str]) -> tuple[str, ...]:
         """The types of the name that is exactly these tokens; none if it is unknown."""
@@ -138,11 +155,16 @@ class Gazetteer:
         return [tuple(part.trie.restore_key(i).split()) for part, i in drawn]
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
-        parts = [{"type_sets": part.type_sets, "longest_key": part.longest_key} for part in self._parts]
+        parts = [
+            {"type_sets": part.type_sets, "longest_key": part.longest_key, "id_types": part.ids and part.ids.types}
+            for part in self._parts
+        ]
         with INDEX_FORMAT.writing(path, {"parts": parts}, force=force) as folder:
             for number, part in enumerate(self._parts):
                 (folder / f"names-{number}.marisa").write_bytes(part.trie.tobytes())
                 np.save(folder / f"types-{number}.npy", part.sets)
+                if part.ids:
+                    (folder / f"ids-{number}.marisa").write_bytes(part.ids.trie.tobytes())
 
     @classmethod
     def open(cls, path: StrPath) -> "Gazetteer":
@@ -150,13 +172,16 @@ class Gazetteer:
         parts = []
         with INDEX_FORMAT.opening(path) as saved:
             for number, fields in enumerate(saved.manifest["parts"]):
-                # Mapped by numpy, since on Windows marisa-trie cannot open a path that has an accent.
-                content = np.memmap(saved.file(f"names-{number}.marisa"), np.uint8, "r")
-                trie = marisa_trie.Trie().map(content)
+                trie, content = _mapped_trie(saved.file(f"names-{number}.marisa"))
                 sets = np.asarray(np.load(saved.file(f"types-{number}.npy"), mmap_mode="r"))
                 if sets.shape != (len(trie),) or sets.max() >= len(fields["type_sets"]):
                     raise ValueError("its names and types do not match")
-                parts.append(_Part(trie, sets, list(map(tuple, fields["type_sets"])), fields["longest_key"], content))
+                ids = None
+                if fields.get("id_types"):  # version 1 kept no ids
+                    entries, file = _mapped_trie(saved.file(f"ids-{number}.marisa"))
+                    ids = Ids(entries, fields["id_types"], file)
+                type_sets = list(map(tuple, fields["type_sets"]))
+                parts.append(_Part(trie, sets, type_sets, fields["longest_key"], ids, content))
         return cls._of(parts)
 
     @classmethod
@@ -164,6 +189,12 @@ class Gazetteer:
         gazetteer = cls()
         gazetteer._parts = parts
         return gazetteer
+
+
+def _mapped_trie(path: Path) -> tuple[marisa_trie.Trie, np.ndarray]:
+    """Mapped by numpy, since on Windows marisa-trie cannot open a path that has an accent."""
+    content = np.memmap(path, np.uint8, "r")
+    return marisa_trie.Trie().map(content), content
 
 
 def keep_longest(matches: Iterable[Match]) -> list[Match]:

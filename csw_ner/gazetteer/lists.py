@@ -9,7 +9,7 @@ from pathlib import Path
 import regex
 
 from csw_ner.errors import InputError
-from csw_ner.gazetteer.index import Gazetteer, Name
+from csw_ner.gazetteer.index import INDEX_FORMAT, Gazetteer, Name
 from csw_ner.storage.cache import cached
 from csw_ner.storage.descriptions import is_description, read_description
 from csw_ner.storage.hashing import hash_file
@@ -59,7 +59,7 @@ def split_source(source: StrPath) -> tuple[str | None, Path]:
 
 
 def read_names(source: StrPath, encoding: str = DEFAULT_ENCODING) -> Iterator[Name]:
-    """The names of `TYPE=FILE`, or of a table of name, type and optionally language."""
+    """The names of `TYPE=FILE`, or of a table of name, type and optionally language and id."""
     entity_type, path = split_source(source)
     names = _read_table(path, encoding) if entity_type is None else _read_list(path, entity_type, encoding)
     if (first := next(names, None)) is None:
@@ -83,7 +83,7 @@ def _load(source: GazetteerSource, encoding: str) -> Gazetteer:
         return Gazetteer(read_names(source, encoding))
 
     if path.is_file() and path.stat().st_size > _WORTH_CACHING_BYTES:
-        key = [hash_file(path), entity_type, encoding]
+        key = [hash_file(path), entity_type, encoding, INDEX_FORMAT.version]
         return cached("names", key, lambda entry: build().save(entry), Gazetteer.open)
     return build()
 
@@ -98,7 +98,7 @@ def _read_list(path: Path, entity_type: str, encoding: str) -> Iterator[Name]:
 
 def _read_table(path: Path, encoding: str) -> Iterator[Name]:
     spellings: dict[str, str] = {}
-    for number, (name, entity_type, language) in _without_heading(path, encoding):
+    for number, (name, entity_type, language, name_id) in _without_heading(path, encoding):
         if not name or (entity_type.casefold() not in spellings and not _TYPE.fullmatch(entity_type)):
             raise InputError(
                 f"{path}, line {number}: expected a name and a type, found {name[:80]!r} and {entity_type[:80]!r}. "
@@ -109,14 +109,14 @@ def _read_table(path: Path, encoding: str) -> Iterator[Name]:
                 f"{path}, line {number}: the types '{entity_type}' and '{spellings[entity_type.casefold()]}' "
                 "differ only in letter case. Spell the type one way."
             )
-        yield Name(name, entity_type, language.lower())
+        yield Name(name, entity_type, language.lower(), name_id)
 
 
 def _without_heading(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
     """A heading in words that we do not know shows as the one type that is not in capitals."""
-    rows = read_table(path, ("name", "type", "lang"), encoding, required=2)
+    rows = read_table(path, ("name", "type", "lang", "id"), encoding, required=2, without_heading=3)
     opening = list(islice(rows, _ROWS_THAT_SHOW_A_HEADING))
-    types = [entity_type for _, (_, entity_type, _) in opening]
+    types = [entity_type for _, (_, entity_type, *_) in opening]
     is_odd_one = types[1:] and types[0] != types[0].upper() and types[0].upper() not in types
     if is_odd_one and all(name.isupper() for name in types[1:]):
         number, cells = opening.pop(0)

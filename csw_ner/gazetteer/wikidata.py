@@ -56,13 +56,13 @@ def wikidata_names(dump: StrPath, languages: Sequence[str] = (), types: StrPath 
             classes = [node for node in _targets(item, _INSTANCE_OF) if type_of_class.get(node) != OUTSIDE]
             above = above if named_subclasses and int(item["id"][1:]) not in type_of_class else []
             if (classes or above) and (names := _names(item, languages)):
-                waiting.write(json.dumps([classes, above, names]) + "\n")
+                waiting.write(json.dumps([item["id"], classes, above, names]) + "\n")
         waiting.seek(0)
-        for classes, above, names in map(json.loads, waiting):
+        for item_id, classes, above, names in map(json.loads, waiting):
             found = {name for node in classes for name in nearest_types(node)}
             found |= {name for node in above for name in nearest_types(node)} & named_subclasses
             for entity_type in sorted(found):
-                yield from (Name(text, entity_type, language) for text, language in names)
+                yield from (Name(text, entity_type, language, item_id) for text, language in names)
 
 
 def _read_type_map(path: StrPath) -> tuple[dict[int, str], set[str]]:

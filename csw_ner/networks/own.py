@@ -24,7 +24,7 @@ _BY_WORD = ("word_ids", "vectors", "pos", "shapes", "gazetteer")
 
 
 class WordNetwork(Network):
-    """Subclass it with `make_layers` and `encode`. A dense layer and a CRF read what `encode` gives, and Adam trains all.
+    """Subclass it with `make_layers` and `encode`. A dense layer and a CRF follow, and Adam trains them all.
 
     Attributes:
         config: The member's keys, as the class that it was registered with.

@@ -17,9 +17,9 @@ from csw_ner.errors import InputError
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources
 from csw_ner.recipes.loading import load_recipe, save_recipe, value_at
 from csw_ner.recipes.schema import Recipe
-from csw_ner.runtime import Device
+from csw_ner.runtime import Device, threads_for_each
 from csw_ner.search.folder import RETRAINED, Search, Trial, append_trial, by_score, claim_folder, searched_recipe
-from csw_ner.search.isolation import Outcome, Task, threads_for_each
+from csw_ner.search.isolation import Outcome, Task
 from csw_ner.search.objective import Metric, Scoring, run_trial
 from csw_ner.search.report import write_report
 from csw_ner.search.space import Space, check_space, describe_space, params_at

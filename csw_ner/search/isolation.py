@@ -17,8 +17,6 @@ from typing import Any, Self
 
 import cloudpickle
 
-from csw_ner.runtime import thread_count
-
 Outcome = dict[str, Any]
 Task = Callable[[], Outcome]
 
@@ -114,8 +112,3 @@ class Processes:
 
 def failure(reason: str) -> Outcome:
     return {"status": "failed", "reason": reason}
-
-
-def threads_for_each(threads: int | None, jobs: int, spark: str | None) -> int | None:
-    """Unless the user chose, each of several local jobs has its share of the cores."""
-    return max(1, thread_count() // jobs) if threads is None and jobs > 1 and spark is None else threads

@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import re
 import sys
 import tomllib
 import zlib
@@ -23,15 +24,28 @@ DEFAULT_ENCODING = "utf-8-sig"
 STDIN = "-"
 
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
-def read_lines(path: StrPath, encoding: str = DEFAULT_ENCODING, *, long_json: bool = False) -> Iterator[Line]:
-    """`-` is standard input. With `long_json`, a first line that opens a JSON array may be far longer than others."""
+class BadLine(str):
+    """Stands in for a line that cannot be read. It is empty, and `fault` says why."""
+
+    fault: str
+
+
+def read_lines(
+    path: StrPath, encoding: str = DEFAULT_ENCODING, *, long_json: bool = False, keep_going: bool = False
+) -> Iterator[Line]:
+    """`-` is standard input. With `long_json`, a first line that opens a JSON array may be far longer than others.
+
+    With `keep_going`, a line that would be refused comes as a `BadLine`.
+    """
     try:
         with open_bytes(path) as content:
-            stream = io.TextIOWrapper(content, encoding, newline="")
+            stream = io.TextIOWrapper(content, encoding, "surrogateescape" if keep_going else "strict", newline="")
+            pieces = iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 2), "")
             number, ended_in_return = 0, False
-            for raw in iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 2), ""):
+            for raw in pieces:
                 # On Windows, Python's csv module ends each row with CR CR LF.
                 is_rest_of_ending, ended_in_return = ended_in_return and raw == "\r\n", raw.endswith("\r")
                 if is_rest_of_ending:
@@ -39,7 +53,16 @@ def read_lines(path: StrPath, encoding: str = DEFAULT_ENCODING, *, long_json: bo
                 number, limit = number + 1, MAX_LINE_CHARACTERS
                 if long_json and number == 1 and raw.startswith("[") and not raw.endswith(("\n", "\r")):
                     raw, limit = raw + stream.readline(MAX_JSON_CHARACTERS), MAX_JSON_CHARACTERS
-                yield number, _checked(raw.rstrip("\r\n"), limit, path, number, encoding)
+                # Joining files with `cat` leaves their byte order marks at the starts of lines.
+                line = raw.rstrip("\r\n").removeprefix("\ufeff")
+                if fault := _fault_in(line, limit, encoding, has_escapes=keep_going):
+                    line = BadLine()
+                    line.fault = f"{path}, line {number}: {fault}"
+                    if not keep_going:
+                        raise InputError(line.fault)
+                    while raw and not raw.endswith(("\n", "\r")):
+                        raw = next(pieces, "")
+                yield number, line
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Name its encoding with --encoding, such as cp1252 or utf-16."
@@ -99,13 +122,14 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     return table
 
 
-def _checked(line: str, limit: int, path: StrPath, number: int, encoding: str) -> str:
+def _fault_in(line: str, limit: int, encoding: str, has_escapes: bool) -> str | None:
     if len(line) > limit:
-        raise InputError(f"{path}, line {number}: longer than the limit of {limit:,} characters.")
+        return f"longer than the limit of {limit:,} characters."
     if "\0" in line:
-        raise InputError(
-            f"{path}, line {number}: holds a NUL character, so it is not {encoding} text. "
+        return (
+            f"holds a NUL character, so it is not {encoding} text. "
             "If it is text, name its encoding with --encoding, such as utf-16-le."
         )
-    # Joining files with `cat` leaves their byte order marks at the starts of lines.
-    return line.removeprefix("\ufeff")
+    if has_escapes and _ESCAPED_BYTE.search(line):
+        return f"is not {encoding} text. If no line is, name the file's encoding with --encoding."
+    return None

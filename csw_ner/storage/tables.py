@@ -13,6 +13,7 @@ _SYNONYMS = {
     **dict.fromkeys(["label", "category", "entity_type", "tipo", "etiqueta", "typ"], "type"),
     **dict.fromkeys(["names", "entity", "nombre", "nome", "nom"], "name"),
     **dict.fromkeys(["language", "idioma", "lengua"], "lang"),
+    **dict.fromkeys(["qid", "entity_id", "kb_id"], "id"),
     "templates": "template",
 }
 _SPREADSHEET_QUOTES = re.compile(r'"((?:[^"]|"")*)"')
@@ -30,14 +31,16 @@ def unquoted(cell: str) -> str:
 
 
 def read_table(
-    path: StrPath, columns: Sequence[str], encoding: str, *, required: int
+    path: StrPath, columns: Sequence[str], encoding: str, *, required: int, without_heading: int | None = None
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and its cells for `columns`, stripped. A cell that the row lacks is empty.
 
-    A heading that names the first `required` columns may put them in any order. The first row decides between tabs,
-    semicolons and commas. Lines that start with `# ` and hold no tab are comments.
+    A heading that names the first `required` columns may put them in any order. With none, only the first
+    `without_heading` are read. The first row decides between tabs, semicolons and commas.
+    Lines that start with `# ` and hold no tab are comments.
     """
-    separator, width, places = "", 0, list(range(len(columns)))
+    separator, width = "", 0
+    places = [place if place < (without_heading or len(columns)) else -1 for place in range(len(columns))]
     remarks = Remarks(path)
     for number, line in read_lines(path, encoding):
         if not line.strip(' \t,;"') or (line.startswith("# ") and "\t" not in line.rstrip()):

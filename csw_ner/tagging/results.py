@@ -8,13 +8,17 @@ from csw_ner.corpus.sentence import Sentence
 
 @dataclass(frozen=True)
 class Entity:
-    """`start` and `end` are half-open character offsets, and `score` is the marginal probability."""
+    """`start` and `end` are half-open character offsets. `score` is the probability that it is exactly right.
+
+    `id` is that of a listed name which it matches, if the list gives one.
+    """
 
     start: int
     end: int
     text: str
     label: str
     score: float
+    id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,17 @@ class TaggedText:
     words: list[WordExplanation] | None = None
     """Only with `explain=True`."""
 
+    @property
+    def doubt(self) -> float:
+        """How many of its entities are expected to be wrong. The texts with most are the ones most worth labelling."""
+        return sum(1 - entity.score for entity in self.entities)
+
     def to_dict(self) -> dict[str, Any]:
         """The JSON object that `csw-ner tag` writes."""
         entities = [{**vars(entity), "score": round(entity.score, 4)} for entity in self.entities]
+        for entity in entities:
+            if entity["id"] is None:
+                del entity["id"]
         explained = {} if self.words is None else {"words": [asdict(word) for word in self.words]}
         return {"text": self.text, "entities": entities, **explained}
 

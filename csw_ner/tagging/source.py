@@ -17,6 +17,8 @@ from csw_ner.tagging.classifier import model_of_classifier
 from csw_ner.tagging.model import Model
 
 BUNDLED = Path(__file__).parent.parent / "models"
+LOOKUP = "lookup"
+NO_NETWORKS = f"`{LOOKUP}` tags by lists alone, and has no networks. This needs a trained model."
 
 
 def bundled_models() -> list[str]:
@@ -24,7 +26,7 @@ def bundled_models() -> list[str]:
 
 
 def names_a_model(source: StrPath) -> bool:
-    is_named = str(source).startswith(HUB_PREFIX) or str(source) in bundled_models()
+    is_named = str(source).startswith(HUB_PREFIX) or str(source) in [LOOKUP, *bundled_models()]
     return is_named or MODEL_FORMAT.is_at(Path(source)) or (Path(source) / CONFIG).is_file()
 
 
@@ -37,12 +39,16 @@ def open_model(source: StrPath, precision: Precision | None = None) -> Model:
         if repository.file(CONFIG):
             return model_of_classifier(origin, precision)
         folder = cached("hub-model", origin, lambda entry: _copy(repository, entry), _whole)
+    elif not folder.is_dir() and origin == LOOKUP:
+        raise InputError(NO_NETWORKS)
     elif not folder.is_dir() and origin in bundled_models():
         folder = BUNDLED / origin
     elif (folder / CONFIG).is_file() and not (folder / MANIFEST).exists():
         return model_of_classifier(origin, precision)
     elif not folder.exists():
-        hint = did_you_mean(origin, [*bundled_models(), f"{HUB_PREFIX}{origin if origin.count('/') == 1 else 'NAME'}"])
+        hint = did_you_mean(
+            origin, [*bundled_models(), LOOKUP, f"{HUB_PREFIX}{origin if origin.count('/') == 1 else 'NAME'}"]
+        )
         raise InputError(f"There is no model at {source}. {hint}")
     return replace(Model.load(folder, precision), origin=origin, fingerprint=hash_file(folder / MANIFEST))
 

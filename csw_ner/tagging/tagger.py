@@ -1,27 +1,35 @@
 """Tagging with a trained model."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.crf.decoding import path_spans, viterbi
 from csw_ner.errors import InputError
+from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
 from csw_ner.progress import track
+from csw_ner.recipes.loading import load_recipe
 from csw_ner.recipes.schema import Precision, Recipe
 from csw_ner.scoring.metrics import Scores, score
 from csw_ner.storage.lines import StrPath
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.disputes import find_disputes
-from csw_ner.tagging.explanation import gate_weights, match_names
+from csw_ner.tagging.finding import by_text, find, tags_of
 from csw_ner.tagging.model import Model
-from csw_ner.tagging.results import Dispute, Entity, TaggedText, WordExplanation
-from csw_ner.tagging.source import open_model
-from csw_ner.tagging.texts import SplitText, split_texts
+from csw_ner.tagging.results import Dispute, TaggedText
+from csw_ner.tagging.source import LOOKUP, NO_NETWORKS, open_model
+from csw_ner.tagging.texts import SplitText, Text, split_texts
 from csw_ner.text.tokenizer import TokenizerName
+
+if TYPE_CHECKING:
+    from csw_ner.networks.keras_model import MemberModel
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +46,20 @@ class Tagger:
         tagger.tag(["Vamos a Madrid"])[0].entities
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model | None, overlay: Gazetteer | None = None) -> None:
+        self._networks = model
+        self._overlay = overlay or Gazetteer()
+
+    @property
+    def _model(self) -> Model:
+        if self._networks is None:
+            raise InputError(NO_NETWORKS)
+        return self._networks
+
+    @property
+    def tokenizer(self) -> TokenizerName:
+        """How it splits raw text."""
+        return "tweet" if self._networks is None else self.recipe.text.tokenizer
 
     @property
     def recipe(self) -> Recipe:
@@ -53,17 +73,25 @@ class Tagger:
     @property
     def labels(self) -> list[str]:
         """`O`, then `B-` and `I-` of each type."""
-        return list(self._model.labels.names)
+        own = () if self._networks is None else self._model.labels.types
+        return Labels([*own, *(name for name in self._overlay.types if name not in own)]).names
 
     def tag(
-        self, texts: Iterable[str | Sequence[str]], *, explain: bool = False, tokenizer: TokenizerName | None = None
+        self,
+        texts: Iterable[Text],
+        *,
+        explain: bool = False,
+        tokenizer: TokenizerName | None = None,
+        min_score: float = 0.0,
     ) -> list[TaggedText]:
         """Find the entities in texts.
 
         Args:
             texts: Raw texts, in which each line is a sentence, or lists of tokens, which are joined by spaces.
+                A missing value, as in a pandas column, counts as an empty text.
             explain: Also give each word's gazetteer matches and gate weight.
             tokenizer: `tweet` or `whitespace`, in place of the model's own.
+            min_score: Leave out the entities whose score is below this.
 
         Returns:
             A result for each text, in order.
@@ -71,8 +99,36 @@ class Tagger:
         Example:
             [entity.text for entity in tagger.tag(["Vamos a Madrid"])[0].entities]  # ["Madrid"]
         """
-        chunks = _chunks(split_texts(texts, tokenizer or self.recipe.text.tokenizer), lambda text: len(text.tokens))
-        return [result for chunk in chunks for result in self._tag(chunk, explain)]
+        return list(self.stream(texts, explain=explain, tokenizer=tokenizer, min_score=min_score, batch_size=None))
+
+    def stream(
+        self,
+        texts: Iterable[Text],
+        *,
+        explain: bool = False,
+        tokenizer: TokenizerName | None = None,
+        min_score: float = 0.0,
+        batch_size: int | None = 1000,
+    ) -> Iterator[TaggedText]:
+        """`tag` for any number of texts, which are read only as their results are wanted.
+
+        Args:
+            texts: Any iterable of what `tag` takes, even an endless one.
+            explain: As in `tag`, like `tokenizer` and `min_score`.
+            batch_size: The most texts to read ahead. 1 answers each at once, and is slower.
+
+        Returns:
+            An iterator over a result for each text, in order.
+
+        Example:
+            for result in tagger.stream(line.rstrip() for line in open("tweets.txt")): ...
+        """
+        if not 0 <= min_score <= 1 or (batch_size is not None and batch_size < 1):
+            raise InputError("min_score is a probability, from 0 to 1, and batch_size is at least 1.")
+        self._check_it_can_tag()
+        split = split_texts(texts, tokenizer or self.tokenizer)
+        chunks = _chunks(split, lambda text: len(text.tokens), batch_size)
+        return (result for chunk in chunks for result in self._tag(chunk, explain, min_score))
 
     def predict(self, corpus: Corpus) -> list[Sentence]:
         """Tag a corpus, keeping its tokens.
@@ -86,12 +142,12 @@ class Tagger:
         Example:
             csw_ner.write_corpus("submission.txt", tagger.predict("test.conll"), "lince")
         """
-        chunks = list(_chunks(as_sentences(corpus), len))
-        return [
-            sentence
-            for chunk in track(chunks, "Tagging" if len(chunks) > 1 else None)
-            for sentence in self._model.decoder.label(chunk, self._model.emissions(self._model.prepare(chunk)))
-        ]
+        self._check_it_can_tag()
+        chunks, predicted = list(_chunks(as_sentences(corpus), len)), []
+        for chunk in track(chunks, "Tagging" if len(chunks) > 1 else None):
+            tags = iter(tags_of(find(self._networks, self._overlay, chunk)[0], sum(map(len, chunk))))
+            predicted += [Sentence(s.tokens, list(islice(tags, len(s))), s.pos, s.lines) for s in chunk]
+        return predicted
 
     def evaluate(self, corpus: Corpus) -> Scores:
         """The scores of `predict` on a labelled corpus, as in `tagger.evaluate("dev.conll").f1`."""
@@ -121,7 +177,73 @@ class Tagger:
     def member(self, number: int) -> "Tagger":
         """One member of the ensemble alone, decoded by its own scores. Members count from 0."""
         recipe, member = self.recipe.member_alone(number), self._model.members[number]
-        return Tagger(Model(recipe, self._model.resources, [member], Decoder.of_members([member])))
+        return Tagger(Model(recipe, self._model.resources, [member], Decoder.of_members([member])), self._overlay)
+
+    def keras_model(self, member: int = 0) -> "MemberModel":
+        """A copy of one member as a `keras.Model`, to look into or to build on.
+
+        Args:
+            member: Which one, counting from 0.
+
+        Returns:
+            A model whose `featurize` makes a batch from lists of tokens, and whose call gives its stages by name.
+
+        Example:
+            tagger.keras_model().summary()
+        """
+        network = self.member(member)._model.members[0].in_keras().network
+        from csw_ner.networks.keras_model import MemberModel
+
+        return MemberModel(network, self._model.prepare)
+
+    def calibrated(self, corpus: Corpus) -> "Tagger":
+        """The same tags, with scores that say how often such entities are right in your kind of text.
+
+        Args:
+            corpus: A labelled corpus, which the model was not trained on. `train` does this with its dev data.
+
+        Returns:
+            Another tagger. This one is unchanged.
+
+        Example:
+            csw_ner.load("spanglish").calibrated("dev.conll")
+        """
+        inputs = self._model.prepare(as_sentences(corpus))
+        return self._changed(decoder=self._model.decoder.calibrated(inputs.sentences, self._model.emissions(inputs)))
+
+    def with_outside_bias(self, change: float) -> "Tagger":
+        """Trade precision for recall. An entity that is still found keeps its score.
+
+        Args:
+            change: Added to the model's own bias on `O`. Below 0 it finds more entities, and above 0 fewer.
+
+        Returns:
+            Another tagger. This one is unchanged.
+
+        Example:
+            tagger.with_outside_bias(-1.5)
+        """
+        if not math.isfinite(change):
+            raise InputError(f"The bias on O cannot be moved by {change}.")
+        old = self._model.decoder
+        calibration = replace(old.calibration, bias_moved_by=old.calibration.bias_moved_by + change)
+        decoder = replace(old, outside_bias=old.outside_bias + change, calibration=calibration)
+        recipe = load_recipe(self.recipe, {"decoder.outside_bias": decoder.outside_bias})
+        return self._changed(decoder=decoder, recipe=recipe)
+
+    def with_overlay(self, *sources: GazetteerSource) -> "Tagger":
+        """Lay lists over the model's output, so that their names are always found, whatever their types.
+
+        Args:
+            sources: Anything that `load_gazetteer` takes.
+
+        Returns:
+            Another tagger, in which a listed name has the score 1 and replaces any entity that it overlaps.
+
+        Example:
+            tagger.with_overlay("DRUG=drugs.txt")
+        """
+        return Tagger(self._networks, self._overlay + load_gazetteer(*sources))
 
     def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = False) -> "Tagger":
         """The same networks with other lists of names, and no retraining.
@@ -137,6 +259,8 @@ class Tagger:
             tagger.with_gazetteer("PER=staff.txt", keep_own=True)
         """
         gazetteer = load_gazetteer(*sources)
+        if self._networks is None:
+            return Tagger(None, self._overlay + gazetteer if keep_own else gazetteer)
         readers = [types for member in self._model.members if (types := member.featurizer.gazetteer_types)]
         if not readers:
             logger.warning("This model was trained without a gazetteer, so the lists change nothing.")
@@ -144,48 +268,30 @@ class Tagger:
             if unknown := sorted(set(gazetteer.types) - set(types)):
                 raise InputError(
                     f"The gazetteer has names of type {', '.join(unknown)}, but the model learned to read only "
-                    f"{', '.join(types)}. Rename those types with `gazetteer build --rename`, or train with them."
+                    f"{', '.join(types)}. Lay the list over its output with --overlay, rename those types with "
+                    "`gazetteer build --rename`, or train with them."
                 )
         if keep_own:
             gazetteer = self._model.resources.gazetteer + gazetteer
-        resources = replace(self._model.resources, gazetteer=gazetteer)
-        return Tagger(replace(self._model, resources=resources, origin="", fingerprint=""))
+        return self._changed(resources=replace(self._model.resources, gazetteer=gazetteer))
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write a folder that needs nothing else. `force` replaces a model that is already there."""
-        self._model.save(path, force=force)
+        model_of(self).save(path, force=force)
 
-    def _tag(self, texts: Sequence[SplitText], explain: bool) -> Iterator[TaggedText]:
-        inputs = self._model.prepare([Sentence(words) for text in texts for words in text.sentences])
-        if not inputs.sentences:
-            yield from (TaggedText(text.text, [], (), (), [] if explain else None) for text in texts)
-            return
-        decoder, names = self._model.decoder, self._model.labels.names
-        wanted = [decoder.stage, "gate"] if explain else [decoder.stage]
-        stages = [member.word_stages(inputs, wanted) for member in self._model.members]
-        emissions, lengths, chain = decoder.emissions(stages), inputs.lengths, decoder.chain.constrained()
-        path = viterbi(emissions, lengths, chain)
-        spans = path_spans(path)
-        # Reversed, so that each text can take its own from the end.
-        found = list(zip(spans, decoder.probabilities(emissions, lengths, spans).tolist()))[::-1]
-        tags = tuple([names[label] for label in path.tolist()])
-        evidence = (
-            list(zip(match_names(self._model.members, inputs), gate_weights(stages, len(tags)))) if explain else []
-        )
-        first = 0
-        for text in texts:
-            after = first + len(text.tokens)
-            entities: list[Entity] = []
-            starts: list[int] = []
-            while found and found[-1][0].start < after:
-                span, probability = found.pop()
-                starts = starts or text.starts()
-                last = span.end - 1 - first
-                start, end = starts[span.start - first], starts[last] + len(text.tokens[last])
-                entities.append(Entity(start, end, text.text[start:end], names[span.begin][2:], probability))
-            words = [WordExplanation(word, *seen) for word, seen in zip(text.tokens, evidence[first:after])]
-            yield TaggedText(text.text, entities, text.tokens, tags[first:after], words if explain else None)
-            first = after
+    def _changed(self, **parts: Any) -> "Tagger":
+        return Tagger(replace(self._model, **parts, origin="", fingerprint=""), self._overlay)
+
+    def _check_it_can_tag(self) -> None:
+        if self._networks is None and not len(self._overlay):
+            raise InputError(f"`{LOOKUP}` has no names of its own. Give it a list with --gazetteer.")
+
+    def _tag(self, texts: Sequence[SplitText], explain: bool, min_score: float) -> Iterator[TaggedText]:
+        sentences = [Sentence(words) for text in texts for words in text.sentences]
+        found, evidence = find(self._networks, self._overlay, sentences, explain)
+        lists = self._overlay if self._networks is None else self._overlay + self._model.resources.gazetteer
+        kept = [entity for entity in found if entity.score >= min_score]
+        return by_text(texts, kept, evidence if explain else None, lists)
 
 
 def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
@@ -193,7 +299,8 @@ def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
 
     Args:
         path: A folder, `spanglish`, or `hf:NAME` on the Hugging Face hub, which may end in `@REVISION`. A folder or a
-            hub name may be ours, or a token classifier of `transformers`.
+            hub name may be ours, or a token classifier of `transformers`. `lookup` tags by the lists that
+            `with_gazetteer` gives it, and nothing else.
         precision: For transformers that run in Keras, in place of the one that they were trained in.
 
     Returns:
@@ -202,22 +309,24 @@ def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
     Example:
         csw_ner.load("spanglish").tag(["Vamos a Madrid"])
     """
-    return Tagger(open_model(path, precision))
+    return Tagger(None if str(path) == LOOKUP and not Path(path).is_dir() else open_model(path, precision))
 
 
 def model_of(tagger: Tagger) -> Model:
     """For the rest of the package. A model's parts are not public."""
+    if tagger._networks is not None and len(tagger._overlay):
+        raise InputError("A list that is laid over a model is no part of it. Use the tagger without its overlay here.")
     return tagger._model
 
 
-def _chunks(items: Iterable[T], words_in: Callable[[T], int]) -> Iterator[list[T]]:
+def _chunks(items: Iterable[T], words_in: Callable[[T], int], most_items: int | None = None) -> Iterator[list[T]]:
     """Runs small enough that their activations take little memory."""
     chunk: list[T] = []
     words = 0
     for item in items:
         chunk.append(item)
         words += words_in(item)
-        if words >= _WORDS_AT_ONCE:
+        if words >= _WORDS_AT_ONCE or len(chunk) == (most_items or _WORDS_AT_ONCE):
             yield chunk
             chunk, words = [], 0
     if chunk:

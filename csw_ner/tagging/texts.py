@@ -1,13 +1,19 @@
 """The texts that `Tagger.tag` is given, split into sentences."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.limits import check_tokens
+from csw_ner.limits import MAX_TOKEN_CHARACTERS, check_tokens
 from csw_ner.text.sentences import split_sentences, within_limit
 from csw_ner.text.tokenizer import TokenizerName, word_starts
+
+Text = str | Sequence[str] | None
+"""Raw text, tokens, or a missing value."""
 
 
 class SplitText(NamedTuple):
@@ -24,19 +30,42 @@ class SplitText(NamedTuple):
         return word_starts(self.text, self.tokens)
 
 
-def split_texts(texts: Iterable[str | Sequence[str]], tokenizer: TokenizerName) -> Iterator[SplitText]:
+def split_texts(texts: Iterable[Text], tokenizer: TokenizerName) -> Iterator[SplitText]:
+    """A wrong kind of `texts` is refused at once, and a wrong text when it is reached."""
     if isinstance(texts, str):
         raise InputError("tag() takes a list of texts. For one text, use tag([text]).")
     # Iterating over a table or a dict gives its keys, which would be tagged without complaint.
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
         raise InputError(f'tag() takes texts, not a {type(texts).__name__}. Give it one column, as in table["text"].')
-    for number, text in enumerate(texts, 1):
-        if isinstance(text, str):
-            sentences = split_sentences(text, tokenizer)
-            found = SplitText(text, sentences, tuple(chain.from_iterable(sentences)), came_as_tokens=False)
-        elif isinstance(text, Sequence) and all(isinstance(word, str) for word in text):
-            found = SplitText(" ".join(text), list(within_limit(text)), tuple(text), came_as_tokens=True)
-        else:
-            raise InputError(f"Text {number} is neither a string nor a list of strings: {text!r:.80}")
-        check_tokens(found.tokens, f"Text {number}")
-        yield found
+    return (_split(text, tokenizer, f"Text {number}") for number, text in enumerate(texts, 1))
+
+
+def refusal_of(text: Text, tokenizer: TokenizerName, where: str) -> str | None:
+    """Why a text cannot be tagged, if it cannot: for callers that go on past it. A short one needs no splitting."""
+    try:
+        if not (isinstance(text, str) and len(text) <= MAX_TOKEN_CHARACTERS):
+            _split(text, tokenizer, where)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _split(text: Any, tokenizer: TokenizerName, where: str) -> SplitText:
+    if isinstance(text, np.ndarray):  # as pandas holds a cell of tokens
+        text = text.tolist()
+    if isinstance(text, str):
+        sentences = split_sentences(text, tokenizer)
+        found = SplitText(text, sentences, tuple(chain.from_iterable(sentences)), came_as_tokens=False)
+    elif isinstance(text, Sequence) and all(isinstance(word, str) for word in text):
+        found = SplitText(" ".join(text), list(within_limit(text)), tuple(text), came_as_tokens=True)
+    elif _is_missing(text):
+        found = SplitText("", [], (), came_as_tokens=False)
+    else:
+        raise InputError(f"{where} is neither a string nor a list of strings: {text!r:.80}")
+    check_tokens(found.tokens, where)
+    return found
+
+
+def _is_missing(value: object) -> bool:
+    """None, NaN, or pandas's NA, which is known by name so that pandas need not be installed."""
+    return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"

@@ -34,7 +34,7 @@ PLAN = Plan(load_recipe("small"), SPACE, {"train": "abc"})
 
 @pytest.fixture
 def formula():
-    def evaluate(params, _bars):  # nested, so that it is sent to the trial's process by value
+    def evaluate(params, _bars, _scoring):  # nested, so that it is sent to the trial's process by value
         f1 = 1 - abs(params["members.output_dropout"] - 0.3)
         return {"status": "ok", "dev_f1": f1, "curve": [f1]}
 
@@ -101,7 +101,7 @@ def test_no_trial_starts_after_the_time_is_up(tmp_path, formula):
 
 
 def test_failures_are_recorded_and_the_search_goes_on(tmp_path):
-    def evaluate(_params, _bars):
+    def evaluate(_params, _bars, _scoring):
         turn = len(list(tmp_path.glob("turn*")))
         (tmp_path / f"turn{turn}").touch()
         print("noise on stdout")
@@ -122,7 +122,7 @@ def test_it_stops_with_the_reason_when_the_first_few_all_fail(tmp_path):
 
 
 def test_memory_is_flat_over_100_leaky_trials(tmp_path):
-    def leak(_params, _bars):
+    def leak(_params, _bars, _scoring):
         sys.leaked = [*getattr(sys, "leaked", []), b"x" * 5_000_000]
         return {"status": "ok", "dev_f1": 1 / len(sys.leaked)}
 

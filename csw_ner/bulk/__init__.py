@@ -1,0 +1,1 @@
+"""Tagging files of any size, for `csw-ner tag`."""

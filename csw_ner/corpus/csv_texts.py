@@ -1,0 +1,106 @@
+"""The rows of a CSV or TSV file of texts."""
+
+import csv
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from csw_ner.corpus.records import Record
+from csw_ner.errors import InputError, did_you_mean
+from csw_ner.limits import MAX_LINE_CHARACTERS
+from csw_ner.storage.lines import BadLine, Line, StrPath
+from csw_ner.storage.tables import split_csv
+
+_SAMPLE_LINES = 100
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+    fault: str | None = None
+
+
+def tsv_records(lines: Iterator[Line], column: str, path: StrPath) -> Iterator[Record]:
+    """Tweets are full of quotes, so these have no meaning in tab-separated text."""
+    rows = (_Row(number, line.split("\t"), line.fault if isinstance(line, BadLine) else None) for number, line in lines)
+    return _records(rows, column, path)
+
+
+def csv_records(lines: Iterator[Line], column: str, separator: str | None, path: StrPath) -> Iterator[Record]:
+    if separator is None:
+        separator, lines = _find_separator(lines, column, path)
+    return _records(_csv_rows(lines, separator, path), column, path)
+
+
+def _find_separator(lines: Iterator[Line], column: str, path: StrPath) -> tuple[str, Iterator[Line]]:
+    """The separator, and the lines again. More than the first is read only if that one leaves doubt."""
+    sample = [next(lines)]
+    splits = {mark: cells for mark in ",;\t" if len(cells := split_csv(sample[0][1], mark)) > 1}
+    by_heading = [mark for mark, cells in splits.items() if column.lower() in (cell.strip().lower() for cell in cells)]
+    marks = list(splits) if column.isdecimal() else by_heading or list(splits)[:1]
+    if len(marks) > 1:
+        sample += islice(lines, _SAMPLE_LINES)
+        marks = [mark for mark in marks if _has_even_rows(sample, mark)]
+        if len(marks) != 1:
+            choices = " or ".join(f"--separator {mark!r}" for mark in splits if mark != "\t")
+            raise InputError(f"{path} could be split into columns in more than one way. Say which: {choices}.")
+    return marks[0] if marks else ",", chain(sample, lines)
+
+
+def _has_even_rows(lines: Iterable[Line], separator: str) -> bool:
+    return len({len(row) for row in csv.reader((line + "\n" for _, line in lines), delimiter=separator) if row}) == 1
+
+
+def _csv_rows(lines: Iterator[Line], separator: str, path: StrPath) -> Iterator[_Row]:
+    """A stray quote swallows the lines after it, so those are read again once it has shown as a fault."""
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    taken: list[Line] = []
+    again: deque[Line] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, None):
+            taken.append(line)
+            yield line[1] + "\n"
+
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+                yield _Row(
+                    taken[0][0], cells, next((line.fault for _, line in taken if isinstance(line, BadLine)), None)
+                )
+                taken.clear()
+            return
+        except csv.Error as error:
+            yield _Row(taken[0][0], [], f"{path}, line {taken[0][0]}: its quotes do not pair up ({error}).")
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
+
+
+def _records(rows: Iterator[_Row], column: str, path: StrPath) -> Iterator[Record]:
+    first = next(rows)
+    if first.fault:
+        raise InputError(first.fault)
+    heading = [cell.strip() for cell in first.cells]
+    if column.isdecimal():
+        heading, rows = [str(number + 1) for number in range(len(heading))], chain([first], rows)
+    heading = [name or str(number) for number, name in enumerate(heading, 1)]
+    if len(set(heading)) < len(heading):
+        raise InputError(f"{path}, line {first.line}: two columns have the same heading.")
+    key = column if column in heading else next((name for name in heading if name.lower() == column.lower()), None)
+    if key is None:
+        raise InputError(
+            f"{path} has no column '{column}' in its first row. Name one with --column, delete any title above the "
+            "heading, or pass --input-format lines. "
+            f"{did_you_mean(column, heading)}"
+        )
+    for number, cells, fault in rows:
+        place = f"{path}, line {number}"
+        if not fault and len(cells) < 2 and not "".join(cells).strip():
+            if len(heading) > 1:
+                continue
+            cells = cells or [""]  # with one column, a blank line is how a spreadsheet writes an empty cell
+        if not fault and (len(cells) < len(heading) or any(cell.strip() for cell in cells[len(heading) :])):
+            fault = f"{place}: expected {len(heading)} columns, found {len(cells)}."
+        fields = dict(zip(heading, cells))
+        yield Record(place, "", {}, fault) if fault else Record(place, fields[key], fields)

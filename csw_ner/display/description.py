@@ -1,0 +1,52 @@
+"""A model's recipe, layers, sizes and scores, in Markdown."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import tomli_w
+
+from csw_ner.scoring.tables import markdown_table, percent
+from csw_ner.tagging.model import Model
+from csw_ner.tagging.trained import TrainedMember
+
+
+def describe(model: Model) -> str:
+    """It reads the saved arrays, and so needs no TensorFlow."""
+    parts = ["# The model", markdown_table(["", ""], [[name, value] for name, value in _facts(model) if value])]
+    histories = model.record.get("history") or [[]] * len(model.members)
+    for number, (member, history) in enumerate(zip(model.members, histories)):
+        parts += [f"# Member {number}: {member.config.network}, run by {member.runtime}", _layers(member)]
+        if history:
+            rows = [
+                [epoch, f"{seen['loss']:.4f}", "" if seen["dev_f1"] is None else percent(seen["dev_f1"])]
+                for epoch, seen in enumerate(history, 1)
+            ]
+            parts.append(markdown_table(["Epoch", "Loss", "Dev F1"], rows))
+    return "\n\n".join([*parts, "# The recipe", f"```toml\n{tomli_w.dumps(model.recipe.model_dump())}```"])
+
+
+def _facts(model: Model) -> Iterator[tuple[str, object]]:
+    record, vectors, calibration = model.record, model.resources.vectors, model.decoder.calibration
+    yield "Types", ", ".join(model.labels.types)
+    yield "Weights", f"{sum(array.size for member in model.members for array in member.arrays.values()):,}"
+    yield "Word vectors", vectors is not None and f"{len(vectors.words):,} words, {vectors.matrix.shape[1]} wide"
+    yield "Listed names", f"{len(model.resources.gazetteer):,}"
+    yield "Decoder", model.recipe.decoder.kind
+    yield "Scores", "not calibrated" if (calibration.slope, calibration.intercept) == (1, 0) else "calibrated"
+    yield "Training sentences", record.get("sentences") and f"{record['sentences']:,}"
+    yield "Dev F1", record.get("dev_f1") is not None and percent(record["dev_f1"])
+
+
+def _layers(member: TrainedMember) -> str:
+    weights: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    for name, array in member.arrays.items():
+        layer = name.partition("/")[0]
+        weights[layer] += array.size
+        sizes[layer] += array.nbytes
+    # By length first, so that layer_10 comes after layer_9.
+    order = sorted(weights, key=lambda layer: (layer.rstrip("0123456789"), len(layer), layer))
+    rows = [[layer, f"{weights[layer]:,}", f"{sizes[layer] / 1e6:.2f}"] for layer in order]
+    return markdown_table(
+        ["Layer", "Weights", "MB"], [*rows, ["All", f"{weights.total():,}", f"{sizes.total() / 1e6:.2f}"]]
+    )

@@ -1,0 +1,1 @@
+"""A tagger inside other systems: Spark, spaCy and a web server. Each module imports its own library."""

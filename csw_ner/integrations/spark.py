@@ -1,0 +1,80 @@
+"""A column of entities in a Spark DataFrame."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
+
+from csw_ner.errors import InputError
+from csw_ner.extras import require
+from csw_ner.runtime import configure
+from csw_ner.storage.lines import StrPath
+from csw_ner.tagging.tagger import Tagger, load
+from csw_ner.tagging.texts import refusal_of
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+__all__ = ["with_entities"]
+
+_ENTITIES = "array<struct<start: int, end: int, text: string, label: string, score: double, id: string>>"
+
+
+def with_entities(
+    frame: "DataFrame",
+    model: Tagger | StrPath,
+    column: str = "text",
+    *,
+    output: str = "entities",
+    min_score: float = 0.0,
+    on_error: Literal["stop", "keep"] = "stop",
+) -> "DataFrame":
+    """Add each row's entities. The model is sent to each worker once, so workers need `csw_ner` but not its folder.
+
+    Args:
+        frame: Any DataFrame of a classic Spark session.
+        model: A tagger, or what `load` opens.
+        column: The texts, or arrays of tokens. `a.b` is a nested field, and null counts as an empty text.
+        output: The new column: arrays of `start`, `end`, `text`, `label`, `score` and `id`.
+        min_score: Leave out the entities whose score is below this.
+        on_error: With `keep`, a text past the limits has null there, and does not fail the job.
+
+    Returns:
+        The frame with that column.
+
+    Example:
+        with_entities(spark.read.parquet("posts"), "spanglish").write.parquet("tagged")
+    """
+    require("spark", "Tagging in Spark")
+    import pandas
+    from pyspark.sql.functions import pandas_udf
+
+    if output in frame.columns:
+        raise InputError(f"The frame already has a column '{output}'. Name another as output.")
+    if on_error not in ("stop", "keep"):
+        raise InputError(f"on_error is 'stop' or 'keep', not {on_error!r}.")
+    kind = frame.select(column).schema[0].dataType.simpleString()
+    if kind not in ("string", "array<string>"):
+        raise InputError(f"The column '{column}' holds {kind}, and neither texts nor arrays of tokens.")
+    tagger = model if isinstance(model, Tagger) else load(model)
+    tagger.tag([], min_score=min_score)  # so that a mistake shows here, and not on a worker
+    context = frame.sparkSession.sparkContext
+    sent, threads = context.broadcast(tagger), int(context.getConf().get("spark.task.cpus", "1"))
+
+    def tag(batches: Iterator[pandas.Series]) -> Iterator[pandas.Series]:
+        _use_threads(threads)
+        for texts in batches:
+            # A worker's process keeps the value, and so the started model, from one task to the next.
+            yield pandas.Series(_entities(sent.value, list(texts), min_score, on_error == "keep"), dtype=object)
+
+    return frame.withColumn(output, pandas_udf(tag, _ENTITIES)(column))
+
+
+@cache
+def _use_threads(count: int) -> None:
+    configure(threads=count)
+
+
+def _entities(tagger: Tagger, texts: list[Any], min_score: float, keep_going: bool) -> list[Any]:
+    refused = [keep_going and refusal_of(text, tagger.tokenizer, "A text") is not None for text in texts]
+    results = tagger.tag([None if is_bad else text for text, is_bad in zip(texts, refused)], min_score=min_score)
+    return [None if is_bad else list(map(vars, result.entities)) for result, is_bad in zip(results, refused)]
