@@ -17,6 +17,7 @@ from .runtime import configure as configure
 from .scoring.metrics import Scores as Scores
 from .scoring.metrics import score as score
 from .scoring.significance import compare as compare
+from .scoring.significance import f1_interval as f1_interval
 from .tagging.results import Entity as Entity
 from .tagging.results import TaggedText as TaggedText
 from .tagging.tagger import Tagger as Tagger

@@ -60,5 +60,6 @@ def test_every_recipe_key_is_in_the_manual():
         members.MoeConfig,
         schema.DecoderConfig,
         schema.TeacherConfig,
+        schema.ScoutConfig,
     )
     assert {key for section in sections for key in section.model_fields} - documented == {"resources"}

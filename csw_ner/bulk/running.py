@@ -34,7 +34,7 @@ class Tagging:
         tagger = self.open_tagger()
         tagger.tag([], min_score=self.min_score)
         checked = self._checked(records, self.tokenizer or tagger.tokenizer)
-        batches = in_batches(checked, lambda record: record.characters)
+        batches = in_batches(checked, lambda record: len(record.joined))
         return map(partial(self._tag, tagger), batches) if jobs == 1 else map_in_processes(self._start, batches, jobs)
 
     def _checked(self, records: Iterable[Record], tokenizer: TokenizerName) -> Iterator[Record]:

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.model import open_model
+from csw_ner.cli.model import Opening, opens_a_model
 from csw_ner.cli.shared import computes, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
@@ -25,6 +25,7 @@ app = Typer(
 
 
 @app.command()
+@opens_a_model
 def templates(
     model: options.Model,
     logs: Annotated[list[Path], Argument(metavar="LOG...", help="A query on each line, or a table or JSONL file.")],
@@ -32,12 +33,9 @@ def templates(
     column: Annotated[str | None, Option(help="The queries' column: its heading, or its number from 1.")] = None,
     language: Annotated[str, Option(help="The log's language, to mark the templates with.")] = "",
     min_count: Annotated[int, Option(min=1, help="Leave out templates that fewer queries share.")] = 1,
-    gazetteer: options.OtherLists = None,
-    keep_gazetteer: options.KeepLists = False,
     encoding: options.Encoding = DEFAULT_ENCODING,
-    device: options.Device = "auto",
-    threads: options.Threads = None,
-    precision: options.Precision = None,
+    *,
+    opening: Opening,
 ) -> None:
     """Tag a query log, put typed slots in place of its entities, and count the templates.
 
@@ -50,12 +48,12 @@ def templates(
         for log in logs:
             for record in read_texts(log, column=column, encoding=encoding):
                 if column is None and not record.fields and "\t" in record.joined.strip():
-                    raise InputError(f"{log}, line {record.line}: has columns. Name the queries' with --column.")
+                    raise InputError(f"{record.place}: has columns. Name the queries' with --column.")
                 yield record.joined
 
     check_writable(out, *logs)
     total = sum(1 for _ in queries())  # which finds any fault before the slow part
-    tagger = open_model(model, gazetteer, keep_gazetteer, encoding, device, threads, precision)
+    tagger = opening.open(model, encoding)
     found = mine_templates(tagger, queries(), language=language.lower())
     kept = [template for template in found if template.count >= min_count]
     write_templates(out, kept)

@@ -16,8 +16,8 @@ class Record(NamedTuple):
     """Why it cannot be tagged. Its text is then empty."""
 
     @property
-    def characters(self) -> int:
-        return len(self.text) if isinstance(self.text, str) else sum(map(len, self.text))
+    def joined(self) -> str:
+        return self.text if isinstance(self.text, str) else " ".join(self.text)
 
 
 def record_of(fields: dict[str, Any], column: str | None, place: str) -> Record:

@@ -85,6 +85,11 @@ class Gazetteer:
             sets[np.fromiter(map(trie.key_id, types), np.int64)] = [numbers[found] for found in types.values()]
             self._parts.append(_Part(trie, sets, list(numbers), max(map(len, types)), Ids.of(ids) if ids else None))
 
+    @staticmethod
+    def key(name: str) -> str:
+        """The form in which names are compared: two with the same key are one name."""
+        return name_key(name)
+
     def __add__(self, other: "Gazetteer") -> "Gazetteer":
         return self._of([*self._parts, *other._parts])
 

@@ -42,6 +42,10 @@ class WordNetwork(Network):
         self.vocabulary_size = len(featurizer.vocabulary) + 1
         self.alphabet_size = len(featurizer.alphabet) + 2
         self.make_layers()
+        # Recurrent layers do honour a mask, but Keras 3.16 does not mark them so, and warns on every call.
+        for layer in self._flatten_layers():
+            if isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional):
+                layer.supports_masking = True
         self.emission = keras.layers.Dense(len(labels), name="emission")
         self.crf = CRF(len(labels), name="crf")
         self.crf.build()

@@ -58,7 +58,19 @@ def compare(
 
 
 def f1_interval(gold: Sequence[Sentence], predicted: Sequence[Sentence], seed: int = 0) -> tuple[float, float]:
-    """The 95% bootstrap interval of one system's F1."""
+    """How far one system's F1 could move on other sentences of the same kind.
+
+    Args:
+        gold: Labelled sentences.
+        predicted: The same sentences, with the system's tags.
+        seed: Of the resampling.
+
+    Returns:
+        The two ends of the 95% bootstrap interval.
+
+    Example:
+        low, high = csw_ner.f1_interval(gold, tagger.predict(gold))
+    """
     kinds, sizes = np.unique(sentence_counts(gold, predicted, strict=False), axis=0, return_counts=True)
     return _central_95(f1_of(_bootstrap(kinds, sizes, np.random.default_rng(seed))))
 

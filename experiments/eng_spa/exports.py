@@ -3,10 +3,8 @@
 import tempfile
 from pathlib import Path
 
-import common
-
 import csw_ner
-from csw_ner.scoring.tables import format_comparison, markdown_table, percent
+from experiments import common
 
 args = common.start(common.parser(__doc__))
 dev, xlmr = csw_ner.read_corpus(args.data / "eng-spa/dev.conll"), csw_ner.load(args.runs / "xlmr")
@@ -21,12 +19,11 @@ with tempfile.TemporaryDirectory(dir=args.runs) as scratch:
     for name, (model, int8) in forms.items():
         csw_ner.export(model, folder := Path(scratch, "onnx"), int8=int8, force=True)
         tagged[name] = csw_ner.load(folder).predict(dev)
-        size = sum(file.stat().st_size for file in folder.rglob("*")) / 1e6
-        change = "" if name == "float32" else format_comparison(csw_ner.compare(dev, tagged[name], tagged["float32"]))
-        rows.append([name, f"{size:,.0f}", percent(csw_ner.score(dev, tagged[name]).f1), change])
+        change = "" if name == "float32" else common.gap(dev, tagged[name], tagged["float32"])
+        rows.append([name, common.megabytes(folder), common.percent(csw_ner.score(dev, tagged[name]).f1), change])
         print(*rows[-1], flush=True)
 common.report(
     args.results / "eng-spa/exports.md",
-    markdown_table(["", "MB", "Dev F1", "Change"], rows),
+    common.table(["", "MB", "Dev F1", "Change"], rows),
     f"XLM-R base, trained for {xlmr.recipe.members[0].epochs} epochs. All are decoded to valid BIO.",
 )

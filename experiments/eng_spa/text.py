@@ -1,6 +1,5 @@
 """Measure the tokenizer against the official CALCS tokens, and the POS tagger on daily547."""
 
-import common
 import numpy as np
 import twokenize
 
@@ -8,8 +7,8 @@ import csw_ner
 from csw_ner.corpus.layouts.calcs import read_tweets
 from csw_ner.features.pos import TAGS, PosTagger
 from csw_ner.scoring.metrics import Counts
-from csw_ner.scoring.tables import markdown_table, percent
 from csw_ner.storage.lines import read_lines
+from experiments import common
 
 args = common.start(common.parser(__doc__))
 tweets = read_tweets(args.data / "eng-spa/calcs_dev_text.tsv", "utf-8")
@@ -33,8 +32,8 @@ daily = csw_ner.read_corpus(args.data / "ark-pos/daily547.conll", columns="token
 predicted = PosTagger.from_ark(args.data / "ark-pos").tag_ids([csw_ner.Sentence(s.tokens) for s in daily])
 accuracy = np.mean(np.array(TAGS)[predicted] == [tag for sentence in daily for tag in sentence.pos])
 table = [
-    ["Tokenizer, F1 of exact offsets on the official dev tweets", percent(ours)],
-    ["twokenize alone, likewise", percent(unrepaired)],
-    ["POS tagger, accuracy on daily547", percent(accuracy)],
+    ["Tokenizer, F1 of exact offsets on the official dev tweets", common.percent(ours)],
+    ["twokenize alone, likewise", common.percent(unrepaired)],
+    ["POS tagger, accuracy on daily547", common.percent(accuracy)],
 ]
-common.report(args.results / "text.md", markdown_table(["Measure", "%"], table))
+common.report(args.results / "text.md", common.table(["Measure", "%"], table))

@@ -1,5 +1,6 @@
-"""The training sentences, name lists and test queries of queries.py."""
+"""The training sentences, name lists and test queries of train.py."""
 
+import csv
 import random
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -10,11 +11,7 @@ import numpy as np
 
 import csw_ner
 from csw_ner import Sentence
-from csw_ner.corpus.augmentation import swap_mentions
-from csw_ner.gazetteer.keys import name_key
-from csw_ner.gazetteer.lists import read_names
 from csw_ner.queries import NamePool, generate_queries
-from csw_ner.queries.names import mention_keys
 
 LANGUAGES = ("en", "es", "nl", "ru", "tr", "ko", "fa")
 OTHERS = ("nl", "ru", "tr", "ko", "fa")
@@ -42,9 +39,11 @@ class QueryData:
             rng.shuffle(corpus)
         # The Wikidata list has no Farsi, so most of fa_train gives names, and no model trains on that part.
         farsi, corpora["fa"] = corpora["fa"][_FARSI_TO_TRAIN_ON:], corpora["fa"][:_FARSI_TO_TRAIN_ON]
-        self.names = [tuple(name) for name in read_names(data / "gazetteers/wikidata-names.tsv")]
+        with (data / "gazetteers/wikidata-names.tsv").open(encoding="utf-8") as table:
+            rows = csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
+            self.names = [(row["name"], row["type"], row["lang"]) for row in rows]
         self.names += [(" ".join(s.mention(span)), span.label, "fa") for s in farsi for span in s.spans()]
-        self._keys = [name_key(text) for text, _, _ in self.names]
+        self._keys = [csw_ner.Gazetteer.key(text) for text, _, _ in self.names]
         self._sentences = [s for corpus in corpora.values() for s in corpus[: sentences // len(LANGUAGES)]]
         mentioned = mention_keys(self._sentences)
         self._part = {
@@ -58,7 +57,7 @@ class QueryData:
         rng = np.random.default_rng(0)
         cropped = [_crop(sentence, span, rng) for sentence in self._sentences for span in sentence.spans()]
         donors = [_as_sentence(text.lower().split(), entity_type) for text, entity_type, _ in self._of_part("train")]
-        return swap_mentions(cropped, donors, _LISTED_NAME_SHARE, rng)
+        return csw_ner.swap_mentions(cropped, donors, _LISTED_NAME_SHARE, rng)
 
     def generate(self, part: str, count: int) -> dict[str, list[Sentence]]:
         """Each of `TEST_SETS`, filled with one part's names."""
@@ -95,7 +94,9 @@ class QueryData:
         kept = set(keys[: len(keys) * percent // 100])
         mentions = [(" ".join(s.mention(span)), span.label) for s in queries for span in s.spans()]
         listed = [name for name, key in zip(self.names, self._keys) if key in kept]
-        return csw_ner.Gazetteer([*listed, *(mention for mention in mentions if name_key(mention[0]) in kept)])
+        return csw_ner.Gazetteer(
+            [*listed, *(mention for mention in mentions if csw_ner.Gazetteer.key(mention[0]) in kept)]
+        )
 
     def _of_part(self, part: str) -> list[tuple[str, str, str]]:
         return [name for name, key in zip(self.names, self._keys) if key and self._part[key] == part]
@@ -108,6 +109,10 @@ class QueryData:
 
     def _read(self, name: str) -> list[Sentence]:
         return csw_ner.read_corpus(self._data / f"multiconer/{name}.conll")
+
+
+def mention_keys(sentences: Iterable[Sentence]) -> set[str]:
+    return {csw_ner.Gazetteer.key(" ".join(s.mention(span))) for s in sentences for span in s.spans()}
 
 
 def _crop(sentence: Sentence, span: csw_ner.Span, rng: np.random.Generator) -> Sentence:

@@ -1,14 +1,13 @@
-"""The tables and the plot of queries.py."""
+"""The tables and the plot of train.py."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from query_data import TEST_SETS
 
 import csw_ner
-from csw_ner.scoring.significance import f1_interval
-from csw_ner.scoring.tables import format_comparison, markdown_table
+from experiments import common
+from experiments.queries.data import TEST_SETS
 
 Sets = dict[str, list[csw_ner.Sentence]]
 Predicted = Callable[[str, int, str], list[csw_ner.Sentence]]
@@ -44,14 +43,14 @@ def paper_tables(sets: Sets, predicted: Predicted) -> Iterator[str]:
         ]
         if rows:
             yield f"## {title}"
-            yield markdown_table(["Query, names", *systems, "Paper: baseline", "Paper: with gazetteer"], rows)
+            yield common.table(["Query, names", *systems, "Paper: baseline", "Paper: with gazetteer"], rows)
 
 
 def coverage_tables(summary: dict, sets: Sets, predicted: Predicted) -> Iterator[str]:
     curves = summary["comix_f1"] | summary["ablations"]
     coverages = list(curves["xlmr"])
     rows = [[name, *(f"{100 * f1[c]:.1f}" if c in f1 else "" for c in coverages)] for name, f1 in curves.items()]
-    yield markdown_table(["Mean CoMix F1, by test names listed", *(f"{c}%" for c in coverages)], rows)
+    yield common.table(["Mean CoMix F1, by test names listed", *(f"{c}%" for c in coverages)], rows)
     yield "Every column but 0% is an oracle, since its list holds test names. The last three rows are ablations."
 
     def pooled(system: str, coverage: int) -> list[csw_ner.Sentence]:
@@ -59,12 +58,12 @@ def coverage_tables(summary: dict, sets: Sets, predicted: Predicted) -> Iterator
 
     gold = [query for name in sets if name.startswith("comix") for query in sets[name]]
     gaps = [
-        [f"{other}, at {c}%", format_comparison(csw_ner.compare(gold, pooled("gazetteer-moe", c), pooled(other, c)))]
+        [f"{other}, at {c}%", common.gap(gold, pooled("gazetteer-moe", c), pooled(other, c))]
         for other in list(curves)[1:]
         for c in (0, 50, 100)
         if str(c) in curves[other]
     ]
-    yield markdown_table(["gazetteer-moe minus", f"F1 over all {len(gold):,} CoMix queries"], gaps)
+    yield common.table(["gazetteer-moe minus", f"F1 over all {len(gold):,} CoMix queries"], gaps)
     yield f"{summary['encoder']}, {summary['training_examples']:,} training examples, one seed."
 
 
@@ -88,6 +87,6 @@ def _row_name(name: str) -> str:
 
 
 def _cell(gold: list[csw_ner.Sentence], predicted: list[csw_ner.Sentence]) -> str:
-    scores, (low, high) = csw_ner.score(gold, predicted), f1_interval(gold, predicted)
+    scores, (low, high) = csw_ner.score(gold, predicted), csw_ner.f1_interval(gold, predicted)
     point = f"{100 * scores.precision:.0f} / {100 * scores.recall:.0f} / {100 * scores.f1:.1f}"
     return f"{point} ({100 * low:.0f}–{100 * high:.0f})"

@@ -4,15 +4,10 @@ import json
 from functools import cache
 from pathlib import Path
 
-import common
-import query_report
-from query_data import TEST_SETS, QueryData
-
 import csw_ner
-from csw_ner.corpus.tags import Span, tags_from_spans
-from csw_ner.queries.names import mention_keys
-from csw_ner.storage.atomic import write_text
-from csw_ner.storage.hashing import hash_value
+from experiments import common
+from experiments.queries import report
+from experiments.queries.data import TEST_SETS, QueryData, mention_keys
 
 SETTINGS = {
     "precision": "auto",
@@ -37,12 +32,10 @@ MODELS = {
 COVERAGES, ABLATION_COVERAGES = (0, 25, 50, 75, 100), (0, 100)
 
 options = common.parser(__doc__)
-options.add_argument("--sets", type=Path, help="a folder of test sets such as EMBER's, named as in query_data.py")
+options.add_argument("--sets", type=Path, help="a folder of test sets such as EMBER's, named as in data.py")
 options.add_argument("--train", type=Path, help="a folder of training files such as mLOWNER's, used as they are")
 options.add_argument("--sentences", type=int, default=5600, help="how many of MultiCoNER's to train on")
 options.add_argument("--queries", type=int, default=250, help="how many in each generated test set")
-options.add_argument("--only", nargs="+", choices=MODELS, help="train and run these, and write no report")
-options.add_argument("--dev", action="store_true", help="with --only: print CoMix F1 on the dev names, for tuning")
 args = common.start(options)
 
 
@@ -66,70 +59,49 @@ if unknown := sorted(test.keys() - TEST_SETS):
         f"The set {unknown[0]} is in none of the paper's tables. Name each as one of: {', '.join(TEST_SETS)}"
     )
 distractors = data.distractors(flat(dev) + flat(test))
-sets = dev if args.dev else test
-comix = [name for name in sets if name.startswith("comix")]
+comix = [name for name in test if name.startswith("comix")]
 
 
 @cache
 def names(coverage: int) -> csw_ner.Gazetteer:
-    return distractors + data.share_of(flat(sets), coverage)
+    return distractors + data.share_of(flat(test), coverage)
 
 
 @cache
 def model(name: str) -> "csw_ner.Tagger":
-    recipe = csw_ner.load_recipe("gazetteer-moe", {**SETTINGS, **args.overrides, **MODELS[name]})
-    return common.trained(
-        recipe, args.runs / f"queries-{name}", train, gazetteer=None if name == "xlmr" else distractors
+    keys, lists = {**SETTINGS, **MODELS[name]}, None if name == "xlmr" else distractors
+    return csw_ner.train(
+        "gazetteer-moe", train, overrides=keys, gazetteer=lists, out=args.runs / f"queries/{name}", force=True
     )
-
-
-def look_up(query: csw_ner.Sentence, gazetteer: csw_ner.Gazetteer) -> csw_ner.Sentence:
-    """The longest matches. A name of several types takes the first in alphabetical order."""
-    spans = [Span(start, end, types[0]) for start, end, types in gazetteer.longest_matches(query.tokens)]
-    return csw_ner.Sentence(query.tokens, tags_from_spans(spans, len(query)))
 
 
 @cache
 def predicted(system: str, coverage: int, name: str) -> list[csw_ner.Sentence]:
-    """Kept beside the model, so that a killed run goes on, and so that runs with --only can share the work."""
-    if system == "lookup":
-        return [look_up(query, names(coverage)) for query in sets[name]]
-    if system == "xlmr" and coverage:
-        return predicted(system, 0, name)
-    key = hash_value([model(system).record, [query.tokens for query in flat(sets)]])[:12]
-    file = args.runs / f"queries-predictions/{system}-{key}/{name}-{coverage}.conll"
-    if not file.exists():
-        tagger = model(system) if system == "xlmr" else model(system).with_gazetteer(names(coverage))
-        csw_ner.write_corpus(file, tagger.predict(sets[name]))
-    return csw_ner.read_corpus(file)
+    if system == "xlmr":
+        return predicted(system, 0, name) if coverage else model(system).predict(test[name])
+    tagger = csw_ner.load(system) if system == "lookup" else model(system)
+    return tagger.with_gazetteer(names(coverage)).predict(test[name])
 
 
 def comix_f1(system: str) -> dict[str, float]:
-    coverages = COVERAGES if system in query_report.SYSTEMS else ABLATION_COVERAGES
-    scores = {c: [csw_ner.score(sets[name], predicted(system, c, name)).f1 for name in comix] for c in coverages}
+    coverages = COVERAGES if system in report.SYSTEMS else ABLATION_COVERAGES
+    scores = {c: [csw_ner.score(test[name], predicted(system, c, name)).f1 for name in comix] for c in coverages}
     return {str(coverage): round(sum(f1) / len(f1), 4) for coverage, f1 in scores.items() if f1}
 
-
-if args.only:
-    for system in args.only:
-        print(system, comix_f1(system), flush=True)
-    raise SystemExit
-if args.dev:
-    raise SystemExit("--dev needs --only: reports are of the test sets.")
 
 results = args.results / "queries"
 curves = {system: comix_f1(system) for system in ("lookup", *MODELS)}
 asked = mention_keys(flat(test))
 summary = {
-    "comix_f1": {system: curves.pop(system) for system in query_report.SYSTEMS},
+    "comix_f1": {system: curves.pop(system) for system in report.SYSTEMS},
     "ablations": curves,
     "encoder": model("xlmr").recipe.members[0].encoder,
     "training_examples": len(train),
     "test_queries": len(flat(test)),
     "test_names_in_training": round(len(asked & mention_keys(train)) / len(asked), 4),
 }
-write_text(results / "summary.json", json.dumps(summary, indent=1) + "\n")
-common.report(results / "tables.md", *query_report.paper_tables(test, predicted))
+common.report(results / "summary.json", json.dumps(summary, indent=1))
+common.report(results / "tables.md", *report.paper_tables(test, predicted))
 if comix:
-    query_report.plot_coverage(summary["comix_f1"], results / "coverage.png")
-    common.report(results / "coverage.md", *query_report.coverage_tables(summary, test, predicted))
+    report.plot_coverage(summary["comix_f1"], results / "coverage.png")
+    common.report(results / "coverage.md", *report.coverage_tables(summary, test, predicted))

@@ -4,39 +4,23 @@ To copy it for your own data, keep the space and the call to `run_search`.
 """
 
 import math
-import shutil
-from statistics import mean
 
-import common
 from hyperopt import hp
 
 import csw_ner
-from csw_ner.scoring.tables import markdown_table, percent
 from csw_ner.search import load_space, run_search
+from experiments import common
 
-options = common.parser(__doc__)
-options.add_argument("--trials", type=int, default=30)
-options.add_argument("--epochs", type=int, default=6)
-options.add_argument("--jobs", type=int, default=2)
-args = common.start(options, small_networks=True)
-train, dev = (args.data / f"eng-spa/{name}.conll" for name in ("train", "dev"))
-recipe = csw_ner.load_recipe("calcs2018", {"members.epochs": args.epochs, **args.overrides})
+args = common.start(common.parser(__doc__))
+train, dev = common.eng_spa(args, "train", "dev")
+recipe = csw_ner.load_recipe("calcs2018", {"members.epochs": 4})
 
 space = {**load_space("calcs2018"), "members.vector_length": hp.loguniform("length", math.log(2), math.log(15))}
-out = args.runs / "search"
-search = run_search(recipe, train, dev, space, member=2, trials=args.trials, out=out, jobs=args.jobs, prune=True)
-
-(args.results / "search").mkdir(parents=True, exist_ok=True)
+out = args.runs / "search/table-1"
+search = run_search(recipe, train, dev, space, member=2, trials=30, out=out, jobs=args.jobs, prune=True)
 for name in ("trials.jsonl", "best.toml", "plot.png"):
-    shutil.copy(out / name, args.results / "search")
+    common.publish(out / name, args.results / "search")
 
-rows = []
-for name, candidate in {"winner": search.best_recipe, "model-3": recipe.member_alone(2)}.items():
-    seeded = (csw_ner.load_recipe(candidate, {"seed": seed}) for seed in (1, 2, 3))
-    scores = [common.trained(r, args.runs / f"search-{name}-{r.seed}", train, dev).record["dev_f1"] for r in seeded]
-    rows.append([name, *map(percent, [*scores, mean(scores)])])
-common.report(
-    args.results / "search/retrained.md",
-    markdown_table(["Dev F1", "Seed 1", "Seed 2", "Seed 3", "Mean"], rows),
-    f"{args.epochs} epochs each. In the search, with seed 0, the winner had {percent(search.best.dev_f1)}.",
-)
+systems = {"model-3": recipe.member_alone(2), "winner": search.best_recipe}
+note = f"4 epochs each. In the search, with seed 0, the winner had {common.percent(search.best.dev_f1)}."
+common.benchmark(args, "search/retrained", systems, train, dev, first_seed=1, note=note)

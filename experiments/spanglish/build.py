@@ -28,7 +28,7 @@ options = common.parser(__doc__)
 options.add_argument("--out", type=Path, default=Path("csw_ner/models/spanglish"))
 options.add_argument("--only", choices=["base", "teacher"], help="do this step and stop, to do the two side by side")
 args = common.start(options)
-corpora, dev = open_data.labelled(args.data), open_data.eng_spa_dev(args.data)
+corpora, dev = open_data.labelled(args.data), open_data.eng_spa(args.data, "dev")
 
 
 def step(name: str, make: Callable[[Path], object]) -> Path:

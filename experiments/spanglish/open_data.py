@@ -79,9 +79,9 @@ def names(data: Path) -> Iterator[tuple[str, str]]:
                     yield row["name"], MULTICONER.get(row["type"], row["type"])
 
 
-def eng_spa_dev(data: Path) -> list[Sentence]:
+def eng_spa(data: Path, part: str) -> list[Sentence]:
     """It is scored over people, places and organisations, with groups among the last."""
     rename = {"PER": "PER", "LOC": "LOC", "ORG": "ORG", "GROUP": "ORG", "*": "O"}
     return csw_ner.relabel(
-        csw_ner.read_corpus(data / "eng-spa/dev.conll"), rename, labelled_types=PEOPLE_PLACES_AND_ORGANISATIONS
+        csw_ner.read_corpus(data / f"eng-spa/{part}.conll"), rename, labelled_types=PEOPLE_PLACES_AND_ORGANISATIONS
     )

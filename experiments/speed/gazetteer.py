@@ -3,17 +3,15 @@
 import time
 from collections.abc import Iterator
 
-import common
 import numpy as np
 
 import csw_ner
 from csw_ner.gazetteer.keys import name_key, token_key
 from csw_ner.gazetteer.lists import read_names
-from csw_ner.scoring.tables import markdown_table
+from experiments import common
 
 options = common.parser(__doc__)
 options.add_argument("--names", type=int, default=5_000_000)
-options.add_argument("--build-only", action="store_true")
 args = common.start(options)
 real = list(read_names(args.data / "gazetteers/wikidata-names.tsv"))
 
@@ -26,10 +24,7 @@ def names() -> Iterator[tuple[str, str]]:
 
 
 index = args.runs / f"index-{args.names}"
-if not index.exists():
-    csw_ner.Gazetteer(names()).save(index)
-if args.build_only:
-    raise SystemExit
+csw_ner.Gazetteer(names()).save(index, force=True)
 
 sentences = [s.tokens for s in csw_ner.read_corpus(args.data / "multiconer/en_train.conll")]
 started = time.perf_counter()
@@ -61,6 +56,6 @@ rows = [
 ]
 common.report(
     args.results / "gazetteer.md",
-    markdown_table(["Index", ""], rows),
+    common.table(["Index", ""], rows),
     f"Matching is of MultiCoNER's en_train. The set holds the {len(keys):,} real names only. {common.hardware()}.",
 )

@@ -4,11 +4,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import common
-
 import csw_ner
 from csw_ner.queries import NamePool, generate_queries
-from csw_ner.scoring.tables import markdown_table
+from experiments import common
 
 QUERIES = 471_000
 args = common.start(common.parser(__doc__))
@@ -24,6 +22,6 @@ with tempfile.TemporaryDirectory() as scratch:
         rows.append([scenario, f"{time.perf_counter() - started:.0f}"])
 common.report(
     args.results / "queries/speed.md",
-    markdown_table([f"{QUERIES:,} queries", "Seconds"], rows),
+    common.table([f"{QUERIES:,} queries", "Seconds"], rows),
     f"English templates and Russian names. One of {common.hardware()}.",
 )

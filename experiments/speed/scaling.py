@@ -8,11 +8,9 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-import common
-
 import csw_ner
 from csw_ner.gazetteer.lists import read_names
-from csw_ner.scoring.tables import markdown_table
+from experiments import common
 
 args = common.start(common.parser(__doc__))
 tweets = csw_ner.read_corpus(args.data / "eng-spa/train.conll")
@@ -66,5 +64,5 @@ with tempfile.TemporaryDirectory() as scratch:
         growth = [f"{small:,.0f} → {large:,.0f} ({large / small:.1f}×)" for small, large in zip(*measured)]
         rows.append([name, f"{size:,} → {10 * size:,}", *growth])
 common.report(
-    out, markdown_table(["", "Size", "Seconds", "Peak MB"], rows), f"Start-up is included. {common.hardware()}."
+    out, common.table(["", "Size", "Seconds", "Peak MB"], rows), f"Start-up is included. {common.hardware()}."
 )

@@ -1,5 +1,6 @@
-"""The taggers that speed_tagging.py times. Each is made in a worker process, and counts the entities in raw texts."""
+"""The taggers that tagging.py times. Each is made in a worker process, and counts the entities in raw texts."""
 
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -28,9 +29,8 @@ def in_spacy(model: Path) -> System:
 
 
 def in_plain_keras(recipe: csw_ner.Recipe, train: Sequence[csw_ner.Sentence]) -> System:
-    from plain_keras import PlainSystem
-
     import csw_ner.layers  # which gives TensorFlow the set-up that is fastest on this processor
+    from experiments.speed.plain_keras import PlainSystem
 
     system = PlainSystem(recipe, train)
 
@@ -80,4 +80,4 @@ def train_spacy(folder: Path, train: Sequence[csw_ner.Sentence], steps: int) -> 
         settings = {f"paths.{part}": str(scratch / f"{part}.spacy") for part in ("train", "dev")}
         settings |= {f"corpora.{part}.gold_preproc": True for part in ("train", "dev")}
         run(scratch / "config", scratch, overrides={**settings, "training.max_steps": steps})
-        (scratch / "model-last").rename(folder)
+        shutil.copytree(scratch / "model-last", folder, dirs_exist_ok=True)

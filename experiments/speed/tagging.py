@@ -2,8 +2,7 @@
 
 Every system runs in worker processes that are pinned to the same cores. A pilot finds each one's best batch size, and
 whether it prefers threads or processes. The systems then take turns, each round on tweets that none has seen.
-Speed does not depend on how long a network has trained, so small models that --runs lacks are trained briefly.
-It must hold a model `xlmr`.
+Speed does not depend on how long a network has trained, so each is trained briefly.
 """
 
 import argparse
@@ -19,11 +18,9 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import common
-import timed_systems
-
 import csw_ner
-from csw_ner.scoring.tables import markdown_table
+from experiments import common
+from experiments.speed import systems as timed_systems
 
 WARM_UP_TWEETS = 40
 
@@ -127,18 +124,16 @@ def table(races: list[tuple[dict, int]], tweets: Sequence[csw_ner.Sentence], arg
         for row in race(systems, tweets, each, cores, args.rounds)
     ]
     return (
-        markdown_table(["", "Cores", "Our tokens/s", "The peer's", "Times as fast"], rows)
+        common.table(["", "Cores", "Our tokens/s", "The peer's", "Times as fast"], rows)
         + f"\n\nMedians of {args.rounds} alternating rounds, with the range of the ratio. {common.hardware()}."
     )
 
 
 def small_models(args: argparse.Namespace, train: common.Sentences, test: common.Sentences) -> None:
-    runs, brief = args.runs, {"members.epochs": 1, "teacher.model": "", **args.overrides}
+    runs, brief = args.runs / "speed", {"members.epochs": 1, "teacher.model": "", "scout.recipe": ""}
     for name in ("small", "fast", "calcs2018"):
-        if not (runs / name).exists():
-            csw_ner.train(name, train[:4000], overrides=brief, out=runs / name)
-    if not (runs / "spacy").exists():
-        timed_systems.train_spacy(runs / "spacy", train, steps=600)
+        csw_ner.train(name, train[:2000], overrides=brief, out=runs / name, force=True)
+    timed_systems.train_spacy(runs / "spacy", train[:4000], steps=200)
     plain = partial(timed_systems.in_plain_keras, csw_ner.load_recipe("calcs2018", brief), train[:500])
     in_spacy = partial(timed_systems.in_spacy, runs / "spacy")
     races = [
@@ -150,11 +145,15 @@ def small_models(args: argparse.Namespace, train: common.Sentences, test: common
 
 
 def transformers(args: argparse.Namespace, train: common.Sentences, test: common.Sentences) -> None:
-    systems = {"`transformers`": (partial(timed_systems.in_transformers, args.runs / "xlmr"), [16, 32])}
+    runs, brief = (
+        args.runs / "speed",
+        {"members.epochs": 1, "members.stage_one_epochs": 0, "members.placeholders": True},
+    )
+    csw_ner.train("xlmr", [s for s in train if s.spans()][:60], overrides=brief, out=runs / "xlmr", force=True)
+    systems = {"`transformers`": (partial(timed_systems.in_transformers, runs / "xlmr"), [16, 32])}
     for name in ("float32", "int8"):
-        if not (folder := args.runs / f"xlmr-{name}").exists():
-            csw_ner.export(args.runs / "xlmr", folder, int8=name == "int8")
-        systems[f"`xlmr` in {name}"] = ours(folder)
+        csw_ner.export(runs / "xlmr", runs / name, int8=name == "int8", force=True)
+        systems[f"`xlmr` in {name}"] = ours(runs / name)
     common.report(args.results / "speed/transformers.md", table([(systems, args.tweets)], test, args))
 
 

@@ -6,24 +6,22 @@ import subprocess
 import sys
 import time
 
-import common
-
 import csw_ner
-from csw_ner.scoring.tables import markdown_table, percent
+from experiments import common
 
 options = common.parser(__doc__)
-options.add_argument("--epochs", type=int, default=5)
-options.add_argument("--tweets", type=int, help="train on only this many")
+options.add_argument("--epochs", type=int, default=3)
+options.add_argument("--tweets", type=int, default=6000, help="train on only this many")
 options.add_argument("--side", choices=["plain", "csw_ner"], help="measure one side and print JSON")
 args = common.start(options)
-recipe = csw_ner.load_recipe("calcs2018", {"members.epochs": args.epochs, **args.overrides})
+recipe = csw_ner.load_recipe("calcs2018", {"members.epochs": args.epochs})
 train = csw_ner.read_corpus(args.data / "eng-spa/train.conll")[: args.tweets]
 
 
 def measure(side: str) -> dict[str, float]:
     dev = csw_ner.read_corpus(args.data / "eng-spa/dev.conll")
     csw_ner.configure(threads=args.threads, small_networks=side == "csw_ner")
-    from plain_keras import PlainSystem  # importing TensorFlow is timed for neither
+    from experiments.speed.plain_keras import PlainSystem  # importing TensorFlow is timed for neither
 
     started = time.perf_counter()
     system = PlainSystem(recipe, train) if side == "plain" else csw_ner.train(recipe, train)
@@ -38,15 +36,16 @@ if args.side:
     raise SystemExit
 
 ours, plain = (
-    json.loads(subprocess.check_output([sys.executable, *sys.argv, "--side", side])) for side in ("csw_ner", "plain")
+    json.loads(subprocess.check_output([sys.executable, "-m", __spec__.name, *sys.argv[1:], "--side", side]))
+    for side in ("csw_ner", "plain")
 )
 rows = [
-    [name, f"{side['training']:.0f}", f"{side['memory']:.1f}", percent(side["f1"])]
+    [name, f"{side['training']:.0f}", f"{side['memory']:.1f}", common.percent(side["f1"])]
     for name, side in (("plain Keras", plain), ("csw_ner", ours))
 ]
 rows.append(["times as fast", f"{plain['training'] / ours['training']:.1f}", "", ""])
 common.report(
     args.results / "eng-spa/speed.md",
-    markdown_table(["", "Training, s", "Peak GB", "Dev F1"], rows),
+    common.table(["", "Training, s", "Peak GB", "Dev F1"], rows),
     f"Three members for {args.epochs} epochs and crfsuite, on {len(train):,} tweets. {common.hardware()}.",
 )

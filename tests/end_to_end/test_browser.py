@@ -1,9 +1,6 @@
 """The HTML outputs in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from csw_ner import Entity, TaggedText, load_recipe
 from csw_ner.display.tagged import as_html
@@ -15,11 +12,8 @@ MARKUP = """<img src=x onerror="document.title='ran'">&amp;</td></p>"""
 
 
 @pytest.fixture(scope="module")
-def page():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    assert program, "These tests need Chromium on the PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program).new_page(offline=True)
+def page(browser):
+    return browser.new_page(offline=True)
 
 
 def tagged(text, *names):

@@ -1,4 +1,4 @@
-"""A search on a standalone Spark master, whose workers are processes of their own in another folder."""
+"""Searching and tagging on a standalone Spark master, whose workers are processes of their own in another folder."""
 
 import json
 import os
@@ -6,16 +6,23 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pyspark
 import pytest
+from pyspark.sql import SparkSession
+
+import csw_ner
+from csw_ner.integrations.spark import with_entities
 
 pytestmark = pytest.mark.end_to_end
 
 
 @pytest.fixture(scope="module")
-def master(tmp_path_factory):
+def cluster(tmp_path_factory):
+    """The master's URL, and the workers' processes."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -48,7 +55,7 @@ def master(tmp_path_factory):
             start(
                 "worker.Worker", "Successfully registered", "--cores", "1", "--memory", "1g", "--work-dir", "work", url
             )
-        yield url
+        yield url, daemons[1:]
     finally:
         for daemon in reversed(daemons):
             daemon.terminate()
@@ -56,7 +63,8 @@ def master(tmp_path_factory):
 
 
 @pytest.fixture
-def search(command, master, sample, tmp_path, monkeypatch):
+def search(command, cluster, sample, tmp_path, monkeypatch):
+    master, _ = cluster
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     Path("names.tsv").write_text("Lima\tLOC\n")
@@ -76,3 +84,46 @@ def test_a_workers_own_failure_is_told(search, monkeypatch):
     last_line = search(2).stderr.splitlines()[-1]
     assert "no-such-python" in last_line
     assert "PYSPARK_PYTHON" in last_line
+
+
+@pytest.fixture
+def spark(cluster, monkeypatch):
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    builder = SparkSession.builder.master(cluster[0]).config("spark.driver.host", "127.0.0.1")
+    session = builder.config("spark.ui.enabled", "false").getOrCreate()
+    yield session
+    session.stop()
+
+
+def test_the_entities_are_one_processs_though_a_worker_is_killed(spark, cluster, train_set, tmp_path):
+    """It is the file's last test, since it leaves the cluster a worker short."""
+    texts = [None, "x" * 6000, *(f"{number} {' '.join(s.tokens)}" for number, s in enumerate(train_set * 40))]
+    frame = spark.createDataFrame([(n, (text,)) for n, text in enumerate(texts)], "n int, post struct<body: string>")
+    with pytest.raises(csw_ner.InputError, match="neither texts"):
+        with_entities(frame, "spanglish", "n")
+    tagger = csw_ner.load("spanglish").with_overlay(csw_ner.Gazetteer([("Lima", "CITY", "", "Q2868")]))
+    tagged = with_entities(frame.repartition(24), tagger, "post.body", on_error="keep")
+
+    worker = psutil.Process(cluster[1][0].pid)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(tagged.collect)
+        while not any("onnxruntime" in mapped for mapped in map(libraries, worker.children(recursive=True))):
+            assert not running.done(), running.result()[:1]
+            time.sleep(0.05)
+        for process in [worker, *worker.children(recursive=True)]:
+            process.kill()
+        assert not running.done()
+        rows = sorted(running.result())
+
+    assert [row.n for row in rows] == list(range(len(texts)))
+    assert [row.entities for row in rows[:2]] == [[], None]
+    expected = [[pytest.approx(vars(e), abs=1e-4) for e in result.entities] for result in tagger.tag(texts[2:])]
+    assert [[entity.asDict() for entity in row.entities] for row in rows[2:]] == expected
+
+
+def libraries(process):
+    try:
+        return " ".join(region.path for region in process.memory_maps())
+    except psutil.Error:
+        return ""

@@ -12,11 +12,16 @@ from pathlib import Path
 import psutil
 import pytest
 from hyperopt import hp
+from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
+from tensorboard.util.tensor_util import make_ndarray
 
+import csw_ner
 from csw_ner import InputError, load_recipe
 from csw_ner.search import isolation, open_search
 from csw_ner.search.driver import Plan
 from csw_ner.search.folder import claim_folder
+from csw_ner.search.objective import Scoring
+from csw_ner.training.logs import TensorBoardLog
 
 SPACE = {
     "members.output_dropout": hp.uniform("dropout", 0, 0.9),
@@ -173,3 +178,39 @@ def test_spark_fills_the_gaps_in_the_same_log(tmp_path, formula):
     assert untimed(resumed)[:5] == untimed(local)[:5]
     assert "this one fails" in resumed.trials[5].reason
     assert sorted(json.loads(line)["number"] for line in log.read_text().splitlines()[3:]) == [1, 4, 5]
+
+
+def test_the_top_few_are_retrained_on_new_seeds_once_and_the_steadiest_wins(in_this_process, tmp_path):
+    asked = []
+
+    def evaluate(params, _bars, scoring):
+        asked.append((scoring.seeds_skipped, scoring.seeds))
+        dropout = params["members.output_dropout"]
+        return {"status": "ok", "dev_f1": 1 - dropout if scoring.seeds_skipped else dropout, "curve": [0.1, dropout]}
+
+    for _ in range(2):
+        search = PLAN.run(evaluate, tmp_path / "s", trials=6, retrain=3, board=TensorBoardLog(tmp_path / "logs"))
+    assert asked == [(0, 1)] * 6 + [(1, 3)] * 3
+    table = search.to_frame().sort_values("dev_f1", ascending=False)
+    assert table["retrained"].notna().tolist() == [True] * 3 + [False] * 3
+    assert table["members.output_dropout"].tolist() == table["dev_f1"].tolist()
+    assert search.best.number == table.index[2]
+    assert open_search(tmp_path / "s") == search
+    assert load_recipe(tmp_path / "s/best.toml") == search.best_recipe
+
+    reader = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "logs")).Reload()
+    logged = {event.step: make_ndarray(event.tensor_proto).item() for event in reader.Tensors("search", "score")}
+    assert logged == pytest.approx(table["dev_f1"].to_dict())
+    assert len(reader.Tensors("trial-5", "dev_f1")) == 2
+    with pytest.raises(InputError, match=r"options\.metric"):
+        replace(PLAN, scoring=Scoring("macro_f1")).run(evaluate, tmp_path / "s", trials=7)
+
+
+def test_the_next_process_has_tensorflow_ready_and_can_still_choose_its_threads():
+    def task():
+        was_imported = "tensorflow" in sys.modules
+        csw_ner.configure(threads=1)
+        return {"ready": was_imported}
+
+    with isolation.Processes(start_ahead=True) as processes:
+        assert [processes.run(task) for _ in range(2)] == [{"ready": False}, {"ready": True}]

@@ -6,9 +6,10 @@ from hyperopt import Trials, fmin, hp, rand
 
 import csw_ner
 from csw_ner import InputError, load_recipe
+from csw_ner.corpus.folds import split_folds
 from csw_ner.recipes.loading import built_in_recipes
 from csw_ner.search import Objective, Search, Trial, load_space, open_search
-from csw_ner.search.objective import run_trial
+from csw_ner.search.objective import Scoring, run_trial
 from csw_ner.search.report import write_report
 from csw_ner.search.space import check_space, params_at
 from csw_ner.search.suggestion import pruning_bars
@@ -67,8 +68,21 @@ def test_a_trial_below_the_median_is_pruned(train_set, dev_set, monkeypatch):
     assert pruning_bars([Trial(0, {}, "ok", curve=curve) for curve in curves]) == [0.25, 0.45]
     monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_settings: None)
     job = Job.check("small", train_set[:30], dev_set, None, None)
-    outcome = run_trial(job, "auto", None, {"members.epochs": 3}, [0, 2, 2])
+    outcome = run_trial(job, "auto", None, {"members.epochs": 3}, [0, 2, 2], Scoring())
     assert (outcome["status"], len(outcome["curve"])) == ("pruned", 2)
+
+
+def test_a_trial_is_the_mean_of_its_metric_over_seeds_and_folds(train_set, monkeypatch):
+    monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_options: None)
+    keys = {"members.epochs": 4, "members.learning_rate": 0.03}
+    job = Job.check("small", train_set, None, keys, None)
+    outcome = run_trial(job, "auto", None, {}, [], Scoring("macro_f1", seeds=2, folds=2))
+    rest, fold = split_folds(train_set, 2)[1]
+    last = csw_ner.train("small", rest, overrides=keys, seed=1).evaluate(fold)
+    assert outcome["scores"][3] == last.macro_f1 != last.f1
+    assert outcome["dev_f1"] == pytest.approx(sum(outcome["scores"]) / 4)
+    with pytest.raises(InputError, match="dev data or folds"):
+        Objective("small", train_set, None)
 
 
 def test_the_best_trials_become_the_members_of_an_ensemble():

@@ -1,0 +1,49 @@
+import numpy as np
+
+import csw_ner
+from csw_ner import Sentence
+from csw_ner.corpus.augmentation import thin_out
+from csw_ner.corpus.labels import Labels
+from csw_ner.features.inputs import Inputs
+from csw_ner.tagging.tagger import model_of
+from csw_ner.training.job import Job
+from csw_ner.training.scouting import scouted, with_gaps_open
+
+
+def test_only_a_sure_entity_over_unlabelled_words_is_left_open():
+    labels = Labels(["LOC", "PER"])
+    sentence = Sentence(["Ana", "Paz", "en", "Lima", "o", "Quito"], ["O", "B-PER", "O", "O", "O", "O"])
+    suspected = labels.ids([Sentence(sentence.tokens, ["B-PER", "I-PER", "O", "B-LOC", "O", "B-LOC"])])
+    probabilities = np.eye(5)[suspected] * np.array([1, 1, 1, 0.9, 1, 0.6])[:, None]
+    opened = with_gaps_open(sentence, probabilities, labels, 0.8)
+    allowed = [[labels.names[place] for place in np.flatnonzero(row)] for row in labels.allowed([opened])]
+    assert allowed == [["O"], ["B-PER"], ["O"], ["O", "B-LOC"], ["O"], ["O"]]
+    assert with_gaps_open(sentence, probabilities, labels, 1.0) is sentence
+
+
+def test_each_sentence_is_judged_by_a_scout_that_never_saw_it_and_hard_ones_are_in_every_epoch(train_set):
+    unlabelled = Sentence(["Vamos", "a", "Madrid", "con", "Selena", "Gomez"], ["O"] * 6)
+    easy = Sentence(["que", "bueno", "lol"], ["O"] * 3)
+    train = [*csw_ner.relabel(train_set[:30], {"PER": "PER", "LOC": "LOC", "*": "O"}), unlabelled, easy]
+    bundled = csw_ner.load("spanglish")
+    train.append(Sentence(["a", "b", "c"], ["B-ORG", "B-PROD", "B-TITLE"]))
+    job, seen = Job.check("small", train, None, {"scout.recipe": "small"}, None), []
+
+    def run(fold):
+        seen.extend(fold.train)
+        return model_of(bundled)
+
+    found = scouted(job, Inputs(train, job.gather_resources()), run)
+    assert {seen.count(sentence) for sentence in train} == {2}
+    kept = thin_out(found.sentences, 0, np.random.default_rng(0), found.hard)
+    assert unlabelled in kept
+    assert easy not in kept
+
+
+def test_a_scout_changes_what_is_trained_on(train_set, tmp_path):
+    plain = csw_ner.load_recipe("small", {"members.epochs": 1, "members.entity_free_share": 0})
+    csw_ner.save_recipe(plain, tmp_path / "scout.toml")
+    keys = {"scout.recipe": tmp_path / "scout.toml", "scout.folds": 2, "scout.suspect": 0}
+    every = csw_ner.train(plain, train_set, overrides=keys)
+    assert "scout" in every.record["inputs"]
+    assert every.record["history"] != csw_ner.train(plain, train_set).record["history"]
