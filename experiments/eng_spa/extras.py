@@ -17,3 +17,10 @@ def open_lists(args: argparse.Namespace) -> Path:
 def untyped_names(args: argparse.Namespace) -> Sentences:
     """Other tweets of the collection, in which a language id marks the names."""
     return csw_ner.read_corpus(args.data / "eng-spa/language_ids.conll", name_id="ne")
+
+
+def open_encoder(args: argparse.Namespace) -> Path:
+    """XLM-R as the open corpora left it, in the teacher of `spanglish`."""
+    teacher = csw_ner.load(args.runs / "spanglish/teacher-float32")
+    csw_ner.export(teacher.member(1), place := args.runs / "open-encoder", format="transformers", force=True)
+    return place

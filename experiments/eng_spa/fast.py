@@ -1,22 +1,22 @@
-"""Distil `best` into `fast`, hold it against the same network with no teacher, and write its submission."""
-
-import common
+"""Distil the model `best` in --runs into `fast`, over the unlabelled Spanglish tweets, and write its submission."""
 
 import csw_ner
-from csw_ner.scoring.tables import markdown_table
+from experiments import common
+from experiments.eng_spa import extras
+from experiments.eng_spa.submission import write_tags
 
-args = common.start(common.parser(__doc__))
-data, results = args.data / "eng-spa", args.results / "eng-spa"
-train, dev = (csw_ner.read_corpus(data / f"{name}.conll") for name in ("train", "dev"))
-recipe = csw_ner.load_recipe("fast", {**common.teacher(args, "best"), **args.overrides})
-fast = common.trained(recipe, args.runs / "fast", train, dev)
-predicted = common.write_tags(args, "fast", fast)
-
-untaught = csw_ner.load_recipe(recipe, {"teacher.model": "", "teacher.text": [], "members.swap_mentions": 0.3})
-others = {"the same network with no teacher": common.trained(untaught, args.runs / "untaught", train, dev).predict(dev)}
-size = sum(file.stat().st_size for file in (args.runs / "fast").rglob("*") if file.is_file())
+args = common.start(common.parser(__doc__), small_networks=True)
+train, dev = common.eng_spa(args, "train", "dev")
+csw_ner.export(args.runs / "best", teacher := args.runs / "best-int8", int8=True, force=True)
+keys = {
+    "teacher.model": teacher,
+    "teacher.text": [args.data / "unlabelled/spanglish-tweets.txt"],
+    "resources.gazetteers": [extras.open_lists(args)],
+}
+fast = csw_ner.train("fast", train, dev, overrides=keys, out=args.runs / "fast", force=True)
+write_tags(args, "best-int8", csw_ner.load(teacher), test=False)
 common.report(
-    results / "fast.md",
-    markdown_table(*common.held_against(dev, "fast", predicted, others)),
-    f"One seed. The unlabelled text is WNUT-17's training tweets. The saved model takes {size / 1e6:.0f} MB.",
+    args.results / "eng-spa/fast.md",
+    common.by_type(csw_ner.score(dev, write_tags(args, "fast", fast))),
+    f"One seed. The teacher is `best` in int8. The saved model takes {common.megabytes(args.runs / 'fast')} MB.",
 )

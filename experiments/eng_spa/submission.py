@@ -7,11 +7,14 @@ import csw_ner
 from experiments import common
 
 
-def write_tags(args: argparse.Namespace, name: str, tagger: csw_ner.Tagger) -> common.Sentences:
+def write_tags(args: argparse.Namespace, name: str, tagger: csw_ner.Tagger, *, test: bool = True) -> common.Sentences:
     """Returns dev as it tagged it."""
-    dev, test = map(tagger.predict, common.eng_spa(args, "dev", "test"))
+    dev = tagger.predict(args.data / "eng-spa/dev.conll")
     csw_ner.write_corpus(args.results / f"eng-spa/dev/{name}.txt", dev, "lince")
-    csw_ner.write_corpus(args.results / f"eng-spa/{name}.txt", test, "lince")
+    if test:
+        csw_ner.write_corpus(
+            args.results / f"eng-spa/{name}.txt", tagger.predict(args.data / "eng-spa/test.conll"), "lince"
+        )
     return dev
 
 
