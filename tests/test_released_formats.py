@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import csw_ner
+from csw_ner.benchmark import run_benchmark
 from csw_ner.search import isolation, load_space, open_search, run_search
 
 
@@ -63,3 +64,17 @@ def test_a_search_opens_and_goes_on(saved, expected, tmp_path, monkeypatch):
     corpus, space = saved / "corpus.conll", load_space(saved / "space.toml")
     resumed = run_search(search.recipe, corpus, corpus, space, trials=3, out=tmp_path / "search")
     assert resumed.trials[:-1] == search.trials
+
+
+def test_a_search_keeps_its_retraining_and_a_benchmark_its_runs(tmp_path, monkeypatch):
+    saved = Path(__file__).parent / "fixtures/format-2"
+    expected, corpus = json.loads((saved / "expected.json").read_bytes()), saved / "corpus.conll"
+    assert open_search(saved / "search").best.retrained == expected["retrained"] > 0
+
+    shutil.copytree(saved / "benchmark", tmp_path / "benchmark")
+    (run,) = (tmp_path / "benchmark/runs").iterdir()
+    tags = json.loads(run.read_bytes())["tags"]
+    monkeypatch.setattr(isolation.Processes, "run", lambda _self, _task: {"status": "ok", "tags": tags})
+    found = run_benchmark(["small"], corpus, corpus, seeds=1, out=tmp_path / "benchmark")
+    assert found.systems["small"].f1 == expected["benchmark"]
+    assert run.exists()

@@ -86,7 +86,7 @@ def run_benchmark(
     starts, keys = _by_name(systems), {**(overrides or {}), "seed": first_seed}
     if unknown := sorted(set(more_data or ()) - set(starts)):
         raise InputError(f"more_data names '{unknown[0]}', which is not a system. {did_you_mean(unknown[0], starts)}")
-    more = {name: [] for name in starts} | {name: as_sentences(corpus) for name, corpus in (more_data or {}).items()}
+    more = {name: as_sentences((more_data or {}).get(name, ())) for name in starts}
     checked = {
         name: Job.check(start, [*sentences, *more[name]], chosen_on, keys, names, None, withheld)
         for name, start in starts.items()

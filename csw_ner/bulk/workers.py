@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 from csw_ner.errors import InputError
 
-Batch, Answer = TypeVar("Batch"), TypeVar("Answer")
+Batch = TypeVar("Batch")
+Answer = TypeVar("Answer")
 
 _work: Callable[[Any], Any]
 

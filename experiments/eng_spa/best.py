@@ -17,7 +17,7 @@ name, keys = "best" if args.extra else "best-alone", {"resources.gazetteers": [e
 if args.extra:
     keys["members.encoder"] = extras.open_encoder(args)
 best = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / name, force=True)
-predicted = write_tags(args, name, best)
+predicted = write_tags(args, name, best, test=args.extra)
 
 rows = [["the ensemble", csw_ner.score(dev, predicted).f1, ""]]
 for number, member in enumerate(best.recipe.members):
@@ -28,6 +28,6 @@ for number, member in enumerate(best.recipe.members):
 common.report(
     args.results / f"eng-spa/{name}.md",
     common.table(["", "Dev F1", "The ensemble's gain"], rows),
-    f"One seed. The ensemble's bias on O, chosen on dev, is {best.recipe.decoder.outside_bias}. A member alone has none.",
+    f"One seed. The bias on O, chosen on dev, is {best.recipe.decoder.outside_bias}. A member alone has none.",
     common.by_type(csw_ner.score(dev, predicted)),
 )

@@ -118,3 +118,11 @@ def test_the_command_gives_the_scores_that_train_gives(command, sample, tmp_path
         == csw_ner.load(tmp_path / "model").evaluate(sample / "test.conll").f1
         > 0
     )
+
+
+def test_more_data_goes_to_its_own_system_alone_and_is_never_scored(trained, train_set, dev_set):
+    run_benchmark({"a": "small", "b": "small"}, dev_set, folds=2, more_data={"b": train_set})
+    assert [set(train_set) <= set(run.train) for run in trained] == [False, False, True, True]
+    assert [run.scored for run in trained[:2]] == [run.scored for run in trained[2:]]
+    with pytest.raises(InputError, match="not a system"):
+        run_benchmark(["small"], dev_set, folds=2, more_data={"b": train_set})

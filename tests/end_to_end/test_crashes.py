@@ -55,8 +55,9 @@ def fail_on_a_full_disk(arguments):
         (f"train small {DATA} --seed 1", f"train small {DATA} --force"),
         ("submit {model} {sample}/dev.conll", "submit {model} {sample}/train.conll"),
         ("gazetteer build PER={sample}/NOTICE.txt", "gazetteer build PER={names} --force"),
+        ("tag {model} {sample}/NOTICE.txt", "tag {model} {names} --jobs 2"),
     ],
-    ids=["train", "submit", "gazetteer build"],
+    ids=["train", "submit", "gazetteer build", "tag"],
 )
 def test_the_previous_output_survives(command, sample, file_of, tmp_path, old, new):
     model = Path(__file__).parent.parent / "fixtures/format-1/gated"
