@@ -1,10 +1,8 @@
 """Train `best` on WNUT-17, and score it once on the official test set."""
 
-import common
-
 import csw_ner
-from csw_ner.scoring.significance import f1_interval
-from csw_ner.scoring.tables import format_scores, percent
+from experiments import common
+from experiments.eng_spa import extras
 
 WINNER_F1 = 41.86
 
@@ -14,13 +12,14 @@ train, dev, test = (
     for name in ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
 )
 # This corpus is far smaller than eng-spa, so an epoch can afford more of its entity-free tweets.
-recipe = csw_ner.load_recipe("best", {"members.entity_free_share": 0.4, **args.overrides})
-tagger = common.trained(recipe, args.runs / "wnut17", train, dev)
+keys = {"members.entity_free_share": 0.3, "resources.gazetteers": [extras.open_lists(args)]}
+tagger = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / "wnut17", force=True)
 predicted = tagger.predict(test)
-scores, (low, high) = csw_ner.score(test, predicted), f1_interval(test, predicted)
+scores, (low, high) = csw_ner.score(test, predicted), map(common.percent, csw_ner.f1_interval(test, predicted))
 common.report(
     args.results / "wnut17.md",
-    f"Entity F1 on the official test set: {percent(scores.f1)} (95% interval {percent(low)} to {percent(high)}). "
-    f"The task's winner, Aguilar et al. (2017), had {WINNER_F1}. One seed; dev F1 {percent(tagger.record['dev_f1'])}.",
-    format_scores(scores),
+    f"Entity F1 on the official test set: {common.percent(scores.f1)} (95% interval {low} to {high}). "
+    f"The task's winner, Aguilar et al. (2017), had {WINNER_F1}. One seed, with the open lists and no other labelled "
+    f"text; dev F1 {common.percent(tagger.record['dev_f1'])}.",
+    common.by_type(scores),
 )

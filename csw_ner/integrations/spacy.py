@@ -37,7 +37,8 @@ class EntityFinder:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(label[2:] for label in self.tagger.labels[1::2])
+        """Empty until the model is open, since `spacy.load` asks for them before `from_disk`."""
+        return tuple(label[2:] for label in self.tagger.labels[1::2]) if "_parts" in vars(self) else ()
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))

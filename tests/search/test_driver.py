@@ -56,6 +56,11 @@ def no_report(monkeypatch):
     monkeypatch.setattr("csw_ner.search.driver.write_report", lambda *_arguments: None)
 
 
+@pytest.fixture(autouse=True)
+def no_tensorflow_in_trials(monkeypatch):
+    monkeypatch.setattr("csw_ner.search.spark.Processes", lambda *folder, **_options: isolation.Processes(*folder))
+
+
 def untimed(search):
     return [replace(trial, seconds=0) for trial in search.trials]
 
@@ -123,7 +128,7 @@ def test_failures_are_recorded_and_the_search_goes_on(tmp_path):
 
 def test_it_stops_with_the_reason_when_the_first_few_all_fail(tmp_path):
     with pytest.raises(InputError, match=r"All 3 trials have failed.*ZeroDivisionError"):
-        PLAN.run(lambda _params, _bars: 1 / 0, tmp_path / "s", trials=50)
+        PLAN.run(lambda *_arguments: 1 / 0, tmp_path / "s", trials=50)
 
 
 def test_memory_is_flat_over_100_leaky_trials(tmp_path):
@@ -145,7 +150,7 @@ import os, signal, time, pathlib, csw_ner
 from hyperopt import hp
 from csw_ner.search.driver import Plan
 signal.signal(signal.SIGINT, signal.default_int_handler)
-def hang(params, bars):
+def hang(*arguments):
     pathlib.Path(f"{os.getpid()}.pid").touch()
     time.sleep(100)
 Plan(csw_ner.load_recipe("small"), {"seed": hp.randint("seed", 9)}, {}).run(hang, "s", trials=9, jobs=2)
@@ -169,10 +174,10 @@ def test_spark_fills_the_gaps_in_the_same_log(tmp_path, formula):
     log.write_text("".join(line for line in log.read_text().splitlines(True) if json.loads(line)["number"] != 1))
     doomed = local.trials[5].params
 
-    def on_spark(params, bars):
+    def on_spark(params, *rest):
         assert "pyspark" in " ".join(psutil.Process().parent().cmdline())
         assert params != doomed, "this one fails"
-        return formula(params, bars)
+        return formula(params, *rest)
 
     resumed = plan.run(on_spark, tmp_path / "spark", trials=6, jobs=2, spark="local[2]")
     assert untimed(resumed)[:5] == untimed(local)[:5]
