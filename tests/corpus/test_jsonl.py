@@ -84,7 +84,7 @@ def test_a_table_keeps_its_other_columns(file_of, name, content):
 
 def test_a_cell_may_span_lines_and_a_table_may_lack_a_heading(file_of):
     records = read_texts(file_of('7,"a\nb"\n8,c\n'), column="2")
-    assert [(record.line, record.text) for record in records] == [(1, "a\nb"), (3, "c")]
+    assert [(record.place[-1], record.text) for record in records] == [("1", "a\nb"), ("3", "c")]
 
 
 @pytest.mark.parametrize(

@@ -131,18 +131,19 @@ def test_it_stops_with_the_reason_when_the_first_few_all_fail(tmp_path):
         PLAN.run(lambda *_arguments: 1 / 0, tmp_path / "s", trials=50)
 
 
-def test_memory_is_flat_over_100_leaky_trials(tmp_path):
+def test_memory_is_flat_over_leaky_trials(tmp_path):
     def leak(_params, _bars, _scoring):
-        sys.leaked = [*getattr(sys, "leaked", []), b"x" * 5_000_000]
+        sys.leaked = [*getattr(sys, "leaked", []), b"x" * 50_000_000]
         return {"status": "ok", "dev_f1": 1 / len(sys.leaked)}
 
     this, plan = psutil.Process(), replace(PLAN, algorithm="random")
     before, descriptors = this.memory_info().rss, this.num_fds()
-    assert {trial.dev_f1 for trial in plan.run(leak, tmp_path / "s", trials=100, jobs=2).trials} == {1}
+    assert {trial.dev_f1 for trial in plan.run(leak, tmp_path / "s", trials=8, jobs=2).trials} == {1}
     assert this.memory_info().rss - before < 50_000_000
     assert this.num_fds() <= descriptors
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_jobs_run_side_by_side_and_none_outlives_the_search(tmp_path, stop):
     script = """

@@ -74,7 +74,7 @@ def test_a_trial_below_the_median_is_pruned(train_set, dev_set, monkeypatch):
 
 def test_a_trial_is_the_mean_of_its_metric_over_seeds_and_folds(train_set, monkeypatch):
     monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_options: None)
-    keys = {"members.epochs": 4, "members.learning_rate": 0.03}
+    keys = {"members.epochs": 10, "members.learning_rate": 0.02, "members.batch_size": 128}
     job = Job.check("small", train_set, None, keys, None)
     outcome = run_trial(job, "auto", None, {}, [], Scoring("macro_f1", seeds=2, folds=2))
     rest, fold = split_folds(train_set, 2)[1]

@@ -79,7 +79,7 @@ def test_tokens_are_taken_as_given_and_come_back_unchanged(tagger):
 
 
 @pytest.mark.parametrize(
-    ("texts", "message"), [("one text", "list of texts"), ([None], "Text 1"), ([["a" * 5001]], "limit")], ids=range(3)
+    ("texts", "message"), [("one text", "list of texts"), ([7], "Text 1"), ([["a" * 5001]], "limit")], ids=range(3)
 )
 def test_wrong_texts_are_refused(gated, texts, message):
     with pytest.raises(InputError, match=message):
