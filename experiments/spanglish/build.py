@@ -21,7 +21,7 @@ WIDTH, COMMON_WORDS, PRUNED_WORDS = 128, 90_000, 400_000
 TEACHERS_SAMPLE = {"btc": 7000, "music-requests": 1000, "snips": 400, "en_train": 1000, "es_train": 1500}
 GOLD_BESIDE_THE_TEACHER = 300
 """Sentences of each corpus in the last step."""
-UNLABELLED = {"spanglish-tweets": None, "spanish-tweets": 45_000, "english-tweets": 35_000}
+UNLABELLED = {"spanglish-tweets": None, "spanish-tweets": 30_000, "english-tweets": 20_000}
 """How many lines of each file the teacher labels, where that is not all."""
 
 options = common.parser(__doc__)
