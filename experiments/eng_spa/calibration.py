@@ -1,7 +1,4 @@
-"""Are scores probabilities? The expected calibration error of three models, on tweets that their fit did not see.
-
-It needs the model `fast` in --runs.
-"""
+"""Are scores probabilities? The expected calibration error of three models, on tweets that their fit did not see."""
 
 import numpy as np
 
@@ -9,7 +6,7 @@ import csw_ner
 from experiments import common
 from experiments.spanglish import open_data
 
-BINS, SMALL_TRAINS_ON = 10, 12_000
+BINS, TRAINED_ON = 10, 12_000
 NOTHING = [csw_ner.Sentence(["."], ["O"])]
 
 args = common.start(common.parser(__doc__), small_networks=True)
@@ -31,24 +28,25 @@ def error(scores: np.ndarray, right: np.ndarray) -> float:
     return np.abs(np.bincount(bins, scores - right)).sum() / len(scores)
 
 
-def row(name: str, parts: list[tuple[csw_ner.Tagger, common.Sentences]]) -> list[object]:
+def row(name: str, tagger: csw_ner.Tagger, gold: common.Sentences) -> list[object]:
     """Calibrating on nothing undoes a model's calibration."""
-    before = np.array([pair for tagger, gold in parts for pair in judged(tagger.calibrated(NOTHING), gold)]).T
-    scores, right = np.array([pair for tagger, gold in parts for pair in judged(tagger, gold)]).T
+    before = np.array(judged(tagger.calibrated(NOTHING), gold)).T
+    scores, right = np.array(judged(tagger, gold)).T
     by_chance = np.mean([error(scores, draw < scores) for draw in np.random.default_rng(0).random((200, len(scores)))])
     return [name, f"{len(scores):,}", *(f"{value:.3f}" for value in (error(*before), error(scores, right), by_chance))]
 
 
-small, fast = csw_ner.train("small", train[:SMALL_TRAINS_ON], dev), csw_ner.load(args.runs / "fast")
-halves = [dev[::2], dev[1::2]]
+seen, unseen = train[:TRAINED_ON], train[TRAINED_ON:]
+small, fast = csw_ner.train("small", seen, dev), csw_ner.train("fast", seen, dev, overrides={"teacher.model": ""})
 rows = [
-    row("`spanglish`, on the training tweets", [(csw_ner.load("spanglish"), open_data.eng_spa(args.data, "train"))]),
-    row("`small`, on the training tweets that it was not given", [(small, train[SMALL_TRAINS_ON:])]),
-    row("`fast`, on each half of dev", [(fast.calibrated(fit), rest) for fit, rest in (halves, halves[::-1])]),
+    row("`spanglish`", csw_ner.load("spanglish"), open_data.eng_spa(args.data, "train")),
+    row("`small`", small, unseen),
+    row("`fast`, with no teacher", fast, unseen),
 ]
 common.report(
     args.results / "eng-spa/calibration.md",
     common.table(["", "Entities", "Error before", "After", "If perfect"], rows),
     f"The gap between score and precision, averaged over {BINS} bins of equal width. The last column is what chance "
-    "leaves of it with so few entities. The fit is to dev: for `fast`, to its other half.",
+    "leaves of it with so few entities. The fit is to dev. The error is on the training tweets that a model "
+    f"was not given: `small` and `fast` learn from the first {TRAINED_ON:,}.",
 )
