@@ -123,9 +123,9 @@ lessons = {
     "members.batch_size": 512,
     "members.learning_rate": 0.002,
     "members.entity_free_share": 0.5,
-    "members.swap_mentions": 0.0,
-    "members.lower_case": 0.08,
-    **{f"members.{place}_dropout": 0.1 for place in ("input", "output", "context")},
+    "members.swap_mentions": 0.4,
+    "members.lower_case": 0.15,
+    **{f"members.{place}_dropout": 0.2 for place in ("input", "output", "context", "embedding")},
 }
 spanglish = csw_ner.train(step("base", make_base), gold, dev, overrides=lessons)
 card = (args.out / "README.md").read_bytes() if args.out.exists() else None
