@@ -115,17 +115,18 @@ class Network(keras.Layer, ABC):
     def optimizer(self) -> keras.Optimizer:
         """A new optimizer."""
 
+    def groups(self) -> list[Group]:
+        """By default, one optimizer trains all the weights."""
+        return [Group(self.trainable_weights, self.optimizer())]
+
     def phases(self, train: Inputs) -> list[Phase]:
-        """How the network is trained. By default, one optimizer trains all the weights in every epoch."""
+        """How the network is trained. By default, every epoch is alike."""
 
         @lru_cache(maxsize=1)
         def features(inputs: Inputs) -> Features:
             return self.featurizer.encode(inputs, self.labels)
 
-        def groups() -> list[Group]:
-            return [Group(self.trainable_weights, self.optimizer())]
-
-        return [Phase(self.config.epochs, groups, lambda rng: features(augment(train, self.config, rng)))]
+        return [Phase(self.config.epochs, self.groups, lambda rng: features(augment(train, self.config, rng)))]
 
     def chain(self) -> Chain:
         return Chain.in_weights(self.named_weights(), len(self.labels))

@@ -122,6 +122,7 @@ lessons = {
     "members.epochs": 6,
     "members.batch_size": 512,
     "members.learning_rate": 0.002,
+    "members.head_learning_rate": 0.0,
     "members.entity_free_share": 0.5,
     "members.swap_mentions": 0.4,
     "members.lower_case": 0.15,

@@ -14,7 +14,8 @@ from csw_ner.display.tagged import as_conll, as_html
 def test_the_demo_trains_submits_and_scores_quietly(command, tmp_path):
     done = command("demo", "--out", tmp_path)
     scores = json.loads(command("score", tmp_path / "test.conll", tmp_path / "submission.conll", "--json").stdout)
-    assert scores["f1"] > csw_ner.load("spanglish").evaluate(tmp_path / "test.conll").f1
+    assert scores["f1"] > csw_ner.load("spanglish").evaluate(tmp_path / "test.conll").f1 + 0.05
+    assert scores["types"]["TIME"]["f1"] > 0.3  # a type that spanglish lacks
     assert f"{100 * scores['f1']:.2f}" in done.stdout
     assert "[Madrid LOC]" in done.stdout
     assert (done.stderr, len(done.stdout.splitlines()) < 10) == ("", True)

@@ -12,7 +12,12 @@ from csw_ner.tagging.tagger import model_of
 from csw_ner.training.job import Job
 
 PLANETS = [Sentence(["vivo", "en", "火星"], ["O", "O", "B-AAA"])] * 10
-STANDING_STILL = {"members.epochs": 1, "members.learning_rate": 1e-12, "members.swap_mentions": 0}
+STANDING_STILL = {
+    "members.head_learning_rate": 1e-12,
+    "members.epochs": 1,
+    "members.learning_rate": 1e-12,
+    "members.swap_mentions": 0,
+}
 
 
 def emissions(tagger, sentences):
@@ -23,9 +28,7 @@ def emissions(tagger, sentences):
 @pytest.mark.parametrize("kind", ["gated", "moe"])
 def test_new_types_characters_and_lists_leave_what_was_learned_as_it_was(request, kind, train_set, dev_set, caplog):
     source = request.getfixturevalue(kind).member(0)
-    still = STANDING_STILL | (
-        {"members.stage_one_epochs": 0, "members.head_learning_rate": 1e-12} if kind == "moe" else {}
-    )
+    still = STANDING_STILL | ({"members.stage_one_epochs": 0} if kind == "moe" else {})
     train = [*csw_ner.relabel(train_set[:80], {"LOC": "O"}), *PLANETS]
     tuned = csw_ner.train(source, train, overrides=still, gazetteer=Gazetteer([("zzz", "AAA")]))
     assert (tuned.labels[1], "B-LOC" in tuned.labels) == ("B-AAA", False)
@@ -50,6 +53,14 @@ def test_a_model_learns_a_new_type_in_new_characters_and_records_its_source(gate
         hash_file(gated_path / "manifest.json"),
     )
     assert "Fine-tuned from" in (tmp_path / "tuned/README.md").read_text()
+
+
+def test_the_last_layer_has_a_rate_of_its_own(gated, train_set):
+    source = gated.member(0)
+    tuned = csw_ner.train(source, train_set, overrides=STANDING_STILL | {"members.head_learning_rate": 0.01})
+    before, after = (model_of(tagger).members[0].arrays for tagger in (source, tuned))
+    moved = {name for name in before if not np.allclose(before[name], after[name], atol=1e-6)}
+    assert moved == {"categorization/kernel", "categorization/bias"}
 
 
 def test_types_that_the_data_does_not_claim_to_label_are_kept(gated):
