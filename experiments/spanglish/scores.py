@@ -51,5 +51,5 @@ common.report(
     args.results / "spanglish/scores.md",
     common.table(["PER, LOC and ORG", "Precision", "Recall", "F1", "F1 with no handle, hashtag or link"], peers),
     common.table(["F1 of `spanglish`", *types, "All five"], cases),
-    "eng-spa dev, with GROUP as ORG. One seed. Dev chose the bias on `O` of `spanglish`, and nothing of the others.",
+    "eng-spa dev, with GROUP as ORG. One seed. Dev chose the settings of `spanglish`, and nothing of the others.",
 )
