@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol, Self
@@ -34,6 +34,12 @@ class Group:
 
     weights: list[keras.Variable]
     optimizer: keras.Optimizer
+
+
+def other_than(weights: Iterable[keras.Variable], left_out: Iterable[keras.Variable]) -> list[keras.Variable]:
+    """By identity, since `in` would compare the variables' values."""
+    identities = {id(weight) for weight in left_out}
+    return [weight for weight in weights if id(weight) not in identities]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from csw_ner.layers.context import DilatedContext
 from csw_ner.layers.crf import RULED_OUT
 from csw_ner.layers.gate import Gate
 from csw_ner.layers.trigram_bilstm import TrigramBiLSTM
-from csw_ner.networks.base import Group, Network, Source, Stages
+from csw_ner.networks.base import Group, Network, Source, Stages, other_than
 from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, with_more_rows
 from csw_ner.networks.optimizers import OPTIMIZERS
 from csw_ner.recipes.members import GatedConfig
@@ -122,6 +122,6 @@ class GatedNetwork(Network):
         if not self.config.head_learning_rate:
             return super().groups()
         head = self.categorization.trainable_weights
-        rest = [weight for weight in self.trainable_weights if all(weight is not other for other in head)]
+        rest = other_than(self.trainable_weights, head)
         head_optimizer = OPTIMIZERS[self.config.optimizer](self.config.head_learning_rate)
         return [Group(rest, self.optimizer()), Group(head, head_optimizer)]

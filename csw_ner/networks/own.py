@@ -15,7 +15,7 @@ from csw_ner.features.batching import Batch
 from csw_ner.features.gated import GatedFeaturizer
 from csw_ner.features.inputs import Inputs
 from csw_ner.layers.crf import CRF
-from csw_ner.networks.base import Network, Source, Stages
+from csw_ner.networks.base import Network, Source, Stages, other_than
 from csw_ner.networks.crf_head import crf_loss, inherited_head
 from csw_ner.recipes.kinds import NetworkKind, add_kinds
 from csw_ner.recipes.members import WordConfig
@@ -97,7 +97,7 @@ class WordNetwork(Network):
         head = {
             f"{layer.name}/{weight.name}": weight for layer in (self.emission, self.crf) for weight in layer.weights
         }
-        own = [weight for weight in self.weights if all(weight is not other for other in head.values())]
+        own = other_than(self.weights, head.values())
         return {f"own/{number}-{weight.name}": weight for number, weight in enumerate(own)} | head
 
 

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 import csw_ner
 from experiments import common
 
-SIZES, DRAWS = [50, 200, 1000, 5000], 3
 # The defaults of `fast` are for a whole corpus, and make too few steps on a small one.
 BATCH_AND_EPOCHS = {50: (32, 40), 200: (128, 40), 1000: (64, 20), 5000: (256, 16)}
+SIZES, DRAWS = list(BATCH_AND_EPOCHS), 3
 
 args = common.start(common.parser(__doc__), small_networks=True)
 train, dev = common.eng_spa(args, "train", "dev")
