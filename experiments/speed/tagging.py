@@ -66,7 +66,10 @@ def best_setting(make: Callable, batch_sizes: Sequence[int | None], cores: int, 
         ]
         Setting(workers, WARM_UP_TWEETS).seconds(pilot[:WARM_UP_TWEETS])
         settings += [Setting(workers, size) for size in batch_sizes]
-    return min(settings, key=lambda setting: setting.seconds(pilot))
+    quickest = min(settings, key=lambda setting: setting.seconds(pilot))
+    for pool in {pool for setting in settings for pool in setting.workers} - set(quickest.workers):
+        pool.shutdown()
+    return quickest
 
 
 def race(systems: dict[str, tuple], tweets: Sequence[csw_ner.Sentence], each: int, cores: int, rounds: int) -> list:
@@ -130,10 +133,13 @@ def table(races: list[tuple[dict, int]], tweets: Sequence[csw_ner.Sentence], arg
 
 
 def small_models(args: argparse.Namespace, train: common.Sentences, test: common.Sentences) -> None:
+    # Not at the top, where every worker would import spaCy.
+    from experiments.eng_spa.plain_spacy import train_spacy
+
     runs, brief = args.runs / "speed", {"members.epochs": 1, "teacher.model": "", "scout.recipe": ""}
     for name in ("small", "fast", "calcs2018"):
         csw_ner.train(name, train[:2000], overrides=brief, out=runs / name, force=True)
-    timed_systems.train_spacy(runs / "spacy", train[:4000], steps=200)
+    train_spacy(runs / "spacy", train[200:4000], train[:200], steps=200)
     plain = partial(timed_systems.in_plain_keras, csw_ner.load_recipe("calcs2018", brief), train[:500])
     in_spacy = partial(timed_systems.in_spacy, runs / "spacy")
     races = [

@@ -1,0 +1,83 @@
+"""Plot F1 on eng-spa dev against tagging speed, for the models that the scripts of eng_spa/ left in --runs.
+
+Each F1 is that of the labels in --results. The systems are timed in turns, each in its best setting.
+"""
+
+import os
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
+
+import csw_ner
+from experiments import common
+from experiments.eng_spa.submission import dev_tags, write_tags
+from experiments.speed import systems
+from experiments.speed.tagging import best_setting, ours, texts_of
+
+PEERS = ("spaCy", "XLM-R in transformers")
+
+
+def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.add_subplot(xscale="log", xlabel="tokens a second, from raw text", ylabel="F1 on eng-spa dev")
+    for name, (f1, speed) in points.items():
+        colour, marker, offset = ("#57606a", "s", -15) if name in PEERS else ("#1f6feb", "o", 7)
+        axes.plot(speed, 100 * f1, marker, color=colour)
+        axes.annotate(name, (speed, 100 * f1), (0, offset), textcoords="offset points", color=colour, ha="center")
+    axes.margins(0.12)
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.3)
+    figure.savefig(path, dpi=110, metadata={"Software": None})
+
+
+def main() -> None:
+    options = common.parser(__doc__)
+    options.add_argument("--rounds", type=int, default=3)
+    options.add_argument("--bfloat16", action="store_true", help="for `transformers`, where the processor has it")
+    args = common.start(options)
+    train, dev, test = common.eng_spa(args, "train", "dev", "test")
+    runs, cores = args.runs, args.threads or os.cpu_count()
+    # Its speed does not depend on how long it has trained.
+    csw_ner.train("calcs2018", train[:2000], overrides={"members.epochs": 1}, out=runs / "speed/calcs2018", force=True)
+    csw_ner.export(runs / "transformers", runs / "transformers-int8", int8=True, force=True)
+    write_tags(args, "transformers-int8", csw_ner.load(runs / "transformers-int8"), test=False)
+    classifier = partial(systems.in_transformers, runs / "transformers", bfloat16=args.bfloat16)
+    # The name of its labels, how it is made and run, and the tweets in a round.
+    entrants = {
+        "best": ("best", ours(runs / "best"), 150),
+        "best, int8": ("best-int8", ours(runs / "best-int8"), 150),
+        "fast": ("fast", ours(runs / "fast"), 4000),
+        "calcs2018": ("calcs2018", ours(runs / "speed/calcs2018"), 4000),
+        "XLM-R, int8": ("transformers-int8", ours(runs / "transformers-int8"), 400),
+        "XLM-R in transformers": ("transformers", (classifier, [16, 32, 64]), 400),
+        "spaCy": ("spacy", (partial(systems.in_spacy, runs / "spacy"), [64, 256, 1000]), 4000),
+    }
+    tweets = [*test, *train]
+    settings = {
+        name: best_setting(*system, cores, texts_of(tweets[:each])) for name, (_, system, each) in entrants.items()
+    }
+    speeds: dict[str, list[float]] = {name: [] for name in entrants}
+    for number in range(1, args.rounds + 1):
+        for name, (_, _, each) in entrants.items():
+            heat = tweets[number * each : (number + 1) * each]
+            speeds[name].append(sum(map(len, heat)) / settings[name].seconds(texts_of(heat)))
+    points = {
+        name: (csw_ner.score(dev, dev_tags(args, labels, dev)).f1, median(speeds[name]))
+        for name, (labels, _, _) in entrants.items()
+    }
+    draw(points, args.results / "speed/plot.png")
+    rows = [[name, f1, f"{speed:,.0f}", settings[name]] for name, (f1, speed) in points.items()]
+    common.report(
+        args.results / "speed/plot.md",
+        common.table(["", "Dev F1", "Tokens/s", "Run as"], rows),
+        f"Medians of {args.rounds} rounds, taken in turns. `transformers` is in "
+        f"{'bfloat16' if args.bfloat16 else 'float32'}, and does no decoding. {common.hardware()}.",
+    )
+
+
+if __name__ == "__main__":
+    main()
