@@ -1,6 +1,7 @@
 """The ordinary thing: XLM-R base, fine-tuned on all the tweets by the `Trainer` of `transformers`.
 
-It needs the extra `torch`, and `accelerate`. The model goes to --runs, and its labels for dev to --results.
+It needs the extra `torch`, and `accelerate`. The model goes to --runs, and its labels for dev to --results, beside those
+of its int8 export.
 """
 
 from dataclasses import replace
@@ -10,6 +11,7 @@ import transformers
 
 import csw_ner
 from experiments import common
+from experiments.eng_spa.submission import write_tags
 
 ENCODER = "FacebookAI/xlm-roberta-base"
 NO_LABEL, BATCH = -100, 32
@@ -84,3 +86,5 @@ transformers.Trainer(
     train_dataset=list(map(example, train)),
     callbacks=[KeepBestEpoch()],
 ).train()
+csw_ner.export(args.runs / "transformers", args.runs / "transformers-int8", int8=True, force=True)
+write_tags(args, "transformers-int8", csw_ner.load(args.runs / "transformers-int8"), test=False)

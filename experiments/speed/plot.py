@@ -1,8 +1,10 @@
-"""Plot F1 on eng-spa dev against tagging speed, for the models that the scripts of eng_spa/ left in --runs.
+"""Plot F1 on eng-spa dev against tagging speed, with the peers and the int8 models.
 
-Each F1 is that of the labels in --results. The systems are timed in turns, each in its best setting.
+Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Speed does not depend on how long a network
+has trained, so each is timed on a briefly trained copy. They take turns, each in its best setting.
 """
 
+import argparse
 import os
 from functools import partial
 from pathlib import Path
@@ -13,7 +15,8 @@ from matplotlib.ticker import StrMethodFormatter
 
 import csw_ner
 from experiments import common
-from experiments.eng_spa.submission import dev_tags, write_tags
+from experiments.eng_spa import extras
+from experiments.eng_spa.submission import dev_tags
 from experiments.speed import systems
 from experiments.speed.tagging import best_setting, ours, texts_of
 
@@ -34,25 +37,43 @@ def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
+def train_briefly(args: argparse.Namespace, train: common.Sentences, folder: Path) -> None:
+    # Not at the top, where every worker would import spaCy.
+    from experiments.eng_spa.plain_spacy import train_spacy
+
+    named = [sentence for sentence in train if sentence.spans()]
+    brief = {"members.epochs": 1, "teacher.model": "", "scout.recipe": ""}
+    listed = {**brief, "resources.gazetteers": [extras.open_lists(args)]}
+    recipes = {
+        "best": (listed, 100),
+        "fast": (listed, 1000),
+        "calcs2018": (brief, 1000),
+        "xlmr": ({**brief, "members.stage_one_epochs": 0}, 100),
+    }
+    for name, (keys, count) in recipes.items():
+        if not (folder / name).exists():
+            csw_ner.train(name, named[:count], overrides=keys, out=folder / name)
+    for name in ("best", "xlmr"):
+        csw_ner.export(folder / name, folder / f"{name}-int8", int8=True, force=True)
+    train_spacy(folder / "spacy", train[200:4000], train[:200], 200, csw_ner.load_vectors("eng-spa-vectors"))
+
+
 def main() -> None:
     options = common.parser(__doc__)
     options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--bfloat16", action="store_true", help="for `transformers`, where the processor has it")
     args = common.start(options)
     train, dev, test = common.eng_spa(args, "train", "dev", "test")
-    runs, cores = args.runs, args.threads or os.cpu_count()
-    # Its speed does not depend on how long it has trained.
-    csw_ner.train("calcs2018", train[:2000], overrides={"members.epochs": 1}, out=runs / "speed/calcs2018", force=True)
-    csw_ner.export(runs / "transformers", runs / "transformers-int8", int8=True, force=True)
-    write_tags(args, "transformers-int8", csw_ner.load(runs / "transformers-int8"), test=False)
-    classifier = partial(systems.in_transformers, runs / "transformers", bfloat16=args.bfloat16)
+    runs, cores = args.runs / "plot", args.threads or os.cpu_count()
+    train_briefly(args, train, runs)
+    classifier = partial(systems.in_transformers, runs / "xlmr", bfloat16=args.bfloat16)
     # The name of its labels, how it is made and run, and the tweets in a round.
     entrants = {
         "best": ("best", ours(runs / "best"), 150),
         "best, int8": ("best-int8", ours(runs / "best-int8"), 150),
         "fast": ("fast", ours(runs / "fast"), 4000),
-        "calcs2018": ("calcs2018", ours(runs / "speed/calcs2018"), 4000),
-        "XLM-R, int8": ("transformers-int8", ours(runs / "transformers-int8"), 400),
+        "calcs2018": ("calcs2018", ours(runs / "calcs2018"), 4000),
+        "the same in our int8": ("transformers-int8", ours(runs / "xlmr-int8"), 400),
         "XLM-R in transformers": ("transformers", (classifier, [16, 32, 64]), 400),
         "spaCy": ("spacy", (partial(systems.in_spacy, runs / "spacy"), [64, 256, 1000]), 4000),
     }
