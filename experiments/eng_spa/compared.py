@@ -1,15 +1,21 @@
-"""The four recipes side by side on eng-spa. It reads the dev labels that their scripts wrote, and needs no model."""
+"""The recipes and their peers side by side on eng-spa. It reads the dev labels that their scripts wrote."""
 
 import csw_ner
 from experiments import common
 from experiments.eng_spa.submission import dev_tags
 
-RECIPES = ("best", "best-int8", "xlmr", "fast", "calcs2018")
-PAIRS = (("best", "xlmr"), ("best-int8", "best"), ("best", "fast"), ("fast", "xlmr"), ("fast", "calcs2018"))
+SYSTEMS = ("best", "best-extra", "best-no-large", "best-int8", "fast", "xlmr", "calcs2018")
+PAIRS = (
+    *((variant, "best") for variant in ("best-extra", "best-no-large", "best-int8")),
+    ("best", "xlmr"),
+    ("best", "fast"),
+    ("fast", "xlmr"),
+    ("fast", "calcs2018"),
+)
 
 args = common.start(common.parser(__doc__))
 (dev,) = common.eng_spa(args, "dev")
-tagged = {name: dev_tags(args, name, dev) for name in RECIPES}
+tagged = {name: dev_tags(args, name, dev) for name in SYSTEMS}
 
 rows = []
 for name, predicted in tagged.items():
