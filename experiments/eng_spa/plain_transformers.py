@@ -1,7 +1,7 @@
 """The ordinary thing: XLM-R base, fine-tuned on all the tweets by the `Trainer` of `transformers`.
 
-It needs the extra `torch`, and `accelerate`. The model goes to --runs, and its labels for dev to --results, beside those
-of its int8 export.
+It needs the extra `torch`, and `accelerate`. The model goes to --runs, and its labels for dev to --results, beside
+those of its int8 export.
 """
 
 from dataclasses import replace

@@ -1,7 +1,7 @@
 """Plot F1 on eng-spa dev against tagging speed, with the peers and the int8 models.
 
-Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Speed does not depend on how long a network
-has trained, so each is timed on a briefly trained copy. They take turns, each in its best setting.
+Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Speed does not depend on how long a
+network has trained, so each is timed on a briefly trained copy. They take turns, each in its best setting.
 """
 
 import argparse
