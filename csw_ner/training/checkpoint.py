@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from csw_ner.networks.base import Group, Network
+from csw_ner.networks.base import Group, Network, other_than
 from csw_ner.storage.arrays import hash_arrays, load_arrays, save_arrays
 from csw_ner.storage.hashing import hash_value
 
@@ -77,8 +77,7 @@ class Checkpoint:
 
     def _changing(self) -> list[Any]:
         """The trained weights, and the states of dropout's random generators."""
-        frozen = {id(weight) for weight in self.network.non_trainable_weights}
-        return [variable for variable in self.network.variables if id(variable) not in frozen]
+        return other_than(self.network.variables, self.network.non_trainable_weights)
 
 
 def _optimizer_variables(groups: list[Group]) -> list[Any]:
