@@ -103,6 +103,7 @@ def test_an_empty_input_gives_an_empty_table(tag, file_of, tmp_path):
     assert parquet.read_table(tmp_path / "out.parquet").to_pydict() == {"text": [], "entities": []}
 
 
+@pytest.mark.end_to_end
 def test_processes_give_what_one_does(command, file_of, train_set):
     file = file_of("".join(f"{' '.join(s.tokens)} {n}\n" for n, s in enumerate(train_set * 16)))
     one, two = (command("tag", "spanglish", file, "--jobs", jobs, "--format", "conll").stdout for jobs in (1, 2))

@@ -11,6 +11,7 @@ from csw_ner.display.mistakes import mistakes_page
 from csw_ner.display.tagged import as_conll, as_html
 
 
+@pytest.mark.end_to_end
 def test_the_demo_trains_submits_and_scores_quietly(command, tmp_path):
     done = command("demo", "--out", tmp_path)
     scores = json.loads(command("score", tmp_path / "test.conll", tmp_path / "submission.conll", "--json").stdout)

@@ -38,6 +38,7 @@ def test_the_script_searches_in_other_processes_and_its_model_needs_its_classes(
     assert "import the file that registers it" in command("tag", tmp_path / "bigru-model", status=2).stderr
 
 
+@pytest.mark.end_to_end
 def test_it_learns_is_saved_ignores_its_batch_and_gains_types(registered, train_set, tmp_path):
     recipe = csw_ner.Recipe(members=[{"network": "bigru", "learning_rate": 0.03, "epochs": 8}])
     without_places = csw_ner.relabel(train_set, {"LOC": "O"})

@@ -67,6 +67,7 @@ def test_published_weights_are_read_as_transformers_reads_them(encoder, dev_set,
     assert all(ours[name].equal(theirs[name]) for name in ours)
 
 
+@pytest.mark.end_to_end
 def test_gradients_and_twenty_steps_agree(path, dev_set, assert_trains_alike):
     model = Model.load(path)
     assert_trains_alike(model.members[-1], model.prepare(dev_set[:12]), 1e-3)

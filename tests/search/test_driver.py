@@ -110,6 +110,7 @@ def test_no_trial_starts_after_the_time_is_up(tmp_path, formula):
     assert PLAN.run(formula, tmp_path / "s", trials=5, minutes=0).trials == []
 
 
+@pytest.mark.end_to_end
 def test_failures_are_recorded_and_the_search_goes_on(tmp_path):
     def evaluate(_params, _bars, _scoring):
         turn = len(list(tmp_path.glob("turn*")))
@@ -126,11 +127,13 @@ def test_failures_are_recorded_and_the_search_goes_on(tmp_path):
     assert [trial.reason for trial in trials[1:3]] == ["ValueError: no good", "killed by SIGKILL"]
 
 
+@pytest.mark.end_to_end
 def test_it_stops_with_the_reason_when_the_first_few_all_fail(tmp_path):
     with pytest.raises(InputError, match=r"All 3 trials have failed.*ZeroDivisionError"):
         PLAN.run(lambda *_arguments: 1 / 0, tmp_path / "s", trials=50)
 
 
+@pytest.mark.end_to_end
 def test_memory_is_flat_over_leaky_trials(tmp_path):
     def leak(_params, _bars, _scoring):
         sys.leaked = [*getattr(sys, "leaked", []), b"x" * 50_000_000]
@@ -212,6 +215,7 @@ def test_the_top_few_are_retrained_on_new_seeds_once_and_the_steadiest_wins(in_t
         replace(PLAN, scoring=Scoring("macro_f1")).run(evaluate, tmp_path / "s", trials=7)
 
 
+@pytest.mark.end_to_end
 def test_the_next_process_has_tensorflow_ready_and_can_still_choose_its_threads():
     def task():
         was_imported = "tensorflow" in sys.modules

@@ -72,6 +72,7 @@ def test_a_trial_below_the_median_is_pruned(train_set, dev_set, monkeypatch):
     assert (outcome["status"], len(outcome["curve"])) == ("pruned", 2)
 
 
+@pytest.mark.end_to_end
 def test_a_trial_is_the_mean_of_its_metric_over_seeds_and_folds(train_set, monkeypatch):
     monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_options: None)
     keys = {"members.epochs": 10, "members.learning_rate": 0.02, "members.batch_size": 128}
@@ -120,6 +121,7 @@ def test_the_command_searches_and_its_best_recipe_trains_to_the_same_score(comma
     assert csw_ner.load(tmp_path / "model").record["dev_f1"] == open_search(tmp_path / "s").best.dev_f1 > 0
 
 
+@pytest.mark.end_to_end
 def test_the_objective_serves_fmin(train_set):
     trials, objective = Trials(), Objective("small", train_set[:60], train_set[:60], overrides={"members.epochs": 20})
     fmin(objective, {"members.learning_rate": hp.uniform("rate", 0.02, 0.03)}, rand.suggest, 1, trials=trials)
