@@ -25,5 +25,5 @@ changes = {
     "no second head": {"members.segmentation_weight": 0},
 }
 systems = {name: csw_ner.load_recipe(whole, keys) for name, keys in changes.items()}
-note = f"Each has {args.epochs} epochs, keeps its best one, and is decoded by its own softmax."
+note = f"Each has {args.epochs} epochs, keeps its last one, and is decoded by its own softmax."
 common.benchmark(args, "eng-spa/ablations", systems, *common.eng_spa(args, "train", "dev"), note=note)
