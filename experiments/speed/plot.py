@@ -2,6 +2,7 @@
 
 Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Speed does not depend on how long a
 network has trained, so each is timed on a briefly trained copy. They take turns, each in its best setting.
+All of them are loaded at once, which takes about 22 GB of memory on two cores.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from experiments import common
 from experiments.eng_spa import extras
 from experiments.eng_spa.submission import dev_tags
 from experiments.speed import systems
-from experiments.speed.tagging import best_setting, ours, texts_of
+from experiments.speed.tagging import ours, take_turns
 
 PEERS = ("spaCy", "XLM-R in transformers")
 
@@ -27,9 +28,12 @@ def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="tokens a second, from raw text", ylabel="F1 on eng-spa dev")
     for name, (f1, speed) in points.items():
-        colour, marker, offset = ("#57606a", "s", -15) if name in PEERS else ("#1f6feb", "o", 7)
+        if name in PEERS:
+            colour, marker, place = "#57606a", "s", {"xytext": (-8, 0), "ha": "right", "va": "center"}
+        else:
+            colour, marker, place = "#1f6feb", "o", {"xytext": (0, 7), "ha": "center"}
         axes.plot(speed, 100 * f1, marker, color=colour)
-        axes.annotate(name, (speed, 100 * f1), (0, offset), textcoords="offset points", color=colour, ha="center")
+        axes.annotate(name, (speed, 100 * f1), textcoords="offset points", color=colour, **place)
     axes.margins(0.12)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.spines[["top", "right"]].set_visible(False)
@@ -48,7 +52,7 @@ def train_briefly(args: argparse.Namespace, train: common.Sentences, folder: Pat
         "best": (listed, 100),
         "fast": (listed, 1000),
         "calcs2018": (brief, 1000),
-        "xlmr": ({**brief, "members.stage_one_epochs": 0}, 100),
+        "xlmr": ({**brief, "members.stage_one_epochs": 0, "members.placeholders": True}, 100),
     }
     for name, (keys, count) in recipes.items():
         if not (folder / name).exists():
@@ -73,19 +77,17 @@ def main() -> None:
         "best, int8": ("best-int8", ours(runs / "best-int8"), 150),
         "fast": ("fast", ours(runs / "fast"), 4000),
         "calcs2018": ("calcs2018", ours(runs / "calcs2018"), 4000),
-        "the same in our int8": ("transformers-int8", ours(runs / "xlmr-int8"), 400),
+        "XLM-R in our int8": ("transformers-int8", ours(runs / "xlmr-int8"), 400),
         "XLM-R in transformers": ("transformers", (classifier, [16, 32, 64]), 400),
         "spaCy": ("spacy", (partial(systems.in_spacy, runs / "spacy"), [64, 256, 1000]), 4000),
     }
-    tweets = [*test, *train]
-    settings = {
-        name: best_setting(*system, cores, texts_of(tweets[:each])) for name, (_, system, each) in entrants.items()
-    }
-    speeds: dict[str, list[float]] = {name: [] for name in entrants}
-    for number in range(1, args.rounds + 1):
-        for name, (_, _, each) in entrants.items():
-            heat = tweets[number * each : (number + 1) * each]
-            speeds[name].append(sum(map(len, heat)) / settings[name].seconds(texts_of(heat)))
+    settings, speeds = take_turns(
+        {name: system for name, (_, system, _) in entrants.items()},
+        [*test, *train],
+        {name: each for name, (_, _, each) in entrants.items()},
+        cores,
+        args.rounds,
+    )
     points = {
         name: (csw_ner.score(dev, dev_tags(args, labels, dev)).f1, median(speeds[name]))
         for name, (labels, _, _) in entrants.items()

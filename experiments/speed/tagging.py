@@ -72,15 +72,23 @@ def best_setting(make: Callable, batch_sizes: Sequence[int | None], cores: int, 
     return quickest
 
 
+def take_turns(
+    systems: dict[str, tuple], tweets: Sequence[csw_ner.Sentence], each: dict[str, int], cores: int, rounds: int
+) -> tuple[dict[str, Setting], dict[str, list[float]]]:
+    """Each system's best setting, and its tokens a second in each round of `each` tweets."""
+    os.sched_setaffinity(0, range(cores))
+    settings = {name: best_setting(*system, cores, texts_of(tweets[: each[name]])) for name, system in systems.items()}
+    speeds: dict[str, list[float]] = {name: [] for name in systems}
+    for number in range(1, rounds + 1):
+        for name, setting in settings.items():
+            heat = tweets[number * each[name] : (number + 1) * each[name]]
+            speeds[name].append(sum(map(len, heat)) / setting.seconds(texts_of(heat)))
+    return settings, speeds
+
+
 def race(systems: dict[str, tuple], tweets: Sequence[csw_ner.Sentence], each: int, cores: int, rounds: int) -> list:
     """The first of the systems is the peer. A row for each of the others."""
-    os.sched_setaffinity(0, range(cores))
-    pilot, *heats = (tweets[number * each : (number + 1) * each] for number in range(rounds + 1))
-    settings = {name: best_setting(*system, cores, texts_of(pilot)) for name, system in systems.items()}
-    speeds: dict[str, list[float]] = {name: [] for name in systems}
-    for heat in heats:
-        for name, setting in settings.items():
-            speeds[name].append(sum(map(len, heat)) / setting.seconds(texts_of(heat)))
+    settings, speeds = take_turns(systems, tweets, dict.fromkeys(systems, each), cores, rounds)
     peer, *others = systems
     rows = []
     for name in others:
