@@ -19,6 +19,12 @@ Device = Literal["auto", "cpu", "gpu"]
 _PROCESSOR = Path("/proc/cpuinfo")
 _FIRST_GPUS_WITH_BFLOAT16 = (8, 0)
 
+_GPU_ADVICE = {
+    "linux": "It may need: pip install 'tensorflow[and-cuda]'",
+    "win32": "On Windows, it can use one only inside WSL2.",
+    "darwin": "It has no GPU support of its own on macOS, so leave --device out.",
+}
+
 
 @dataclass
 class _Choices:
@@ -74,7 +80,9 @@ def threads_for_each(threads: int | None, jobs: int, spark: str | None = None) -
 
 def start_tensorflow() -> Any:
     """Import TensorFlow, set up for this processor. One that the user has already imported keeps its set-up."""
-    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    if "keras" in sys.modules and (backend := sys.modules["keras"].backend.backend()) != "tensorflow":
+        raise InputError(f"Keras is already running on {backend}. Set KERAS_BACKEND=tensorflow before importing it.")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
     # Otherwise the first process takes a GPU's whole memory, and a search's second job finds none.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     tf = import_module("tensorflow") if "tensorflow" in sys.modules else _import_tensorflow()
@@ -136,7 +144,7 @@ def _import_quietly() -> Any:
 
 def _apply_choices(tf: Any) -> None:
     if _choices.device == "gpu" and not tf.config.list_physical_devices("GPU"):
-        raise InputError("--device gpu: TensorFlow finds no GPU. It may need: pip install 'tensorflow[and-cuda]'")
+        raise InputError(f"--device gpu: TensorFlow finds no GPU. {_GPU_ADVICE.get(sys.platform, '')}")
     try:
         if _choices.device == "cpu":
             tf.config.set_visible_devices([], "GPU")

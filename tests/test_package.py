@@ -63,3 +63,12 @@ def test_every_recipe_key_is_in_the_manual():
         schema.ScoutConfig,
     )
     assert {key for section in sections for key in section.model_fields} - documented == {"resources"}
+
+
+@pytest.mark.end_to_end
+def test_another_keras_backend_in_the_shell_changes_nothing():
+    script = "import csw_ner.layers, keras; print(keras.backend.backend())"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"KERAS_BACKEND": "torch"}).strip()
+        == b"tensorflow"
+    )

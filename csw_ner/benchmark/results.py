@@ -31,6 +31,7 @@ class SystemScores:
         types: The `mean` and the `sd` of each type, over the runs whose gold or predictions have it.
         difference: Its mean minus the first system's, or None for the first.
         interval: The 95% interval of that difference.
+        overlap: How many of the scored sentences are also in its training data.
     """
 
     f1: list[float]
@@ -39,6 +40,7 @@ class SystemScores:
     types: dict[str, dict[str, Any]]
     difference: float | None
     interval: tuple[float, float] | None
+    overlap: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,17 @@ class Benchmark:
 
     systems: dict[str, SystemScores]
     method: str
+    overlap: int = 0
+    """The most that any system has."""
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object that `csw-ner benchmark --json` prints."""
         return asdict(self)
 
 
-def summarize(runs: Mapping[str, Sequence[Predictions]], folds: int | None, method: str) -> Benchmark:
+def summarize(
+    runs: Mapping[str, Sequence[Predictions]], overlaps: Mapping[str, int], folds: int | None, method: str
+) -> Benchmark:
     scores = {name: [score(*run) for run in own] for name, own in runs.items()}
     f1 = {name: [found.f1 for found in own] for name, own in scores.items()}
     first = next(iter(runs))
@@ -72,8 +78,10 @@ def summarize(runs: Mapping[str, Sequence[Predictions]], folds: int | None, meth
     for name in runs:
         difference, bounds = (None, None) if name == first else (fmean(f1[name]) - fmean(f1[first]), interval(name))
         types = _by_type(scores[name])
-        systems[name] = SystemScores(f1[name], **_spread(f1[name]), types=types, difference=difference, interval=bounds)
-    return Benchmark(systems, method)
+        systems[name] = SystemScores(
+            f1[name], **_spread(f1[name]), types=types, difference=difference, interval=bounds, overlap=overlaps[name]
+        )
+    return Benchmark(systems, method, max(overlaps.values()))
 
 
 def _by_type(runs: Sequence[Scores]) -> dict[str, dict[str, Any]]:

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from csw_ner import __version__
 from csw_ner.benchmark.reports import write_reports
 from csw_ner.benchmark.results import Benchmark, Predictions, summarize
 from csw_ner.benchmark.runs import Run
 from csw_ner.corpus.folds import Split, split_folds
+from csw_ner.corpus.overlap import check_overlap, count_overlap
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.errors import InputError, did_you_mean
@@ -21,17 +21,32 @@ from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
 from csw_ner.runtime import Device, threads_for_each
 from csw_ner.search.spark import task_runner
 from csw_ner.storage.atomic import side_path, sole_use
+from csw_ner.storage.code_hashes import hash_package
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.manifest import FolderFormat
+from csw_ner.storage.protection import protecting_inputs
 from csw_ner.training.fine_tuning import Start
 from csw_ner.training.job import Job, labelled_sentences
 
 logger = logging.getLogger(__name__)
 
-BENCHMARK_FORMAT = FolderFormat("benchmark", version=1)
+BENCHMARK_FORMAT = FolderFormat(
+    "benchmark",
+    version=2,
+    unlisted=(
+        "results.md",
+        "results.tex",
+        "results.csv",
+        "results.json",
+        "plot.png",
+        "runs/" + "[0-9a-f]" * 24 + ".json",
+        "runs/*.checkpoints/**/*",
+    ),
+)
 
 
+@protecting_inputs()
 def run_benchmark(
     systems: Mapping[str, Start] | Sequence[StrPath],
     train: Corpus,
@@ -91,6 +106,16 @@ def run_benchmark(
         name: Job.check(start, [*sentences, *more[name]], chosen_on, keys, names, None, withheld)
         for name, start in starts.items()
     }
+    overlaps = {name: sum(count_overlap([*rest, *more[name]], held) for rest, held in splits) for name in starts}
+    # A benchmark that an earlier release began may go on, whatever its overlap.
+    is_new = out is None or force or not BENCHMARK_FORMAT.is_older_at(Path(out))
+    check_overlap(max(overlaps.values()), len(withheld), "scored", may_refuse=is_new)
+    if chosen_on and (folds or test is not None):
+        in_train = max(count_overlap(job.train, chosen_on) for job in checked.values())
+        check_overlap(in_train, len(chosen_on), "dev", may_refuse=is_new)
+    for job in checked.values():
+        job.check_unseen(sentences if folds else withheld)
+    is_on_dev = 2 * count_overlap(chosen_on or (), withheld) > len(withheld)
     seed_range = range(first_seed, first_seed + seeds)
     with _folder(out, force) as folder:
         plan = {
@@ -101,7 +126,7 @@ def run_benchmark(
         tagged = {
             name: [Predictions(run.scored, run.predictions() or []) for run in runs] for name, runs in plan.items()
         }
-        benchmark = summarize(tagged, folds, _method(seeds, folds, is_on_dev=test is None and not folds))
+        benchmark = summarize(tagged, overlaps, folds, _method(seeds, folds, is_on_dev, max(overlaps.values())))
         if out is not None:
             write_reports(benchmark, folder)
     return benchmark
@@ -144,7 +169,7 @@ def _runs(system: str, job: Job, seeds: range, splits: Sequence[Split], folder: 
     data = [[hash_sentences(part) for part in split] for split in splits]
     for seed in seeds:
         for fold, (train, scored) in enumerate(splits):
-            key = hash_value([__version__, {**job.recipe.model_dump(), "seed": seed}, job.hashes, data[fold]])
+            key = hash_value([hash_package(), {**job.recipe.model_dump(), "seed": seed}, job.hashes, data[fold]])
             name = f"{system}, seed {seed}" + (f", fold {fold}" if len(splits) > 1 else "")
             yield Run(name, job, seed, train, scored, folder / "runs" / f"{key[:24]}.json")
 
@@ -164,7 +189,7 @@ def _finish(runs: Sequence[Run], jobs: int, spark: str | None, device: Device, t
             logger.info("Finished %s", run.name)
 
 
-def _method(seeds: int, folds: int | None, is_on_dev: bool) -> str:
+def _method(seeds: int, folds: int | None, is_on_dev: bool, overlap: int) -> str:
     runs = "one seed" if seeds == 1 else f"{seeds} seeds"
     if folds:
         spread = f"Mean ± standard deviation over {folds} folds and {runs}. The intervals come from the folds' spread."
@@ -173,4 +198,5 @@ def _method(seeds: int, folds: int | None, is_on_dev: bool) -> str:
     else:
         spread = "One seed, so the intervals count the sentences and leave out the luck of training."
     caveat = " The scores are of the dev data, which flatters any choice that was made on it." if is_on_dev else ""
+    caveat += f" {overlap:,} scored sentences are also in the training data." if overlap else ""
     return f"{spread} Differences are from the first system.{caveat}"

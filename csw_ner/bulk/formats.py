@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from csw_ner.corpus.records import Record
+from csw_ner.display.tagged import TaggedRow, as_conll, as_html
 from csw_ner.display.terminal import json_line, printable
 from csw_ner.errors import InputError
 from csw_ner.extras import require
@@ -17,10 +18,11 @@ from csw_ner.storage.atomic import atomic_file
 from csw_ner.storage.lines import StrPath, through_compression, without_compression
 from csw_ner.storage.parquet import column_types, write_parquet
 from csw_ner.tagging.results import TaggedText
+from csw_ner.text.identity import text_key
 
 Format = Literal["jsonl", "conll", "html", "parquet", "label-studio"]
 
-_BY_SUFFIX: dict[str, Format] = {".conll": "conll", ".html": "html", ".parquet": "parquet"}
+_BY_SUFFIX: dict[str, Format] = {".conll": "conll", ".html": "html", ".htm": "html", ".parquet": "parquet"}
 
 
 def chosen_format(format: Format | None, out: Path | None) -> Format:
@@ -37,15 +39,18 @@ def chosen_format(format: Format | None, out: Path | None) -> Format:
 
 def piece_of(format: Format, record: Record, result: TaggedText) -> Any:
     """What one row becomes. A format that has no place for an error has an empty text there, or nothing."""
+
     if format == "jsonl":
         return json_line(_as_row(record, result)) + "\n"
     if format == "parquet":
         return _as_row(record, result)
     if format == "conll":
-        from csw_ner.display.tagged import as_conll
-
         return as_conll(result)
-    return result if format == "html" else _as_task(record, result)
+    if format == "html":
+        return TaggedRow(
+            record.place, result, {k: v for k, v in record.fields.items() if v is not record.text}, record.error
+        )
+    return _as_task(record, result)
 
 
 def write(
@@ -77,14 +82,26 @@ def write(
 
 def _as_text(format: Format, pieces: Iterator[Any], most: int | None) -> Iterator[str]:
     if format == "html":
-        from csw_ner.display.tagged import as_html
-
         return as_html(pieces)
     if format == "label-studio":
         tasks: Iterable[Any] = filter(None, pieces)
-        tasks = tasks if most is None else heapq.nlargest(most, tasks, key=lambda task: task["meta"]["doubt"])
+        tasks = tasks if most is None else _most_doubtful(tasks, most)
         return chain(["["], (("," if n else "") + "\n" + json_line(task) for n, task in enumerate(tasks)), ["\n]\n"])
     return pieces
+
+
+def _most_doubtful(tasks: Iterable[dict[str, Any]], count: int) -> list[dict[str, Any]]:
+    """Of different texts, since labelling one twice teaches nothing. Memory grows with `count` alone."""
+    kept: dict[str, dict[str, Any]] = {}
+
+    def best() -> list[tuple[str, dict[str, Any]]]:
+        return heapq.nlargest(count, kept.items(), key=lambda item: item[1]["meta"]["doubt"])
+
+    for task in tasks:
+        kept.setdefault(text_key([task["data"]["text"]]), task)
+        if len(kept) > 2 * count:
+            kept = dict(best())
+    return [task for _, task in best()]
 
 
 def _as_row(record: Record, result: TaggedText) -> dict[str, Any]:
@@ -129,8 +146,13 @@ def _known_types(parquet_inputs: Iterable[StrPath]) -> dict[str, Any]:
     """Those of Parquet inputs, where they agree, and ours."""
     import pyarrow as pa
 
-    columns = [column for path in parquet_inputs for column in column_types(path).items()]
-    agreed = {name: kind for name, kind in columns if all(kind == k for n, k in columns if n == name)}
+    columns = [column for path in parquet_inputs for column in column_types(path)]
+    agreed = dict(columns)
+    for name in {name for name, kind in columns if kind != agreed[name]}:
+        del agreed[name]
     entity = {"start": pa.int32(), "end": pa.int32(), "text": pa.string(), "label": pa.string(), "score": pa.float64()}
     ours = {"text": pa.string(), "entities": pa.list_(pa.struct({**entity, "id": pa.string()}))}
-    return {name: kind for name, kind in agreed.items() if name not in ("error", "words")} | ours
+    moved = {"input_entities": agreed["entities"]} if "entities" in agreed and "input_entities" not in agreed else {}
+    if "text" in agreed and "string" in str(agreed["text"]) and not agreed["text"].num_fields:
+        del ours["text"]
+    return {name: kind for name, kind in agreed.items() if name not in ("error", "words")} | moved | ours

@@ -44,7 +44,8 @@ class Tagging:
                 if not self.keep_going:
                     raise InputError(error)
                 errors, first = errors + 1, first or error
-            yield record._replace(text="", error=error.strip()) if error else record
+                record = record._replace(text="", fields=record.fields or {"text": record.joined}, error=error.strip())
+            yield record
         if errors:
             logger.warning("%s rows could not be tagged. The first: %s", f"{errors:,}", first)
 

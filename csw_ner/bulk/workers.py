@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from csw_ner.errors import InputError
@@ -35,7 +36,7 @@ def map_in_processes(
         except Exception as error:
             started.put(error)
 
-    threading.Thread(target=hand_out, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[hand_out], daemon=True).start()
     try:
         while (message := started.get()) is not None:
             if isinstance(message, Exception):

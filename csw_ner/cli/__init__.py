@@ -28,6 +28,7 @@ from csw_ner.cli import (
 )
 from csw_ner.display.terminal import printable
 from csw_ner.errors import InputError
+from csw_ner.storage.protection import protecting_inputs
 
 _READER_HAS_GONE = 141  # the status of `cat` in that case: 128 + SIGPIPE, a signal that Windows has no name for
 
@@ -65,9 +66,10 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
-    pass
+    context.with_resource(protecting_inputs())
 
 
 class _Messages(logging.Handler):

@@ -8,6 +8,7 @@ import csw_ner
 from csw_ner.cli.shared import computes
 from csw_ner.corpus.reading import SAMPLE
 from csw_ner.storage.atomic import write_text
+from csw_ner.storage.hashing import hash_file
 
 _TEXTS = ["Vamos a Madrid con Selena Gomez this Friday", "mi hermana compró un iphone en miami lol"]
 
@@ -31,7 +32,10 @@ def demo(
     is_earlier_demo = notice.is_file() and notice.read_bytes() == (SAMPLE / notice.name).read_bytes()
     files = sorted(SAMPLE.iterdir())
     for name in [*(file.name for file in files), "model", "submission.conll"]:
-        if (out / name).exists() and not is_earlier_demo:
+        is_edited = (
+            (SAMPLE / name).exists() and (out / name).is_file() and hash_file(out / name) != hash_file(SAMPLE / name)
+        )
+        if is_edited or ((out / name).exists() and not is_earlier_demo):
             raise InputError(f"{out / name} exists, and no demo wrote it. Choose another --out.")
     for file in files:
         write_text(out / file.name, file.read_text(encoding="utf-8"))

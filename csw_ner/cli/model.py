@@ -8,6 +8,7 @@ from typer import Option
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.cli.shared import Command, with_group
+from csw_ner.errors import InputError
 
 if TYPE_CHECKING:
     from csw_ner.tagging.tagger import Tagger
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Opening:
     gazetteer: options.OtherLists = None
-    keep_gazetteer: options.KeepLists = False
+    keep_gazetteer: options.KeepLists = True
     overlay: options.Overlay = None
     outside_bias: Annotated[
         float, Option(help="Added to the model's bias on O. Below 0 finds more entities, and above 0 fewer.")
@@ -26,6 +27,8 @@ class Opening:
     precision: options.Precision = None
 
     def open(self, path: str, encoding: str) -> "Tagger":
+        if not (self.keep_gazetteer or self.gazetteer):
+            raise InputError("--replace-gazetteer needs the lists to use instead: add --gazetteer.")
         lists, overlay = (
             csw_ner.load_gazetteer(*given or (), encoding=encoding) for given in (self.gazetteer, self.overlay)
         )

@@ -31,13 +31,15 @@ MoreLists = Annotated[
     list[str] | None, Option("--gazetteer", metavar="PATH", help=f"Names to add to the recipe's. {_LIST}")
 ]
 OtherLists = Annotated[
-    list[str] | None, Option("--gazetteer", metavar="PATH", help=f"Names in place of the model's. {_LIST}")
+    list[str] | None, Option("--gazetteer", metavar="PATH", help=f"Names for the networks to read. {_LIST}")
 ]
 Overlay = Annotated[
     list[str] | None, Option(metavar="PATH", help=f"Names that are always found, whatever their types. {_LIST}")
 ]
 MinScore = Annotated[float, Option(min=0, max=1, metavar="P", help="Leave out entities whose score is below this.")]
-KeepLists = Annotated[bool, Option("--keep-gazetteer", help="Use the model's own names beside --gazetteer.")]
+KeepLists = Annotated[
+    bool, Option("--keep-gazetteer/--replace-gazetteer", help="Whether the model's own names stay beside --gazetteer.")
+]
 
 Device = Annotated[Literal["auto", "cpu", "gpu"], Option(help="auto takes a GPU when there is one.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads. All of them by default.")]

@@ -51,7 +51,7 @@ def templates(
                     raise InputError(f"{record.place}: has columns. Name the queries' with --column.")
                 yield record.joined
 
-    check_writable(out, *logs)
+    check_writable(out)
     total = sum(1 for _ in queries())  # which finds any fault before the slow part
     tagger = opening.open(model, encoding)
     found = mine_templates(tagger, queries(), language=language.lower())
@@ -100,7 +100,7 @@ def generate(
     from csw_ner.queries import NamePool, generate_queries, read_templates
     from csw_ner.queries.names import mention_keys
 
-    check_writable(out, *names, *train or (), *exclude or (), *filter(None, [templates]))
+    check_writable(out)
     excluded, compared = read_labelled(exclude or (), reading), read_labelled(train or (), reading)
     encoding = reading.encoding
     queries = generate_queries(

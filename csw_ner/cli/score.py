@@ -18,7 +18,10 @@ from csw_ner.storage.atomic import check_writable, write_text
 @reads_corpora
 def score(
     gold: Annotated[Path, Argument(metavar="GOLD", help="A labelled corpus.")],
-    pred: Annotated[Path, Argument(metavar="PRED", help="Predictions: any corpus format, or labels alone.")],
+    pred: Annotated[
+        Path | None,
+        Argument(metavar="[PRED]", help="Predictions: any corpus, or labels alone. By default, GOLD's last column."),
+    ] = None,
     pred2: Annotated[Path | None, Argument(metavar="[PRED2]", help="Others, to compare with.")] = None,
     strict: Annotated[bool, Option("--strict", help="A stray I- opens no entity.")] = False,
     as_json: options.Json = False,
@@ -28,7 +31,11 @@ def score(
     ] = None,
     model: Annotated[
         str | None,
-        Option("--model", metavar="MODEL", help="For the report: list the gold labels that it most disputes."),
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="It predicts if there is no PRED. The report lists the labels that it disputes.",
+        ),
     ] = None,
     *,
     reading: ReadOptions,
@@ -37,15 +44,26 @@ def score(
 
     Example: csw-ner score dev.conll predictions.txt
     """
-    from csw_ner.corpus.alignment import read_predictions
+    from csw_ner.corpus.alignment import gold_before_predictions, read_predictions
     from csw_ner.corpus.languages import language_source
     from csw_ner.scoring.groups import score_groups
     from csw_ner.scoring.tables import format_comparison, format_groups, format_scores
 
-    if (train or model) and not html:
+    if pred and pred.is_file() and gold.exists() and gold.samefile(pred):
+        if not model or pred2:
+            raise InputError(
+                f"{gold} would be scored against itself. If it has gold tags and then predicted ones, name it only "
+                "once."
+            )
+        pred = None
+    if (train or (model and pred)) and not html:
         raise InputError(f"{'--train' if train else '--model'} serves only the report: add --html FILE.")
-    wanted = read_labelled([gold], reading)
-    first, *others = (read_predictions(path, wanted, reading) for path in (pred, pred2) if path)
+    if html:
+        check_writable(html)
+    tagger = csw_ner.load(model) if model else None
+    wanted = read_labelled([gold], reading if pred or model else gold_before_predictions(gold, reading))
+    first = tagger.predict(wanted) if tagger and not pred else read_predictions(pred or gold, wanted, reading)
+    others = [read_predictions(pred2, wanted, reading)] if pred2 else []
     scores = csw_ner.score(wanted, first, strict=strict)
     fields, report = scores.to_dict(), format_scores(scores)
     groups = score_groups(wanted, first, strict=strict)
@@ -58,8 +76,7 @@ def score(
     if html:
         from csw_ner.display.mistakes import mistakes_page
 
-        check_writable(html, *filter(None, [gold, pred, pred2]), *train or ())
-        title = f"{pred.name} against {gold.name}"
-        seen, disputes = read_labelled(train or (), reading), csw_ner.load(model).disputes(wanted) if model else []
+        title = f"{pred.name if pred else model or 'The predictions'} against {gold.name}"
+        seen, disputes = read_labelled(train or (), reading), tagger.disputes(wanted) if tagger else []
         write_text(html, mistakes_page(wanted, first, title=title, train=seen, disputes=disputes, strict=strict))
     show(json.dumps(fields) if as_json else report)

@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.layouts.base import Offsets, ReadOptions
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import DEFAULT_ENCODING
 
@@ -29,7 +29,7 @@ def _reading(
     ] = None,
     field: Annotated[str | None, Option(help="The JSON field, or CoNLL-U key, that holds the labels.")] = None,
     tag_names: Annotated[str | None, Option(help="The tags that 0, 1, 2 stand for, as in O,B-PER,I-PER.")] = None,
-    offsets: Annotated[Literal["characters", "utf16"] | None, Option(help="What the offsets of spans count.")] = None,
+    offsets: Annotated[Offsets | None, Option(help="What the offsets of spans count.")] = None,
     rename: Annotated[str | None, Option(help="New names for the corpus's types, as in GROUP=ORG,MISC=O.")] = None,
     labelled_types: Annotated[str | None, Option(help="The only types that the corpus labels, as in PER,LOC.")] = None,
     name_id: Annotated[str | None, Option(help="The language id that marks names with no type, such as ne.")] = None,

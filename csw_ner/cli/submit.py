@@ -10,6 +10,8 @@ from csw_ner.cli.model import Opening, opens_a_model
 from csw_ner.cli.shared import reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
+from csw_ner.corpus.sentence import count_entities
+from csw_ner.corpus.writing import CALCS_TYPES
 from csw_ner.errors import InputError
 from csw_ner.storage.atomic import check_writable
 
@@ -23,8 +25,9 @@ def submit(
     test: Annotated[Path, Argument(metavar="TEST", help="A corpus, labelled or not.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where the submission goes.")],
     format: Annotated[
-        Literal["calcs", "lince"], Option(help="calcs has a token and a label on each line; lince the label alone.")
-    ] = "calcs",
+        Literal["calcs", "lince"] | None,
+        Option(help="calcs, the default, has a token and a label on each line; lince the label alone."),
+    ] = None,
     *,
     opening: Opening,
     reading: ReadOptions,
@@ -33,10 +36,20 @@ def submit(
 
     Example: csw-ner submit model test.conll --format lince --out ner_spa_eng.txt
     """
-    sentences = require_tokens(read_file(test, reading, complete=True), test)
+    check_writable(out)
+    file = read_file(test, reading, complete=True)
+    sentences = require_tokens(file, test)
     if not sentences:
         raise InputError(f"{test} is empty.")
-    check_writable(out, test, *filter(None, [reading.text]))
+
     tagger = opening.open(model, reading.encoding)
-    csw_ner.write_corpus(out, tagger.predict(sentences), format)
+    predicted = tagger.predict(sentences)
+    foreign = sorted(set(count_entities(predicted)) - set(CALCS_TYPES))
+    if foreign and format != "lince" and (format or file.layout.startswith("CALCS")):
+        logger.warning(
+            "CALCS has no type %s, and its scorer will crash on this file. Its types: %s.",
+            " or ".join(foreign),
+            ", ".join(CALCS_TYPES),
+        )
+    csw_ner.write_corpus(out, predicted, format or "calcs")
     logger.info("Wrote %s sentences to %s", f"{len(sentences):,}", out)

@@ -57,17 +57,19 @@ def tag(
 
     files, format, keep_going = files or [STDIN], chosen_format(format, out), on_error == "keep"
     for file in files:
-        if file != STDIN and (not Path(file).exists() or Path(file).is_dir()):
+        if file != STDIN and not Path(file).exists():
             raise InputError(f"There is no file {file}.")
     if choose and format != "label-studio":
         raise InputError("--choose picks texts for people to label, so it needs --format label-studio.")
     if out is not None:
-        check_writable(out, *files)
+        check_writable(out)
     read = partial(
         read_texts, layout=input_format, column=column, separator=separator, encoding=encoding, keep_going=keep_going
     )
     open_tagger = partial(replace(opening, threads=threads_for_each(opening.threads, jobs)).open, model, encoding)
     tagging = Tagging(open_tagger, format, "whitespace" if tokenized else None, explain, min_score, keep_going)
     batches = tagging.run((record for file in files for record in read(file)), jobs)
-    parquet_files = [file for file in files if (input_format or Path(file).suffix.lower()[1:]) == "parquet"]
+    parquet_files = [
+        file for file in files if (input_format or Path(file).suffix.lower()[1:]) == "parquet" or Path(file).is_dir()
+    ]
     write(format, batches, out, parquet_files, choose)

@@ -1,28 +1,52 @@
 """Holding predictions against the sentences that they are for."""
 
-import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.layouts.json_rows import is_json
+from csw_ner.corpus.layouts.roles import columns_of_gold, find_roles
+from csw_ner.corpus.layouts.rows import split_rows
 from csw_ner.corpus.reading import read_file
 from csw_ner.corpus.relabelling import relabel, renamed
 from csw_ner.corpus.sentence import Sentence, count_entities
+from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import StrPath
+from csw_ner.storage.lines import StrPath, read_lines
+from csw_ner.storage.remarks import Remarks
+from csw_ner.text.folding import fold
 
 
 def for_predictions(options: ReadOptions) -> ReadOptions:
     """The options describe the gold file. Predictions share its spelling of tags, but seldom its layout."""
-    return replace(
-        options, columns=None, text=None, field=None, offsets=None, rename=None, labelled_types=None, name_id=None
+    return ReadOptions(
+        options.encoding, None, options.outside, field=options.field, tag_names=options.tag_names, are_predictions=True
     )
+
+
+def gold_before_predictions(path: StrPath, options: ReadOptions) -> ReadOptions:
+    """The options that read the gold tags of a file that holds the predicted ones too."""
+    lines = list(read_lines(path, options.encoding, long_json=True))
+    if options.columns or (options.field and is_json(lines)):
+        return options
+    table = None if is_json(lines) else split_rows(lines, options.outside, Remarks(path))
+    columns = table and table.rows and columns_of_gold(find_roles(table, options, Remarks(path)), table, options)
+    if not columns:
+        raise InputError(
+            f"{path} does not have two columns of tags, gold and then predicted. Give the predictions as a second "
+            "file, or --model to make them."
+        )
+    return replace(options, columns=columns)
 
 
 def read_predictions(path: StrPath, gold: Sequence[Sentence], options: ReadOptions) -> list[Sentence]:
     """Read a corpus or a label-only file that must line up with `gold`."""
-    predicted = read_file(path, for_predictions(options)).sentences
+    file = read_file(path, for_predictions(options))
+    predicted = file.sentences
+    if file.layout.startswith("JSON") and len(predicted) == len(gold):
+        predicted = list(map(_on_the_tokens_of, gold, predicted))
     check_aligned(gold, predicted, str(path))
     if predicted[0].tags is None:
         raise InputError(f"{path} has no column of tags such as O and B-PER.")
@@ -60,8 +84,22 @@ def check_aligned(
             )
 
 
+def _on_the_tokens_of(gold: Sentence, predicted: Sentence) -> Sentence:
+    """The same text may have been split otherwise. An entity then takes every gold token that it touches."""
+    theirs, ours = (["".join(fold(token).split()) for token in sentence.tokens] for sentence in (gold, predicted))
+    if theirs == ours or "".join(theirs) != "".join(ours) or predicted.tags is None:
+        return predicted
+    gold_edges, edges = (list(accumulate(map(len, words), initial=0)) for words in (theirs, ours))
+    spans = [
+        Span(bisect_right(gold_edges, edges[start]) - 1, bisect_left(gold_edges, edges[end]), label)
+        for start, end, label in predicted.spans()
+        if edges[start] < edges[end]
+    ]
+    return Sentence(gold.tokens, tags_from_spans(spans, len(gold)), lines=tuple(predicted.lines[:1]) * len(gold))
+
+
 def _plain(token: str) -> str:
-    return unicodedata.normalize("NFC", token.strip())
+    return fold(token).strip()
 
 
 def _line(sentence: Sentence, position: int, prefix: str = ", line ") -> str:

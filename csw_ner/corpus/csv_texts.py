@@ -1,6 +1,7 @@
 """The rows of a CSV or TSV file of texts."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -9,21 +10,29 @@ from typing import NamedTuple
 from csw_ner.corpus.records import Record
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.limits import MAX_LINE_CHARACTERS
-from csw_ner.storage.lines import BadLine, Line, StrPath
+from csw_ner.storage.lines import BadLine, Line, StrPath, content_of
 from csw_ner.storage.tables import split_csv
 
 _SAMPLE_LINES = 100
 
 
 class _Row(NamedTuple):
-    line: int
+    lines: list[Line]
     cells: list[str]
     fault: str | None = None
+
+    @classmethod
+    def of(cls, lines: list[Line], cells: list[str]) -> "_Row":
+        return cls(list(lines), cells, next((line.fault for _, line in lines if isinstance(line, BadLine)), None))
+
+    @property
+    def line(self) -> int:
+        return self.lines[0][0]
 
 
 def tsv_records(lines: Iterator[Line], column: str, path: StrPath) -> Iterator[Record]:
     """Tweets are full of quotes, so these have no meaning in tab-separated text."""
-    rows = (_Row(number, line.split("\t"), line.fault if isinstance(line, BadLine) else None) for number, line in lines)
+    rows = (_Row.of([line], line[1].split("\t")) for line in lines)
     return _records(rows, column, path)
 
 
@@ -66,15 +75,32 @@ def _csv_rows(lines: Iterator[Line], separator: str, path: StrPath) -> Iterator[
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, strict=True):
-                yield _Row(
-                    taken[0][0], cells, next((line.fault for _, line in taken if isinstance(line, BadLine)), None)
-                )
+                if _are_whole_records([line for _, line in taken], separator, len(cells)):
+                    raise csv.Error(f"a quoted field runs over the records up to line {taken[-1][0]}")
+                yield _Row.of(taken, cells)
                 taken.clear()
             return
         except csv.Error as error:
-            yield _Row(taken[0][0], [], f"{path}, line {taken[0][0]}: its quotes do not pair up ({error}).")
+            yield _Row(taken[:1], [], f"{path}, line {taken[0][0]}: its quotes do not pair up ({error}).")
             again.extendleft(reversed(taken[1:]))
             taken.clear()
+
+
+def _are_whole_records(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the lines of one row are rather a row each: they have its columns, and like ids at one end.
+
+    A separator that a space follows is punctuation, as it would be in a text of several lines.
+    """
+    if len(lines) < 2 or width < 2:
+        return False
+    rows = [re.split(f"{re.escape(separator)}(?! )", line) for line in lines if line]
+    if any(len(row) < width for row in rows):
+        return False
+    for ids in ([row[0] for row in rows], [row[-1] for row in rows]):
+        shapes = {re.sub(r"\w+", lambda word: "0" if word[0].isdecimal() else "a", cell) for cell in ids}
+        if len(shapes) == 1 and len(set(ids)) == len(ids) and not re.search(r'^$|[\s"]', ids[0]):
+            return True
+    return False
 
 
 def _records(rows: Iterator[_Row], column: str, path: StrPath) -> Iterator[Record]:
@@ -94,8 +120,8 @@ def _records(rows: Iterator[_Row], column: str, path: StrPath) -> Iterator[Recor
             "heading, or pass --input-format lines. "
             f"{did_you_mean(column, heading)}"
         )
-    for number, cells, fault in rows:
-        place = f"{path}, line {number}"
+    for row in rows:
+        place, cells, fault = f"{path}, line {row.line}", row.cells, row.fault
         if not fault and len(cells) < 2 and not "".join(cells).strip():
             if len(heading) > 1:
                 continue
@@ -103,4 +129,7 @@ def _records(rows: Iterator[_Row], column: str, path: StrPath) -> Iterator[Recor
         if not fault and (len(cells) < len(heading) or any(cell.strip() for cell in cells[len(heading) :])):
             fault = f"{place}: expected {len(heading)} columns, found {len(cells)}."
         fields = dict(zip(heading, cells))
-        yield Record(place, "", {}, fault) if fault else Record(place, fields[key], fields)
+        if fault:
+            yield Record.unreadable(path, row.line, "\n".join(content_of(line) for _, line in row.lines), fault)
+        else:
+            yield Record(place, fields[key], fields)

@@ -58,7 +58,7 @@ def read_corpus(
         text: The file of tweets that a CALCS file of offsets points into.
         field: The JSON field, or the key in CoNLL-U's MISC, that holds the labels.
         tag_names: The tags that the numbers 0, 1, 2 and so on stand for.
-        offsets: Whether spans count `characters` or `utf16` units.
+        offsets: Whether spans count `characters`, `utf16` units or UTF-8 `bytes`.
         rename: New names for its types, as `relabel` takes them.
         labelled_types: The only types that it labels, if it is partly labelled.
         name_id: The language id, such as `ne`, that marks names with no type in a corpus with no entity tags.

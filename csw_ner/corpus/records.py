@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from csw_ner.errors import did_you_mean
+from csw_ner.storage.lines import StrPath
 
 
 class Record(NamedTuple):
@@ -14,6 +15,11 @@ class Record(NamedTuple):
     """All of its row or object."""
     error: str | None = None
     """Why it cannot be tagged. Its text is then empty."""
+
+    @classmethod
+    def unreadable(cls, path: StrPath, line: int, content: str, error: str) -> "Record":
+        """A row that has no fields to be known by keeps its number and all that it said."""
+        return cls(f"{path}, line {line}", "", {"line": line, "text": content}, error)
 
     @property
     def joined(self) -> str:

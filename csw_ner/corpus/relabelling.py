@@ -1,8 +1,9 @@
 """Giving a corpus our names for its types, and saying what its labels leave open."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.corpus.tags import ANY_TYPE, OUTSIDE, Span, choices_of, tags_from_spans
@@ -53,6 +54,23 @@ def relabel(
 
 def renamed(entity_type: str, rename: Mapping[str, str]) -> str:
     return rename.get(entity_type, rename.get(EVERY_OTHER_TYPE, entity_type))
+
+
+def spelled_like(sentences: Sequence[Sentence], types: Collection[str] = ()) -> Sequence[Sentence]:
+    """Types that differ only in letter case are one. Each is spelled as in `types`, or else as it first occurs."""
+    tags = dict.fromkeys(chain.from_iterable(sentence.tags or () for sentence in sentences))
+    spellings: dict[str, str] = {}
+    for name in [*types, *(tag[2:] for tag in tags)]:
+        spellings.setdefault(name.casefold(), name)
+    new = {tag: tag if tag[2:] in types else tag[:2] + spellings[tag[2:].casefold()] for tag in tags}
+    if all(tag == spelled for tag, spelled in new.items()):
+        return sentences
+
+    def respelled(sentence: Sentence) -> Sentence:
+        claimed = sentence.labelled_types and frozenset(spellings.get(n.casefold(), n) for n in sentence.labelled_types)
+        return replace(sentence, tags=sentence.tags and [new[tag] for tag in sentence.tags], labelled_types=claimed)
+
+    return list(map(respelled, sentences))
 
 
 def _as_type(name: str) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from csw_ner.corpus.tags import Span, parse_tag, spans_from_tags
@@ -74,6 +75,7 @@ def count_entities(sentences: Iterable[Sentence]) -> dict[str, int]:
 def hash_sentences(sentences: Iterable[Sentence]) -> str:
     def content(sentence: Sentence) -> list[object]:
         partly = [] if sentence.labelled_types is None else [sorted(sentence.labelled_types)]
-        return [sentence.tokens, sentence.tags, sentence.pos, *partly]
+        taught = [] if sentence.probabilities is None else [sha256(sentence.probabilities.tobytes()).hexdigest()]
+        return [sentence.tokens, sentence.tags, sentence.pos, *partly, *taught]
 
     return hash_value(list(map(content, sentences)))

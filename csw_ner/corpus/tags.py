@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from csw_ner.text.folding import fold
+
 OUTSIDE = "O"
 ANY_TYPE = "?"
 
@@ -24,7 +26,7 @@ class Span(NamedTuple):
 @lru_cache(maxsize=4096)
 def parse_tag(text: str, outside: str = OUTSIDE) -> str | None:
     """The usual spelling of a tag (`b_per` is `B-per`, `U-LOC` is `S-LOC`), or None if it is not one."""
-    text = text.strip()
+    text = fold(text).strip()
     if text.upper() in (OUTSIDE, outside.upper()):  # our own output says O, whatever the corpus does
         return OUTSIDE
     match = _PREFIXED.fullmatch(text) or _SUFFIXED.fullmatch(text)

@@ -14,7 +14,7 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError
 from csw_ner.limits import check_tokens
-from csw_ner.storage.lines import DEFAULT_ENCODING, BadLine, Line, StrPath, read_lines, without_compression
+from csw_ner.storage.lines import DEFAULT_ENCODING, BadLine, Line, StrPath, content_of, read_lines, without_compression
 from csw_ner.storage.parquet import parquet_rows
 from csw_ner.text.sentences import split_sentences, within_limit
 from csw_ner.text.tokenizer import TokenizerName
@@ -54,7 +54,7 @@ def read_texts(
     if not (layout or by_suffix or column) and is_corpus(path, encoding):
         logger.warning("%s looks like a corpus, but each line is read as a text. `csw-ner submit` tags a corpus.", path)
     layout = layout or ("csv" if separator else by_suffix) or ("lines" if column is None else None)
-    if layout == "parquet":
+    if layout == "parquet" or Path(path).is_dir():
         records = (record_of(row, column, f"{path}, row {n}") for n, row in enumerate(parquet_rows(path), 1))
     else:
         lines = read_lines(path, encoding, keep_going=keep_going)
@@ -73,7 +73,10 @@ def _records(
         if column is not None:
             raise InputError("Plain lines have no columns: leave out --column, or name another --input-format.")
         for number, line in lines:
-            yield Record(f"{path}, line {number}", str(line), {}, line.fault if isinstance(line, BadLine) else None)
+            if isinstance(line, BadLine):
+                yield Record.unreadable(path, number, line.content, line.fault)
+            else:
+                yield Record(f"{path}, line {number}", line, {})
         return
     opening = []
     for number, line in lines:
@@ -93,16 +96,17 @@ def _records(
 
 def read_unlabelled(
     paths: Iterable[StrPath], tokenizer: TokenizerName, encoding: str = DEFAULT_ENCODING
-) -> Iterator[Sentence]:
-    """The sentences of files of texts, and of corpora, whose tags are left behind."""
+) -> Iterator[list[Sentence]]:
+    """The sentences of each text in files of texts, and in corpora, whose tags are left behind."""
     for path in paths:
         if is_corpus(path, encoding):
-            yield from (Sentence(sentence.tokens) for sentence in read_corpus(path, encoding=encoding))
+            yield from ([Sentence(sentence.tokens)] for sentence in read_corpus(path, encoding=encoding))
             continue
         for place, text, *_ in read_texts(path, encoding=encoding):
-            for words in split_sentences(text, tokenizer) if isinstance(text, str) else within_limit(text):
+            sentences = split_sentences(text, tokenizer) if isinstance(text, str) else list(within_limit(text))
+            for words in sentences:
                 check_tokens(words, place)
-                yield Sentence(words)
+            yield list(map(Sentence, sentences))
 
 
 def is_corpus(path: StrPath, encoding: str) -> bool:
@@ -122,9 +126,11 @@ def is_corpus(path: StrPath, encoding: str) -> bool:
 def _json_record(number: int, line: str, column: str | None, path: StrPath) -> Record:
     place = f"{path}, line {number}"
     if not line.strip():
-        return Record(place, "", {}, line.fault if isinstance(line, BadLine) else f"{place}: is blank.")
+        return Record.unreadable(
+            path, number, content_of(line), line.fault if isinstance(line, BadLine) else f"{place}: is blank."
+        )
     try:
         ((_, fields),) = parse_objects([(number, line)], path)
     except InputError as error:
-        return Record(place, "", {}, str(error))
+        return Record.unreadable(path, number, line, str(error))
     return record_of(fields, column, place)

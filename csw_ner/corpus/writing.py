@@ -10,6 +10,8 @@ from csw_ner.storage.lines import StrPath, through_compression
 
 SubmissionFormat = Literal["calcs", "lince"]
 
+CALCS_TYPES = ("EVENT", "GROUP", "LOC", "ORG", "OTHER", "PER", "PROD", "TIME", "TITLE")
+
 
 def format_sentence(sentence: Sentence, format: SubmissionFormat = "calcs") -> str:
     """A line for each token, and the blank line that ends the sentence."""

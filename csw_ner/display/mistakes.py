@@ -1,6 +1,6 @@
 """A system's mistakes as one web page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
@@ -9,12 +9,17 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span
 from csw_ner.display.pages import TEMPLATES, marker
 from csw_ner.scoring.groups import score_groups
-from csw_ner.scoring.metrics import score
+from csw_ner.scoring.metrics import entity_sets, score
 from csw_ner.scoring.mistakes import Kind, pair_entities, split_counts
 from csw_ner.tagging.results import Dispute
 
 _MOST_TYPES_IN_THE_MATRIX = 30
-_MOST_DISPUTES = 50
+_HEADINGS = {
+    "sentence": "In mixed and in one-language sentences",
+    "place": "At a language switch, and elsewhere",
+    "script": "By the entity's writing system",
+    "token": "By how the entity's first word is written",
+}
 
 
 def mistakes_page(
@@ -31,8 +36,12 @@ def mistakes_page(
     kinds: Counter[str] = Counter(dict.fromkeys(get_args(Kind), 0))
     confusion: Counter[tuple[str | None, ...]] = Counter()
     rows = []
-    for number, (wanted, found) in enumerate(zip(gold, predicted), 1):
-        sides = wanted.spans(strict=strict), found.spans(strict=strict)
+    spans_of: dict[int, tuple[list[Span], list[Span]]] = defaultdict(lambda: ([], []))
+    for side, entities in enumerate(entity_sets(gold, predicted, strict=strict)):
+        for place, span in sorted(entities):
+            spans_of[place + 1][side].append(span)
+    for number, wanted in enumerate(gold, 1):
+        sides = spans_of[number]
         pairs = list(pair_entities(*sides))
         kinds.update(pair.kind for pair in pairs)
         confusion.update(tuple(None if span is None else span.label for span in pair) for pair in pairs)
@@ -42,11 +51,13 @@ def mistakes_page(
     familiarity = split_counts(gold, predicted, lambda words: _folded(words) in seen, strict=strict) if train else None
     disputed = [
         (dispute, [list(_pieces(side.tokens, side.spans())) for side in (dispute.gold, dispute.predicted)])
-        for dispute in disputes[:_MOST_DISPUTES]
+        for dispute in disputes
     ]
     return TEMPLATES.get_template("mistakes.html").render(
         title=title,
         mark=marker(),
+        headings=_HEADINGS,
+        sides_named=("Gold", "Predicted"),
         scores=scores,
         kinds=kinds,
         confusion=confusion,

@@ -1,6 +1,7 @@
 """Tagged text as columns, as a web page, and in colour."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from rich.text import Text
 
@@ -23,8 +24,17 @@ def as_conll(result: TaggedText) -> str:
     return "".join("\t".join(row) + "\n" for row in rows) + "\n"
 
 
-def as_html(results: Iterable[TaggedText]) -> Iterator[str]:
-    return TEMPLATES.get_template("tagged.html").generate(results=results, pieces=_pieces, mark=marker())
+class TaggedRow(NamedTuple):
+    """A tagged text, with what traces it to its file."""
+
+    place: str
+    result: TaggedText
+    fields: dict[str, Any]
+    error: str | None = None
+
+
+def as_html(rows: Iterable[TaggedRow]) -> Iterator[str]:
+    return TEMPLATES.get_template("tagged.html").generate(rows=rows, pieces=_pieces, mark=marker())
 
 
 def in_colour(result: TaggedText) -> Text:

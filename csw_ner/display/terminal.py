@@ -1,5 +1,6 @@
 """Printing users' text, which may hold escapes that would move a terminal's cursor or rewrite its screen."""
 
+import base64
 import json
 import re
 from typing import Any
@@ -21,7 +22,17 @@ def show(text: str) -> None:
 def json_line(value: Any) -> str:
     """Values that JSON lacks, such as a Parquet file's dates, become text, and NaN becomes null."""
     try:
-        line = json.dumps(value, ensure_ascii=False, allow_nan=False, default=str)
+        line = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_as_text)
     except ValueError:
-        line = json.dumps(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None), ensure_ascii=False)
+        line = json.dumps(
+            json.loads(json.dumps(value, default=_as_text), parse_constant=lambda _: None), ensure_ascii=False
+        )
     return _LEFT_BY_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if hasattr(value, "as_py"):  # one of Arrow's times, which Python's own may not hold
+        return str(value.cast("string").as_py())
+    return str(value)

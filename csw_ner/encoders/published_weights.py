@@ -9,6 +9,7 @@ import numpy as np
 from csw_ner.errors import InputError
 from csw_ner.storage.arrays import map_arrays
 from csw_ner.storage.hub import Repository
+from csw_ner.storage.protection import note_input
 
 _NAMES = ("model.safetensors", "pytorch_model.bin")
 
@@ -22,9 +23,9 @@ def find_weight_files(repository: Repository) -> list[Path]:
                 shard: repository.file(Path(shard).name) for shard in read_json(index).get("weight_map", {}).values()
             }
             if missing := [shard for shard, file in shards.items() if file is None]:
-                raise InputError(f"{repository} lacks {missing[0]}, which {index.name} lists. Copy it again, whole.")
+                raise repository.lacks(missing[0], f"{index.name} lists it, so copy the model again, whole.")
             return [file for file in shards.values() if file]
-    raise InputError(f"{repository} lacks {' or '.join(_NAMES)}. Convert weights of any other kind with transformers.")
+    raise repository.lacks(" or ".join(_NAMES), "Convert weights of any other kind with transformers.")
 
 
 def read_weights(file: Path) -> dict[str, np.ndarray]:
@@ -43,6 +44,7 @@ def read_weights(file: Path) -> dict[str, np.ndarray]:
 
 
 def read_json(file: Path) -> dict[str, Any]:
+    note_input(file)
     try:
         return dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError, RecursionError) as error:

@@ -16,6 +16,7 @@ from csw_ner.scoring.metrics import score
 from csw_ner.scoring.significance import Comparison, compare
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.storage.protection import protecting_inputs
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.tagger import Tagger, load, model_of
 from csw_ner.tagging.trained import OnnxMember
@@ -23,6 +24,7 @@ from csw_ner.tagging.trained import OnnxMember
 _SAMPLE_SENTENCES = 30
 
 
+@protecting_inputs()
 def export(
     model: Tagger | StrPath,
     out: StrPath,

@@ -12,11 +12,15 @@ from csw_ner.storage.arrays import save_arrays
 from csw_ner.storage.atomic import atomic_folder, check_folder_writable, contents_of
 from csw_ner.storage.hub import CONFIG
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.manifest import CARD
+from csw_ner.storage.protection import note_output
 from csw_ner.tagging.model import Model
+from csw_ner.text.normalizer import KINDS, PLACEHOLDERS
 
 logger = logging.getLogger(__name__)
 
 _OUR_MARK = "csw_ner_version"
+_FILES = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json", CARD)
 
 
 def write_for_transformers(model: Model, out: StrPath, force: bool) -> None:
@@ -40,14 +44,13 @@ def write_for_transformers(model: Model, out: StrPath, force: bool) -> None:
         "tokenizer.json": _tokenizer(featurizer, is_lower_case=model.recipe.text.casing == "lower"),
         "tokenizer_config.json": _tokenizer_settings(featurizer),
     }
-    with atomic_folder(out) as folder:
+    with atomic_folder(out, _FILES) as folder:
+        (folder / CARD).write_text(model.card_at(out), "utf-8", "backslashreplace")
         save_arrays(folder / "model.safetensors", weights)
         for name, content in files.items():
             (folder / name).write_text(json.dumps(content), encoding="utf-8")
     if arrays["crf/transitions"].any():
         logger.warning("transformers has no CRF, so its transition scores are left out. --dev FILE measures the cost.")
-    if featurizer.config.placeholders:
-        logger.warning("This model expects `http` for each link and `@user` for each handle. Replace them before it.")
 
 
 def _carried_featurizer(model: Model) -> MoeFeaturizer:
@@ -70,14 +73,24 @@ def _check_target(out: Path, force: bool) -> None:
             raise InputError(f"{out} exists and is not an earlier export. Choose another place.")
         if not force:
             raise InputError(f"{out} already holds an export. Replace it with --force.")
+        for name in _FILES:
+            note_output(out / name)
 
 
 def _tokenizer(featurizer: MoeFeaturizer, is_lower_case: bool) -> dict[str, Any]:
     """With what our own code does to each word before splitting it."""
     tokenizer: dict[str, Any] = json.loads(featurizer.subwords.to_json())
-    if is_lower_case:
-        steps = filter(None, [{"type": "Lowercase"}, tokenizer["normalizer"]])
-        tokenizer["normalizer"] = {"type": "Sequence", "normalizers": list(steps)}
+    steps: list[dict[str, Any]] = [{"type": "Lowercase"}] if is_lower_case else []
+    for kind, word in PLACEHOLDERS.items():
+        if featurizer.config.placeholders and kind not in featurizer.spared:
+            steps.append(
+                {"type": "Replace", "pattern": {"Regex": rf"(?<!\S)(?:{KINDS[kind].pattern})"}, "content": word}
+            )
+    if steps:
+        tokenizer["normalizer"] = {
+            "type": "Sequence",
+            "normalizers": [*steps, *filter(None, [tokenizer["normalizer"]])],
+        }
     if (tokenizer["pre_tokenizer"] or {}).get("type") == "ByteLevel":
         tokenizer["pre_tokenizer"]["add_prefix_space"] = True
     return tokenizer

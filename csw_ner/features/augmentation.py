@@ -18,4 +18,6 @@ def augment(train: Inputs, config: MemberConfig, rng: np.random.Generator) -> In
         sentences = swap_mentions(sentences, train.sentences, config.swap_mentions, rng)
     if config.lower_case:
         sentences = lower_some(sentences, config.lower_case, rng)
-    return train if sentences is train.sentences else replace(train, sentences=sentences, reused=False)
+    return (
+        train if sentences is train.sentences else replace(train, sentences=sentences, reused=False, drawn_from=train)
+    )

@@ -12,6 +12,7 @@ from csw_ner.features.batching import Batch, Features
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
 from csw_ner.gazetteer.index import Gazetteer
+from csw_ner.storage.manifest import SavedFolder
 
 
 class Featurizer(Protocol):
@@ -32,7 +33,7 @@ class Featurizer(Protocol):
         """For fine-tuning: all that it knows, and what is new in `train`. An entry of a table keeps its row."""
 
     @classmethod
-    def load(cls, config: Any, folder: Path) -> Self: ...
+    def load(cls, config: Any, saved: SavedFolder) -> Self: ...
 
     def save(self, folder: Path) -> None: ...
 

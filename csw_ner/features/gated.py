@@ -4,7 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from csw_ner.features.inputs import Inputs
 from csw_ner.features.shapes import word_shapes
 from csw_ner.features.spared import kinds_in_names
 from csw_ner.recipes.members import WordConfig
+from csw_ner.storage.manifest import SavedFolder
+from csw_ner.text.folding import fold
 from csw_ner.text.normalizer import NORMALIZED_KINDS, normalize
 from csw_ner.vectors.table import unit_length
 
@@ -65,6 +68,7 @@ class GatedFeaturizer:
     config: WordConfig
     alphabet: Sequence[str]
     vocabulary: Sequence[str]
+    """The hash of each word that has an embedding, so that a shared model shows none of its training text."""
     gazetteer_types: Sequence[str]
     spared: Sequence[str] = ()
     """The kinds of token that `normalize` leaves alone."""
@@ -91,17 +95,27 @@ class GatedFeaturizer:
         def with_common(known: Sequence[str], counts: Counter[str]) -> list[str]:
             return [*known, *sorted({item for item, count in counts.items() if count >= _MIN_COUNT} - set(known))]
 
-        vocabulary = with_common(self.vocabulary, words) if config.learns_words else []
+        known = set(self.vocabulary)
+        new = [hashed for hashed in map(hash_word, with_common([], words)) if hashed not in known]
+        vocabulary = [*self.vocabulary, *new] if config.learns_words else []
         listed = sorted({*self.gazetteer_types, *train.resources.gazetteer.types})
         return GatedFeaturizer(config, with_common(self.alphabet, characters), vocabulary, listed, spared)
 
     def save(self, folder: Path) -> None:
-        fields = {name: getattr(self, name) for name in ("alphabet", "vocabulary", "gazetteer_types", "spared")}
+        fields = {name: getattr(self, name) for name in ("alphabet", "gazetteer_types", "spared")}
+        fields["word_hashes"] = self.vocabulary
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
 
     @classmethod
-    def load(cls, config: WordConfig, folder: Path) -> "GatedFeaturizer":
-        return cls(config, **json.loads((folder / "features.json").read_bytes()))
+    def load(cls, config: WordConfig, saved: SavedFolder) -> "GatedFeaturizer":
+        fields = json.loads(saved.file("features.json").read_bytes())
+        if saved.manifest["format_version"] >= 3:
+            return cls(config, vocabulary=fields.pop("word_hashes"), **fields)
+        # Earlier versions listed the words as they were typed. A word that was also typed plainly keeps the plain row.
+        words = dict.fromkeys(fields.pop("vocabulary"))
+        return cls(
+            config, vocabulary=[hash_word(word if fold(word) in words else fold(word)) for word in words], **fields
+        )
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
@@ -134,7 +148,8 @@ class GatedFeaturizer:
             # One length for all, so that tables of any scale train alike.
             by_form["vectors"] = unit_length(inputs.resources.vectors.lookup(forms)) * config.vector_length
         if config.learns_words:
-            by_form["word_ids"] = np.array([self._word_ids.get(form.lower(), UNKNOWN_WORD) for form in forms], np.int32)
+            rows = [self._word_ids.get(hash_word(form.lower()), UNKNOWN_WORD) for form in forms]
+            by_form["word_ids"] = np.array(rows, np.int32)
         if inputs.pos_ids is not None:
             by_word["pos"] = inputs.pos_ids
         if config.shapes:
@@ -153,3 +168,8 @@ def _forms(inputs: Inputs, normalized: bool, spared: Sequence[str]) -> tuple[lis
         return words, ids
     forms, renumbered = number_distinct([normalize(word, spared) for word in words])
     return forms, renumbered[ids]
+
+
+@lru_cache(maxsize=100_000)
+def hash_word(word: str) -> str:
+    return blake2b(word.encode(), digest_size=8, person=b"csw_ner word").hexdigest()

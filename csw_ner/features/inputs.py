@@ -17,6 +17,7 @@ from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Match
 from csw_ner.storage.arrays import load_arrays, save_arrays
 from csw_ner.storage.cache import cached
+from csw_ner.text.folding import fold, is_plain
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -31,15 +32,18 @@ class Inputs:
     """Whether other runs will want the same features, so that the slow ones are worth keeping on disk."""
     hard: frozenset[Sequence[str]] = frozenset()
     """The tokens of entity-free sentences that every epoch should have."""
+    drawn_from: "Inputs | None" = None
+    """The training data, if this is one epoch's version of it."""
 
     @classmethod
     def prepare(
         cls, sentences: Sequence[Sentence], resources: Resources, casing: str, *, reused: bool = False
     ) -> "Inputs":
         def seen_as(sentence: Sentence) -> Sentence:
-            tokens = tuple(map(str.strip, sentence.tokens))
+            typed = sentence.tokens
+            tokens = tuple(map(str.strip, typed if is_plain("".join(typed)) else map(fold, typed)))
             if "" in tokens:
-                tokens = tuple(token.strip() or token for token in sentence.tokens)
+                tokens = tuple(token or whole for token, whole in zip(tokens, typed))
             tokens = tuple(map(str.lower, tokens)) if casing == "lower" else tokens
             return sentence if tokens == sentence.tokens else replace(sentence, tokens=tokens)
 
@@ -85,7 +89,8 @@ class Inputs:
             if len(taught) < len(self.sentences) or {rows.shape[1] for rows in taught} != {len(labels)}:
                 raise InputError(f"If a sentence has probabilities, all need them, for {', '.join(labels.names)}.")
             return {"targets": np.concatenate(taught, dtype=np.float32)}
-        name = "allowed" if any(map(is_partly_labelled, self.sentences)) else "targets"
+        # One compiled step serves all epochs, so they must agree on the name.
+        name = "allowed" if any(map(is_partly_labelled, (self.drawn_from or self).sentences)) else "targets"
         return {name: labels.allowed(self.sentences).astype(np.float32)}
 
     @cached_property

@@ -22,6 +22,8 @@ from csw_ner.features.spared import kinds_in_names
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import keep_longest
 from csw_ner.recipes.members import MoeConfig
+from csw_ner.storage.manifest import SavedFolder
+from csw_ner.storage.privacy import without_paths
 from csw_ner.text.normalizer import PLACEHOLDERS, placeholder
 
 _MOST_SUBWORDS_AT_ONCE = 2048
@@ -100,15 +102,16 @@ class MoeFeaturizer:
 
     def save(self, folder: Path) -> None:
         self.subwords.save(folder / "tokenizer.json")
-        fields = {name: getattr(self, name) for name in ("gazetteer_types", "spared", "origin")}
+        fields = {name: getattr(self, name) for name in ("gazetteer_types", "spared")}
+        fields["origin"] = without_paths(self.origin, "encoder")
         fields["encoder"] = self.encoder.settings()
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
 
     @classmethod
-    def load(cls, config: MoeConfig, folder: Path) -> "MoeFeaturizer":
-        fields = json.loads((folder / "features.json").read_bytes())
-        encoder = encoder_of(fields.pop("encoder"), folder)
-        return cls(config, Subwords.load(folder / "tokenizer.json", encoder.word_prefix), encoder, **fields)
+    def load(cls, config: MoeConfig, saved: SavedFolder) -> "MoeFeaturizer":
+        fields = json.loads(saved.file("features.json").read_bytes())
+        encoder = encoder_of(fields.pop("encoder"), saved.path)
+        return cls(config, Subwords.load(saved.file("tokenizer.json"), encoder.word_prefix), encoder, **fields)
 
     def encode(
         self, inputs: Inputs, labels: Labels | None = None, noise: np.random.Generator | None = None

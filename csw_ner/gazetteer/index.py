@@ -14,12 +14,15 @@ import numpy as np
 from csw_ner.corpus.relabelling import renamed
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.gazetteer.ids import Ids
-from csw_ner.gazetteer.keys import name_key, token_key
+from csw_ner.gazetteer.keys import is_script_boundary, keys_of, name_key, token_key
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.manifest import FolderFormat
+from csw_ner.text.folding import fold, is_plain
 
 INDEX_FORMAT = FolderFormat("gazetteer index", version=2)
+
+_MOST_TOKENS_A_SIDE = 4
 
 
 class Name(NamedTuple):
@@ -74,7 +77,7 @@ class Gazetteer:
         ids: dict[tuple[str, str], str] = {}
         for text, entity_type, *rest in names:
             if key := name_key(text):
-                types[key] = joined(types.get(key, ()), entity_type)
+                types[key] = joined(types.get(key, ()), entity_type := fold(entity_type))
                 if len(rest) > 1 and rest[1] not in ("", None) and entity_type != OUTSIDE:
                     ids.setdefault((key, entity_type), str(rest[1]))
         self._parts: list[_Part] = []
@@ -123,13 +126,12 @@ class Gazetteer:
 
     def id_of(self, tokens: Sequence[str], entity_type: str) -> str | None:
         """The id in the first row that has this name and type, or else in the first that has the name."""
-        rows = [row for part in self._parts if part.ids for row in part.ids.find("".join(map(token_key, tokens)))]
+        rows = [row for part in self._parts if part.ids for key in keys_of(tokens) for row in part.ids.find(key)]
         return min(rows, key=lambda row: entity_type not in row[0])[1] if rows else None
 
     def types_of(self, tokens: Sequence[str]) -> tuple[str, ...]:
         """The types of the name that is exactly these tokens; none if it is unknown."""
-        key = "".join(map(token_key, tokens))
-        found = ((part, part.trie.get(key)) for part in self._parts)
+        found = ((part, part.trie.get(key)) for key in keys_of(tokens) for part in self._parts)
         return tuple(sorted({t for part, i in found if i is not None for t in part.types_of(i)}))
 
     def matches(self, tokens: Sequence[str]) -> list[Match]:
@@ -146,6 +148,11 @@ class Gazetteer:
                     if (end := token_at.get(offset + len(key))) is not None:
                         types, earlier = types_of(number), found.get((start, end))
                         found[start, end] = tuple(sorted({*earlier, *types})) if earlier else types
+        for place in () if is_plain(text) else range(1, len(keys)):
+            if is_script_boundary(keys[place - 1], keys[place]):
+                for start in range(max(place - _MOST_TOKENS_A_SIDE, 0), place):
+                    for end in range(place + 1, min(place + _MOST_TOKENS_A_SIDE, len(keys)) + 1):
+                        found[start, end] = self.types_of(tokens[start:end])
         return [Match(start, end, types) for (start, end), types in found.items() if types]
 
     def longest_matches(self, tokens: Sequence[str]) -> list[Match]:

@@ -6,9 +6,14 @@ A key does not depend on how the text was tokenized: `McDonald's` and `McDonald`
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
+
+from csw_ner.text.folding import fold
+from csw_ner.text.tokenizer import SCRIPT_BOUNDARY
 
 # Accents on Latin letters go, as name lists and tweets often lack them. The ñ is a letter of its own.
 _LATIN_ACCENT = regex.compile(r"(?<=[a-z][\u0300-\u036f]*)(?!(?<=n)\u0303)[\u0300-\u036f]")
@@ -20,7 +25,7 @@ _PLAIN_WORDS = re.compile(r"[a-z0-9]+(?: [a-z0-9]+)*")
 
 
 def name_key(name: str) -> str:
-    folded = name.casefold()
+    folded = fold(name).casefold()
     if _PLAIN_WORDS.fullmatch(folded):
         return folded + " "
     if not folded.isascii():
@@ -33,3 +38,17 @@ def name_key(name: str) -> str:
 def token_key(token: str) -> str:
     """Never empty, so that a token with nothing to see in it still holds its place."""
     return name_key(token) or "\x1f "
+
+
+def is_script_boundary(left: str, right: str) -> bool:
+    """Whether two tokens' keys may be one word that the tokenizer split, as `LG` and `전자` are."""
+    if left.isascii() and right.isascii():
+        return False
+    return SCRIPT_BOUNDARY.match(left[:-1] + right, len(left) - 1) is not None
+
+
+def keys_of(tokens: Sequence[str]) -> list[str]:
+    """The keys that a name with these tokens may have: apart, and joined where the script changes."""
+    keys = list(map(token_key, tokens))
+    joined = [left[:-1] if is_script_boundary(left, right) else left for left, right in pairwise(keys)]
+    return list(dict.fromkeys(["".join(keys), "".join(joined + keys[-1:])]))

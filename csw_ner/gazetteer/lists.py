@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import regex
@@ -14,7 +14,7 @@ from csw_ner.storage.cache import cached
 from csw_ner.storage.descriptions import is_description, read_description
 from csw_ner.storage.hashing import hash_file
 from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
-from csw_ner.storage.tables import read_table, unquoted
+from csw_ner.storage.tables import column_name, read_table, unquoted
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +25,9 @@ _TYPE = regex.compile(r"\w[\w./-]*")
 _TYPED_PATH = regex.compile(r"(?P<type>\w[\w.-]*)=(?P<path>.+)")
 _WORTH_CACHING_BYTES = 500_000
 _ROWS_THAT_SHOW_A_HEADING = 100
+
+_MOST_TYPES_IN_A_SAMPLE = 12
+_USUAL_TYPES = ("per", "loc", "org", "prod", "place", "city", "country", "company", "brand", "event", "title", "group")
 
 
 def load_gazetteer(
@@ -89,11 +92,24 @@ def _load(source: GazetteerSource, encoding: str) -> Gazetteer:
 
 
 def _read_list(path: Path, entity_type: str, encoding: str) -> Iterator[Name]:
-    for number, line in read_lines(path, encoding):
-        if "\t" in line.strip():
-            raise InputError(f"{path}, line {number}: has columns, but TYPE=FILE takes one name on each line.")
-        if line.strip(" \t,;"):
-            yield Name(unquoted(line.strip()), entity_type)
+    lines = ((number, line.strip()) for number, line in read_lines(path, encoding) if line.strip(" \t,;"))
+    opening = list(islice(lines, _ROWS_THAT_SHOW_A_HEADING))
+    is_table = 2 * sum(_has_columns(line, entity_type, path) for _, line in opening) > len(opening)
+    for number, line in chain(opening, lines):
+        if "\t" in line or (is_table and _has_columns(line, entity_type, path)):
+            raise InputError(
+                f"{path}, line {number}: has columns, but TYPE=FILE takes one name on each line. Give a table of names "
+                f"and types without '{entity_type}=', or put quotes around a name that holds a comma."
+            )
+        yield Name(unquoted(line), entity_type)
+
+
+def _has_columns(line: str, entity_type: str, path: Path) -> bool:
+    """In a name, such as `Washington, D.C.`, a space follows the comma."""
+    return unquoted(line) == line and bool(
+        regex.search(rf"[,;] *\"?{regex.escape(entity_type)}\"?$", line, regex.IGNORECASE)
+        or regex.search(r"[,;][^\s,;]" if path.suffix.lower() == ".csv" else r"[,;]\p{Lu}{3,}$", line)
+    )
 
 
 def _read_table(path: Path, encoding: str) -> Iterator[Name]:
@@ -121,5 +137,22 @@ def _without_heading(path: Path, encoding: str) -> Iterator[tuple[int, list[str]
     if is_odd_one and all(name.isupper() for name in types[1:]):
         number, cells = opening.pop(0)
         logger.warning("%s: 1 row was set aside as a heading: line %d, %r.", path, number, " ".join(cells).strip())
+    if _are_first_names([cells[1] for _, cells in opening]) and not _says_its_columns(path, encoding):
+        number, (name, second, *_) = opening[0]
+        raise InputError(
+            f"{path}, line {number}: '{name}, {second}' may be one name, or a name and its type. For a plain list, "
+            f"give its type: PER={path}. For a table, add the heading name,type."
+        )
     yield from opening
     yield from rows
+
+
+def _are_first_names(types: Sequence[str]) -> bool:
+    """As in `Quiroga, Ana`. Types are few and repeat, and are seldom in title case."""
+    unusual = [name for name in set(types) if not name.lower().startswith(_USUAL_TYPES) and _TYPE.fullmatch(name)]
+    return 2 * len(unusual) > len(types) and (all(map(str.istitle, unusual)) or len(unusual) > _MOST_TYPES_IN_A_SAMPLE)
+
+
+def _says_its_columns(path: Path, encoding: str) -> bool:
+    first = next(line for _, line in read_lines(path, encoding) if line.strip() and not line.startswith("# "))
+    return "\t" in first or "type" in map(column_name, regex.findall(r"\w+", first))

@@ -1,5 +1,6 @@
 """A column of entities in a Spark DataFrame."""
 
+import math
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -47,18 +48,19 @@ def with_entities(
     require("spark", "Tagging in Spark")
     import pandas
     from pyspark.sql.functions import pandas_udf
+    from pyspark.sql.types import ArrayType, StringType
 
-    if output in frame.columns:
+    if output.lower() in map(str.lower, frame.columns):  # as Spark compares names
         raise InputError(f"The frame already has a column '{output}'. Name another as output.")
     if on_error not in ("stop", "keep"):
         raise InputError(f"on_error is 'stop' or 'keep', not {on_error!r}.")
-    kind = frame.select(column).schema[0].dataType.simpleString()
-    if kind not in ("string", "array<string>"):
-        raise InputError(f"The column '{column}' holds {kind}, and neither texts nor arrays of tokens.")
+    kind = frame.select(column).schema[0].dataType
+    if not isinstance(kind.elementType if isinstance(kind, ArrayType) else kind, StringType):
+        raise InputError(f"The column '{column}' holds {kind.simpleString()}, and neither texts nor arrays of tokens.")
     tagger = model if isinstance(model, Tagger) else load(model)
     tagger.tag([], min_score=min_score)  # so that a mistake shows here, and not on a worker
     context = frame.sparkSession.sparkContext
-    sent, threads = context.broadcast(tagger), int(context.getConf().get("spark.task.cpus", "1"))
+    sent, threads = context.broadcast(tagger), math.ceil(float(context.getConf().get("spark.task.cpus", "1")))
 
     def tag(batches: Iterator[pandas.Series]) -> Iterator[pandas.Series]:
         _use_threads(threads)

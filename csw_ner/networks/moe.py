@@ -146,7 +146,7 @@ class MoeNetwork(Network):
         def encoded() -> tuple[Inputs, np.ndarray]:
             """Stage one keeps to one draw of the sentences, so that the encoder runs once."""
             drawn = thin_out(train.sentences, config.entity_free_share, default_rng(0), train.hard)
-            sample = replace(train, sentences=drawn)
+            sample = replace(train, sentences=drawn, drawn_from=train)
             return sample, self.word_stages(sample, ["encoded"], "Encoding")["encoded"].astype(np.float16)
 
         def stage_one(rng: np.random.Generator) -> MoeFeatures:

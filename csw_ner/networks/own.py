@@ -70,7 +70,7 @@ class WordNetwork(Network):
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
         grid = _word_grid(batch)
-        spellings = tf.RaggedTensor.from_value_rowids(batch["characters"], batch["owners"]).to_tensor()
+        spellings = _in_rows(batch["characters"], batch["owners"], 0)
         packed = {name: batch[name] for name in _BY_WORD if name in batch}
         packed["characters"] = tf.gather(spellings, batch["spelling"])
         # Padding is -1, which takes a row of zeros that is put first.
@@ -131,4 +131,10 @@ def register_network(config: type[WordConfig]) -> Callable[[Registered], Registe
 def _word_grid(batch: Stages) -> Any:
     """The row of the word at each sentence and time, or -1."""
     sentences = tf.cumsum(ops.cast(ops.logical_not(batch["follows"]), "int32")) - 1
-    return tf.RaggedTensor.from_value_rowids(tf.range(tf.size(sentences)), sentences).to_tensor(-1)
+    return _in_rows(tf.range(tf.size(sentences)), sentences, -1)
+
+
+def _in_rows(values: Any, rows: Any, padding: int) -> Any:
+    """`rows` is sorted. `from_value_rowids` would count them, for which a GPU has no deterministic kernel."""
+    splits = tf.searchsorted(rows, tf.range(rows[-1] + 2))
+    return tf.RaggedTensor.from_row_splits(values, splits, validate=False).to_tensor(padding)

@@ -18,7 +18,9 @@ from csw_ner.progress import track
 from csw_ner.runtime import use_exact_arithmetic
 from csw_ner.scoring.metrics import score
 from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.storage.atomic import check_writable
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.protection import protecting_inputs
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.source import open_model
 from csw_ner.tagging.trained import TrainedMember
@@ -99,6 +101,7 @@ def compare_ports(
     return _summarize(loaded, sentences, differences, {"keras": stages, "yours": theirs}, {}, tolerance)
 
 
+@protecting_inputs()
 def dump_stages(model: StrPath, corpus: Corpus, out: StrPath) -> None:
     """Write every stage, and under `input.` the features, with a row for each word or subword in the corpus's order.
 
@@ -110,6 +113,7 @@ def dump_stages(model: StrPath, corpus: Corpus, out: StrPath) -> None:
     Example:
         dump_stages("model", "sample.conll", "stages.safetensors")
     """
+    check_writable(out)
     loaded, sentences = _open(model, corpus)
     arrays = _all_stages(loaded, sentences)
     inputs = loaded.prepare(sentences)
@@ -191,10 +195,10 @@ def _summarize(
     speeds: dict[str, float],
     tolerance: float,
 ) -> PortComparison:
-    decoder = model.decoder
+    decoder, lengths = model.decoder, np.array(list(map(len, sentences)))
     names = [prefix + decoder.stage for prefix in member_prefixes(model)]
     tagged = {
-        side: decoder.label(sentences, decoder.emissions([{decoder.stage: stages[name]} for name in names]))
+        side: decoder.label(sentences, decoder.emissions([{decoder.stage: stages[name]} for name in names], lengths))
         for side, stages in sides.items()
         if all(name in stages for name in names)
     }

@@ -8,14 +8,17 @@ import numpy as np
 from csw_ner.features.batching import Batch
 from csw_ner.ports.naming import from_torch_layout, to_torch_layout
 from csw_ner.storage.arrays import check_weights, load_arrays, save_arrays
+from csw_ner.storage.atomic import check_writable
 from csw_ner.storage.hashing import hash_file
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.storage.protection import protecting_inputs
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.source import open_model
 
 
+@protecting_inputs()
 def export_weights(model: StrPath, out: StrPath) -> None:
     """Write the PyTorch twins' state dict. In an ensemble, each name starts with its member's number.
 
@@ -26,9 +29,11 @@ def export_weights(model: StrPath, out: StrPath) -> None:
     Example:
         export_weights("model", "weights.safetensors")
     """
+    check_writable(out)
     save_arrays(out, _state_dict(open_model(model)))
 
 
+@protecting_inputs()
 def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: bool = False) -> None:
     """Save a copy of a model with weights from PyTorch. A stacked CRF keeps its own.
 
@@ -51,7 +56,7 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
         converted = from_torch_layout(own, list(member.arrays), member.featurizer)
         members.append(replace(member, arrays={name: array.astype(np.float32) for name, array in converted.items()}))
     is_stacked = loaded.decoder.weights is not None
-    decoder = loaded.decoder if is_stacked else Decoder.of_members(members, loaded.decoder.outside_bias)
+    decoder = loaded.decoder if is_stacked else replace(loaded.decoder, chain=Decoder.of_members(members).chain)
     # The old record of training no longer describes these weights.
     record: dict[str, object] = {
         "inputs": {"imported weights": hash_file(Path(weights))},

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from csw_ner.corpus.alignment import check_aligned
+from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span, is_open
 from csw_ner.errors import InputError
@@ -104,6 +105,8 @@ def entity_sets(
         if not sentences or any(sentence.tags is None for sentence in sentences):
             raise InputError(f"There are no entity tags in the {name}.")
     check_aligned(gold, predicted)
+    both = spelled_like([*gold, *predicted])
+    gold, predicted = both[: len(gold)], both[len(gold) :]
     wanted: set[Located] = set()
     found: set[Located] = set()
     for number, (truth, prediction) in enumerate(zip(gold, predicted)):

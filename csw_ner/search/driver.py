@@ -18,7 +18,16 @@ from csw_ner.gazetteer.lists import GazetteerSource, as_sources
 from csw_ner.recipes.loading import load_recipe, save_recipe, value_at
 from csw_ner.recipes.schema import Recipe
 from csw_ner.runtime import Device, threads_for_each
-from csw_ner.search.folder import RETRAINED, Search, Trial, append_trial, by_score, claim_folder, searched_recipe
+from csw_ner.search.folder import (
+    RETRAINED,
+    SEARCH_FORMAT,
+    Search,
+    Trial,
+    append_trial,
+    by_score,
+    claim_folder,
+    searched_recipe,
+)
 from csw_ner.search.isolation import Outcome, Task
 from csw_ner.search.objective import Metric, Scoring, run_trial
 from csw_ner.search.report import write_report
@@ -26,6 +35,7 @@ from csw_ner.search.space import Space, check_space, describe_space, params_at
 from csw_ner.search.spark import task_runner
 from csw_ner.search.suggestion import Algorithm, pruning_bars, suggest
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.protection import protecting_inputs
 from csw_ner.training.fine_tuning import Start, starting_point
 from csw_ner.training.job import Job
 from csw_ner.training.logs import TensorBoardLog
@@ -38,6 +48,7 @@ _NEW_SEEDS = 3
 Evaluate = Callable[[dict[str, Any], Sequence[float], Scoring], Outcome]
 
 
+@protecting_inputs()
 def run_search(
     recipe: Start,
     train: Corpus,
@@ -110,7 +121,8 @@ def run_search(
     check_space(space, searched_recipe(given, member))
     job = Job.check(searched_recipe(given, member), train, dev, None, in_memory, source)
     scoring = Scoring(metric, seeds, folds)
-    scoring.check(job)
+    # A search that an earlier release began may go on, whatever its overlap.
+    scoring.check(job, is_new=force or not SEARCH_FORMAT.is_at(Path(out)))
     plan = Plan(given, space, job.hashes, member, algorithm, prune, scoring)
     evaluate = partial(run_trial, job, device, threads_for_each(threads, jobs, spark))
     board = None if log is None else TensorBoardLog(log)

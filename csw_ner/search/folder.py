@@ -18,8 +18,8 @@ from csw_ner.storage.manifest import FolderFormat
 if TYPE_CHECKING:
     import pandas
 
-SEARCH_FORMAT = FolderFormat("search", version=2)
 LOG, RETRAINED = "trials.jsonl", "retrained.jsonl"
+SEARCH_FORMAT = FolderFormat("search", 2, (LOG, RETRAINED, "best.toml", "ensemble.toml", "report.html", "plot.png"))
 
 
 @dataclass(frozen=True)
@@ -175,6 +175,7 @@ def _saved_setup(folder: Path, now: dict[str, Any]) -> dict[str, Any]:
         setup: dict[str, Any] = saved.manifest["setup"]
         setup["recipe"] = recipe_of(setup["recipe"], str(folder)).model_dump()  # fills in newer keys
         setup["options"] = {"metric": "f1", "seeds": 1, "folds": None, **setup["options"]}
+        setup["data"] = {name: value for name, value in now["data"].items() if name.startswith("code")} | setup["data"]
         if saved.manifest["format_version"] == 1:
             # It hashed no encoder, hashed a teacher in another way, and had no `auto` to be the default of `normalize`.
             setup["data"] |= {

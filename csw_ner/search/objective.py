@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, Literal, get_args
 
 from csw_ner.corpus.folds import split_folds
+from csw_ner.corpus.overlap import check_overlap, count_overlap
 from csw_ner.corpus.reading import Corpus
 from csw_ner.errors import InputError
 from csw_ner.gazetteer.lists import GazetteerSource
@@ -31,7 +32,7 @@ class Scoring:
     folds: int | None = None
     seeds_skipped: int = 0
 
-    def check(self, job: Job) -> None:
+    def check(self, job: Job, is_new: bool = True) -> None:
         if self.metric not in get_args(Metric):
             raise InputError(f"The metric is one of {', '.join(get_args(Metric))}, not '{self.metric}'.")
         if self.seeds < 1 or (self.folds is not None and self.folds < 2):
@@ -40,6 +41,9 @@ class Scoring:
             split_folds(job.train, self.folds)
         elif job.dev is None:
             raise InputError("A search needs dev data or folds, to score its trials on.")
+        job.check_unseen(job.train if self.folds else job.dev or ())
+        if job.dev:
+            check_overlap(count_overlap(job.train, job.dev), len(job.dev), "dev", may_refuse=is_new)
 
 
 class _Hopeless(Exception):

@@ -16,6 +16,7 @@ from csw_ner.errors import InputError
 from csw_ner.storage.atomic import atomic_file
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.protection import note_input
 
 _TYPES = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": ml_dtypes.bfloat16, "I64": "i8", "I32": "i4", "I8": "i1"}
 _HEADER_SIZE_BYTES = 8
@@ -47,6 +48,7 @@ def save_arrays(path: StrPath, arrays: Mapping[str, np.ndarray], notes: Any = No
 
 
 def load_arrays(path: StrPath) -> tuple[dict[str, np.ndarray], Any]:
+    note_input(Path(path))
     try:
         with safe_open(Path(path), framework="numpy") as file:
             notes = json.loads((file.metadata() or {}).get("notes", "null"))

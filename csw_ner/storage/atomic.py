@@ -1,24 +1,28 @@
-"""Outputs appear whole or not at all: each is written beside its place, then renamed into it.
+"""Outputs appear whole or not at all: each is written as a draft, then renamed into its place.
 
-A mount point, such as a Docker volume, cannot be renamed. There the draft lies inside, and its manifest moves in last.
+A folder that exists is replaced from inside, a file at a time, so it keeps its mode and the user's own files, and may
+be a mount point. Its manifest moves in last. If a kill cuts that short, the next run that touches the folder finishes
+it.
 """
 
-import ctypes
 import errno
 import glob
+import json
 import os
 import shutil
-import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from csw_ner.errors import InputError, WriteError
 from csw_ner.storage.hashing import MANIFEST
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.protection import note_output
 
-_AT_WORKING_FOLDER, _RENAME_EXCHANGE = -100, 2
+_READY, _OBSOLETE = "ready", "obsolete.json"
 
 
 @contextmanager
@@ -30,7 +34,7 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
         yield draft
         _flush(draft)
         try:
-            draft.replace(target)
+            _replace(draft, target)
         except OSError as error:
             if error.errno != errno.EBUSY:
                 raise
@@ -43,43 +47,51 @@ def write_text(path: StrPath, text: str) -> None:
 
 
 @contextmanager
-def atomic_folder(path: StrPath) -> Iterator[Path]:
-    """Yield a folder to fill, which replaces `path` if the block succeeds."""
+def atomic_folder(path: StrPath, replaceable: Collection[str] = ()) -> Iterator[Path]:
+    """Yield a folder to fill. If the block succeeds, its files take the place of the `replaceable` ones in `path`."""
     target = Path(path).resolve()
-    with _scratch(target, _workplace(target)) as scratch:
+    with _scratch(target, target if target.is_dir() else target.parent) as scratch:
         draft = scratch / "new"
         draft.mkdir()
         yield draft
-        for file in draft.rglob("*"):
-            if file.is_file():
-                _flush(file)
-        if scratch.parent == target:
-            _move_in(draft, target, scratch / "replaced")
-        elif not (target.exists() and _exchange(draft, target)):
-            if target.exists():
-                target.rename(scratch / "previous")
+        names = _files_in(draft)
+        for name in names:
+            _flush(draft / name)
+            if not is_inside(target, name) or (name not in replaceable and os.path.lexists(target / name)):
+                raise InputError(f"{target / name} was not written by csw_ner, and is in the way. Move it elsewhere.")
+        if target.is_dir():
+            (scratch / _OBSOLETE).write_text(json.dumps(sorted(set(replaceable) - set(names))))
+            draft.rename(scratch / _READY)
+        else:
             draft.rename(target)
 
 
-def check_writable(path: StrPath, *inputs: StrPath) -> None:
-    """Fail now, not after an hour of work, if the file `path` cannot be written or is one of the `inputs`."""
+def check_writable(path: StrPath) -> None:
+    """Fail now, not after an hour of work, if the file `path` cannot be written or is an input of this run."""
     target = _file_target(path)
-    if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
-        raise InputError(f"Writing {path} would overwrite an input. Choose another place.")
+    note_output(Path(path))
     with _scratch(target, target.parent):
         pass
 
 
 def check_folder_writable(path: StrPath) -> None:
     target = Path(path).resolve()
-    with _scratch(target, _workplace(target)):
+    with _scratch(target, target if target.is_dir() else target.parent):
         pass
 
 
+def finish_interrupted_writes(target: Path, workplace: Path) -> None:
+    """A draft that is not locked was left by a killed run."""
+    for used in workplace.glob(f"{glob.escape(_side_prefix(target))}draft-*/in-use"):
+        with suppress(Timeout, OSError), FileLock(used.with_name("lock"), blocking=False):
+            _finish(used.parent, target)
+
+
 def side_path(path: StrPath, suffix: str) -> Path:
-    """A hidden place that belongs to an output folder and outlasts its replacement, such as its checkpoints'."""
+    """A hidden place that belongs to an output folder, such as its checkpoints'. A mounted volume has it inside."""
     target = Path(path).resolve()
-    return _workplace(target) / f"{_side_prefix(target)}{suffix}"
+    is_volume = target.is_dir() and (os.path.ismount(target) or not os.access(target.parent, os.W_OK))
+    return (target if is_volume else target.parent) / f"{_side_prefix(target)}{suffix}"
 
 
 def contents_of(folder: Path) -> list[Path]:
@@ -91,8 +103,6 @@ def contents_of(folder: Path) -> list[Path]:
 @contextmanager
 def sole_use(lock: Path, refusal: str) -> Iterator[None]:
     """Hold a lock, or refuse at once. The system frees it when its owner dies."""
-    from filelock import FileLock, Timeout
-
     try:
         lock.parent.mkdir(parents=True, exist_ok=True)
         held = FileLock(lock).acquire(blocking=False)
@@ -104,35 +114,13 @@ def sole_use(lock: Path, refusal: str) -> Iterator[None]:
         yield
 
 
+def is_inside(folder: Path, name: str) -> bool:
+    """Whether a name from a manifest stays in its folder, through any links."""
+    return (folder / name).resolve().is_relative_to(folder.resolve())
+
+
 def _side_prefix(target: Path) -> str:
     return f".{target.name[:100]}."
-
-
-def _workplace(folder: Path) -> Path:
-    """Beside a folder or, if nothing can be renamed from there into its place, inside it."""
-    if not folder.is_dir():
-        return folder.parent
-    try:
-        # Linux refuses to rename across mounts before it looks for the file, which shows a bind mount too.
-        (folder / ".csw-ner-absent").rename(folder.parent / ".csw-ner-absent")
-    except OSError as error:
-        if error.errno == errno.EXDEV:
-            return folder
-    return folder if os.path.ismount(folder) or not os.access(folder.parent, os.W_OK) else folder.parent
-
-
-def _move_in(draft: Path, target: Path, replaced: Path) -> None:
-    """The old manifest leaves first and the new one comes last, so no mixture of the two can pass for whole."""
-    replaced.mkdir()
-    for entry in sorted(contents_of(target), key=lambda entry: entry.name != MANIFEST):
-        entry.rename(replaced / entry.name)
-    replaced.rename(replaced.with_name("discarded"))
-    _finish_moving_in(draft, target)
-
-
-def _finish_moving_in(draft: Path, target: Path) -> None:
-    for entry in sorted(draft.iterdir(), key=lambda entry: entry.name == MANIFEST):
-        entry.rename(target / entry.name)
 
 
 def _file_target(path: StrPath) -> Path:
@@ -144,42 +132,46 @@ def _file_target(path: StrPath) -> Path:
 
 @contextmanager
 def _scratch(target: Path, workplace: Path) -> Iterator[Path]:
-    """A locked folder. One that is not locked was left by a killed run, and is cleared by the next."""
-    from filelock import FileLock, Timeout
-
-    prefix = f"{_side_prefix(target)}draft-"
+    """A private, locked folder in `workplace`."""
     try:
         workplace.mkdir(parents=True, exist_ok=True)
-        for used in workplace.glob(f"{glob.escape(prefix)}*/in-use"):
-            with suppress(Timeout, OSError), FileLock(used.with_name("lock"), blocking=False):
-                _clear(used.parent, target)
-        scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=workplace))
-        try:
-            with FileLock(scratch / "lock"):
+        finish_interrupted_writes(target, workplace)
+        scratch = Path(tempfile.mkdtemp(prefix=f"{_side_prefix(target)}draft-", dir=workplace))
+        with FileLock(scratch / "lock"):
+            try:
                 (scratch / "in-use").touch()  # only once locked, or another run could clear it in between
                 yield scratch
-        finally:
-            _clear(scratch, target)
+            finally:
+                _finish(scratch, target)
+        shutil.rmtree(scratch, ignore_errors=True)  # Windows could not delete the lock while it was held
     except OSError as error:
         raise WriteError(f"Cannot write {target}: {error.strerror or error}.") from error
 
 
-def _clear(scratch: Path, target: Path) -> None:
-    """A replacement that was cut short is undone or, if the old contents had all left, finished."""
-    if (scratch / "replaced").exists():
-        _finish_moving_in(scratch / "replaced", target)
-    if (scratch / "discarded").exists() and (scratch / "new").exists():
-        _finish_moving_in(scratch / "new", target)
-    if (scratch / "previous").exists() and not target.exists():
-        (scratch / "previous").rename(target)
+def _finish(scratch: Path, target: Path) -> None:
+    """Move a draft in if it is ready, and clear the scratch folder. Repeating any step does no harm."""
+    if (scratch / _READY).exists():
+        for name in json.loads((scratch / _OBSOLETE).read_bytes()):
+            if is_inside(target, name):
+                (target / name).unlink(missing_ok=True)
+                with suppress(OSError):  # unless it still holds something
+                    for emptied in Path(name).parents[:-1]:
+                        (target / emptied).rmdir()
+        for name in sorted(_files_in(scratch / _READY), key=lambda name: name == MANIFEST):
+            if is_inside(target, str(Path(name).parent)):
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                _replace(scratch / _READY / name, target / name)
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders in one step where the system can, which Python has no call for."""
-    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    here = _AT_WORKING_FOLDER
-    return rename is not None and rename(here, bytes(first), here, bytes(second), _RENAME_EXCHANGE) == 0
+def _files_in(folder: Path) -> list[str]:
+    return [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
+
+
+def _replace(draft: Path, target: Path) -> None:
+    with suppress(FileNotFoundError):
+        shutil.copymode(target, draft)
+    draft.replace(target)
 
 
 def _flush(file: Path) -> None:

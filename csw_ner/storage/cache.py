@@ -12,9 +12,9 @@ from typing import TypeVar
 
 from platformdirs import user_cache_path
 
-from csw_ner import __version__
 from csw_ner.errors import InputError, WriteError
 from csw_ner.storage.atomic import write_text
+from csw_ner.storage.code_hashes import hash_package
 from csw_ner.storage.hashing import hash_path, hash_value
 
 logger = logging.getLogger(__name__)
@@ -28,14 +28,22 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CSW_NER_CACHE") or user_cache_path("csw_ner"))
 
 
+def private_folder(folder: Path) -> Path:
+    """For work that holds the user's names and labels: no other account can enter it."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with suppress(OSError):  # a cache that is read-only can still be read
+        folder.chmod(0o700)
+    return folder
+
+
 def cached(kind: str, key: object, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
     """Read the entry for `key`, writing it first if it is missing or damaged.
 
     `write` must be atomic. Processes that want the same entry wait for the first, so the work is done once.
     """
-    name = f"{kind}-{hash_value([__version__, key])[:24]}"
+    name = f"{kind}-{hash_value([hash_package(), key])[:24]}"
     try:
-        return _read_or_write(cache_folder() / "derived" / name, write, read)
+        return _read_or_write(private_folder(cache_folder() / "derived") / name, write, read)
     except (OSError, WriteError) as error:
         try:
             found = _read_or_write(Path(_stand_in().name) / name, write, read)
@@ -59,7 +67,7 @@ def _read_or_write(entry: Path, write: Callable[[Path], None], read: Callable[[P
     # Without the lock first, which a cache that is read-only cannot give.
     if found := read_if_whole():
         return found[0]
-    entry.parent.mkdir(parents=True, exist_ok=True)
+
     with FileLock(entry.with_suffix(".lock")):
         if found := read_if_whole():
             return found[0]

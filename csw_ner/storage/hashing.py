@@ -4,10 +4,13 @@ import hashlib
 import json
 from pathlib import Path
 
+from csw_ner.storage.protection import note_input
+
 MANIFEST = "manifest.json"
 
 
 def hash_file(path: Path) -> str:
+    note_input(path)
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 

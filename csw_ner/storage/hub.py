@@ -1,13 +1,18 @@
 """A model's files, in a folder or on the Hugging Face hub."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 
 from csw_ner.errors import InputError
-from csw_ner.storage.hashing import MANIFEST
+from csw_ner.storage.protection import note_input
 
 HUB_PREFIX = "hf:"
 CONFIG = "config.json"
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_PATIENCE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -19,46 +24,70 @@ class Repository:
     @classmethod
     def find(cls, source: str, *markers: str) -> "Repository":
         """A folder, or `NAME` or `NAME@REVISION` on the hub, that has one of the files `markers`."""
-        if Path(source).is_dir():
-            if not any((Path(source) / marker).is_file() for marker in markers):
-                raise InputError(f"The folder {source} lacks {' or '.join(markers)}, so it holds no model.")
-            return cls(source)
         name, _, revision = source.removeprefix(HUB_PREFIX).partition("@")
+        asked = cls(source) if Path(source).is_dir() else cls(name, revision or "main")
         for marker in markers:
-            if file := _download(name, marker, revision or None):
-                return cls(name, file.parent.name)  # the client keeps each commit's files in a folder of that name
-        raise InputError(f"{name} on the Hugging Face hub lacks {' or '.join(markers)}, so it holds no model.")
+            if file := asked.file(marker):
+                # The client keeps each commit's files in a folder of that name.
+                found = replace(asked, revision=asked.revision and file.parent.name)
+                vars(found).update({key: value for key, value in vars(asked).items() if key == "_outage"})
+                return found
+        raise asked.lacks(" or ".join(markers), "So it holds no model.")
 
     def file(self, name: str) -> Path | None:
-        if self.revision is not None:
-            return _download(self.name, name, self.revision)
-        return path if (path := Path(self.name) / name).is_file() else None
+        if self.revision is None:
+            note_input(path := Path(self.name) / name)
+            return path if path.is_file() else None
+        try:
+            return self._download(name, self.revision)
+        except ImportError as error:
+            raise InputError(
+                "Models on the Hugging Face hub need another package: pip install huggingface_hub"
+            ) from error
+        except Exception as error:  # the hub client raises from several unrelated families
+            if type(error).__name__ == "GatedRepoError":
+                remedy = f"Accept its terms at https://huggingface.co/{self.name}, then run: hf auth login"
+            else:
+                remedy = "Check the name, log in if it is private, or give the path of a copy."
+            raise InputError(
+                f"'{self.name}' is not a folder, and its {name} cannot be had from the Hugging Face hub "
+                f"({type(error).__name__}). {remedy}"
+            ) from error
+
+    def lacks(self, what: str, remedy: str) -> InputError:
+        """The error for a file that was not found, which may only be out of reach."""
+        if outage := vars(self).get("_outage"):
+            return InputError(
+                f"'{self.name}' is not a folder, its {what} is not in the cache, and the Hugging Face hub cannot be "
+                f"reached ({outage}). Try again when it can, or give the path of a copy."
+            )
+        return InputError(f"{self} lacks {what}. {remedy}")
 
     def __str__(self) -> str:
         return self.name if self.revision is None else f"{self.name}@{self.revision}"
 
+    def _download(self, name: str, revision: str) -> Path | None:
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
-def _download(name: str, file: str, revision: str | None) -> Path | None:
-    try:
-        from huggingface_hub import errors, hf_hub_download
-    except ImportError as error:
-        raise InputError("Models on the Hugging Face hub need another package: pip install huggingface_hub") from error
-    try:
-        return Path(hf_hub_download(name, file, revision=revision))
-    except errors.RemoteEntryNotFoundError:
-        return None
-    except Exception as error:  # the hub client raises from several unrelated families
-        # With no network, a file that is not in the cache of a model that is must be one that the model lacks.
-        if isinstance(error, errors.LocalEntryNotFoundError) and _is_cached(name, revision):
+        # The cache also knows which files a commit lacks, and a commit never changes.
+        kept = try_to_load_from_cache(self.name, name, revision=revision)
+        if (kept is not None and _COMMIT.fullmatch(revision)) or self._outage:
+            return Path(kept) if isinstance(kept, str) else None
+        try:
+            return Path(hf_hub_download(self.name, name, revision=revision))
+        except errors.RemoteEntryNotFoundError:
             return None
-        raise InputError(
-            f"'{name}' is not a folder, and its {file} cannot be had from the Hugging Face hub "
-            f"({type(error).__name__}). Check the name, log in if it is private, or give the path of a copy."
-        ) from error
 
+    @cached_property
+    def _outage(self) -> str:
+        """Why the hub does not answer, if it does not. Asked once, since each download would retry for long."""
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-def _is_cached(name: str, revision: str | None) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    found = (try_to_load_from_cache(name, file, revision=revision) for file in (CONFIG, MANIFEST))
-    return any(isinstance(path, str) for path in found)
+        url = hf_hub_url(self.name, CONFIG, revision=self.revision)
+        try:
+            get_hf_file_metadata(url, timeout=_PATIENCE_SECONDS)
+        except Exception as error:
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            if status is None or status >= HTTPStatus.TOO_MANY_REQUESTS:
+                return f"HTTP {status}" if status else type(error).__name__
+        return ""

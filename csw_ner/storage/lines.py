@@ -15,6 +15,7 @@ from typing import IO, Any
 from csw_ner.errors import InputError
 from csw_ner.limits import MAX_JSON_CHARACTERS, MAX_LINE_CHARACTERS, MAX_TOML_DEPTH
 from csw_ner.storage.foreign import SIGNATURE_BYTES, refuse_foreign
+from csw_ner.storage.protection import note_input
 
 StrPath = str | os.PathLike[str]
 Line = tuple[int, str]
@@ -28,15 +29,20 @@ _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class BadLine(str):
-    """Stands in for a line that cannot be read. It is empty, and `fault` says why."""
+    """Stands in for a line that cannot be read. It is empty, `fault` says why, and `content` is how it starts."""
 
     fault: str
+    content: str
+
+
+def content_of(line: str) -> str:
+    return line.content if isinstance(line, BadLine) else line
 
 
 def read_lines(
     path: StrPath, encoding: str = DEFAULT_ENCODING, *, long_json: bool = False, keep_going: bool = False
 ) -> Iterator[Line]:
-    """`-` is standard input. With `long_json`, a first line that opens a JSON array may be far longer than others.
+    """`-` is standard input. With `long_json`, a first line that opens JSON may be far longer than others.
 
     With `keep_going`, a line that would be refused comes as a `BadLine`.
     """
@@ -51,12 +57,13 @@ def read_lines(
                 if is_rest_of_ending:
                     continue
                 number, limit = number + 1, MAX_LINE_CHARACTERS
-                if long_json and number == 1 and raw.startswith("[") and not raw.endswith(("\n", "\r")):
+                if long_json and number == 1 and raw.startswith(("[", "{")) and not raw.endswith(("\n", "\r")):
                     raw, limit = raw + stream.readline(MAX_JSON_CHARACTERS), MAX_JSON_CHARACTERS
                 # Joining files with `cat` leaves their byte order marks at the starts of lines.
                 line = raw.rstrip("\r\n").removeprefix("\ufeff")
                 if fault := _fault_in(line, limit, encoding, has_escapes=keep_going):
-                    line = BadLine()
+                    start, line = line[:MAX_LINE_CHARACTERS], BadLine()
+                    line.content = start
                     line.fault = f"{path}, line {number}: {fault}"
                     if not keep_going:
                         raise InputError(line.fault)
@@ -78,7 +85,8 @@ def open_bytes(path: StrPath) -> Iterator[Any]:
         with ExitStack() as stack:
             # Not sys.stdin itself: Python aborts at exit if another thread is still waiting on that.
             file = open(sys.stdin.fileno(), "rb", closefd=False) if path == STDIN else Path(path).open("rb")  # noqa: SIM115
-            content = stack.enter_context(through_compression(stack.enter_context(file), path, "rb"))
+            note_input(stack.enter_context(file).fileno())
+            content = stack.enter_context(through_compression(file, path, "rb"))
             refuse_foreign(without_compression(path), content.peek(SIGNATURE_BYTES))
             yield content
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:

@@ -2,15 +2,22 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from csw_ner.errors import InputError
-from csw_ner.storage.atomic import atomic_folder, check_folder_writable, contents_of
+from csw_ner.storage.atomic import (
+    atomic_folder,
+    check_folder_writable,
+    contents_of,
+    finish_interrupted_writes,
+    is_inside,
+)
 from csw_ner.storage.hashing import MANIFEST, hash_file, hash_value
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.protection import note_input, note_output
 
 CARD = "README.md"
 """It is the user's to edit, so no manifest lists it."""
@@ -22,19 +29,20 @@ class SavedFolder:
 
     path: Path
     manifest: dict[str, Any]
+    prefix: str = ""
 
     def file(self, name: str) -> Path:
-        if name not in self.manifest["files"]:
-            raise ValueError(f"its manifest does not list {name}")
-        return self.path / name
+        if self.prefix + name not in self.manifest["files"]:
+            raise ValueError(f"its manifest does not list {self.prefix}{name}")
+        return self.path / self.prefix / name
 
     def subfolder(self, name: str) -> Path:
-        """Either a saved folder in its own right, or one whose every file is listed."""
-        if f"{name}/{MANIFEST}" not in self.manifest["files"]:
-            for entry in (self.path / name).iterdir():
-                if not entry.name.startswith("."):  # such as the notes that a file manager leaves
-                    self.file(f"{name}/{entry.name}")
-        return self.path / name
+        """A saved folder in its own right, which checks its own files."""
+        return self.file(f"{name}/{MANIFEST}").parent
+
+    def within(self, name: str) -> "SavedFolder":
+        """A plain folder, whose files this one's manifest lists."""
+        return replace(self, prefix=f"{self.prefix}{name}/")
 
 
 @dataclass(frozen=True)
@@ -43,9 +51,11 @@ class FolderFormat:
 
     kind: str
     version: int
+    unlisted: tuple[str, ...] = ()
+    """Patterns of the files that we write there apart from the manifest, such as logs."""
 
     def check_target(self, path: StrPath, *, force: bool) -> None:
-        """Refuse a place that holds something. `force` gives up an older folder of this kind, nothing else."""
+        """Refuse a place that holds something. `force` gives up our own files in a folder of this kind."""
         folder = Path(path)
         check_folder_writable(folder)  # first, since it also mends what a killed run left
         if folder.exists() and (not folder.is_dir() or contents_of(folder)):
@@ -53,6 +63,14 @@ class FolderFormat:
                 raise InputError(f"{path} exists and is not a csw_ner {self.kind}. Choose another place.")
             if not force:
                 raise InputError(f"{path} already holds a {self.kind}. Replace it with --force.")
+            for name in self._replaceable(folder):
+                note_output(folder / name)
+
+    def _replaceable(self, folder: Path) -> list[str]:
+        if not self.is_at(folder):
+            return []
+        unlisted = (file for pattern in self.unlisted for file in folder.glob(pattern) if file.is_file())
+        return [*_listed_throughout(folder), *(file.relative_to(folder).as_posix() for file in unlisted)]
 
     def is_at(self, folder: Path) -> bool:
         try:
@@ -60,11 +78,14 @@ class FolderFormat:
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return False
 
+    def is_older_at(self, folder: Path) -> bool:
+        return self.is_at(folder) and self.read(folder)["format_version"] < self.version
+
     @contextmanager
     def writing(self, path: StrPath, fields: dict[str, Any], *, force: bool) -> Iterator[Path]:
         """Yield a folder to fill. It is sealed with a manifest of `fields`, then moved to `path`."""
         self.check_target(path, force=force)
-        with atomic_folder(path) as draft:
+        with atomic_folder(path, self._replaceable(Path(path))) as draft:
             yield draft
             files = {file.relative_to(draft).as_posix(): hash_file(file) for file in _own_files(draft)}
             files.pop(CARD, None)
@@ -92,6 +113,8 @@ class FolderFormat:
         folder = Path(path)
         if not folder.exists():
             raise InputError(f"There is no {self.kind} at {path}.")
+        finish_interrupted_writes(folder.resolve(), folder)
+        note_input(folder / MANIFEST)
         if not self.is_at(folder):
             raise InputError(f"{path} is not a csw_ner {self.kind}, or its {MANIFEST} is missing or damaged.")
         manifest: dict[str, Any] = json.loads(path_inside(folder, MANIFEST).read_bytes())
@@ -119,10 +142,27 @@ def listed_files(manifest: Path) -> list[str]:
         raise InputError(f"The {manifest.name} of that model is damaged, or was not saved by csw_ner.") from error
 
 
+def _listed_throughout(folder: Path) -> Iterator[str]:
+    """With the files of the saved folders inside it."""
+    yield MANIFEST
+    with suppress(InputError, OSError):
+        for name in listed_files(folder / MANIFEST):
+            inner, _, last = name.rpartition("/")
+            if (
+                inner
+                and last == MANIFEST
+                and is_inside(folder, name)
+                and (folder / inner).resolve() != folder.resolve()
+            ):
+                yield from (f"{inner}/{file}" for file in _listed_throughout(folder / inner))
+            else:
+                yield name
+
+
 def path_inside(folder: Path, name: str) -> Path:
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise InputError(f"{folder / MANIFEST} points outside its folder, at {name}.")
-    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+    if not is_inside(folder, name):
         raise InputError(f"{folder / name} is a link that leads out of its folder. Copy the folder with: cp -rL")
     return folder / name
 

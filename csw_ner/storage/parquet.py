@@ -11,6 +11,7 @@ from typing import Any
 from csw_ner.errors import InputError
 from csw_ner.extras import require
 from csw_ner.storage.lines import StrPath
+from csw_ner.storage.protection import note_input
 
 logger = logging.getLogger(__name__)
 
@@ -21,14 +22,66 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parquet_rows(path: StrPath) -> Iterator[Row]:
-    with _opened(path) as file:
-        for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-            yield from batch.to_pylist()
+    """Of a file, or of a folder of parts. Times stay Arrow's own values, since Python's cannot hold them all."""
+    for part, partition in _parts(path):
+        with _opened(part) as file:
+            for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
+                columns = [list(map(_unpacked, c)) if _holds_times(c.type) else c.to_pylist() for c in batch.columns]
+                yield from (dict(zip(batch.schema.names, values)) | partition for values in zip(*columns))
 
 
-def column_types(path: StrPath) -> dict[str, Any]:
-    with _opened(path) as file:
-        return dict(zip(file.schema_arrow.names, file.schema_arrow.types))
+def column_types(path: StrPath) -> Iterator[tuple[str, Any]]:
+    for part, _ in _parts(path):
+        with _opened(part) as file:
+            yield from zip(file.schema_arrow.names, file.schema_arrow.types)
+
+
+def _parts(path: StrPath) -> list[tuple[StrPath, Row]]:
+    """Each file, and the values that its folders stand for, as in `lang=es/part-0.parquet`."""
+    if not Path(path).is_dir():
+        return [(path, {})]
+    require("parquet", "Parquet")
+    from pyarrow import ArrowException, dataset
+
+    try:
+        found = list(dataset.dataset(path, format="parquet", partitioning="hive").get_fragments())
+    except ArrowException as error:
+        raise InputError(f"{path} is a folder, and not one of Parquet parts. Name the files in it.") from error
+    if not found:
+        raise InputError(f"{path} is a folder with no Parquet parts.")
+    return [(part.path, dataset.get_partition_keys(part.partition_expression)) for part in found]
+
+
+def _holds_times(kind: Any) -> bool:
+    from pyarrow import types
+
+    return bool(types.is_temporal(kind)) or any(_holds_times(kind.field(n).type) for n in range(kind.num_fields))
+
+
+def _unpacked(value: Any) -> Any:
+    import pyarrow as pa
+
+    if not value.is_valid or not _holds_times(value.type):
+        return value.as_py() if value.is_valid else None
+    if isinstance(value, pa.StructScalar):
+        return {name: _unpacked(inner) for name, inner in value.items()}
+    if isinstance(value, pa.MapScalar):
+        return [tuple(_unpacked(entry).values()) for entry in value.values]
+    return list(map(_unpacked, value.values)) if isinstance(value, pa.ListScalar) else value
+
+
+def _int96_unit(content: Any) -> str:
+    """Spark's old kind of time has nanoseconds and any year. Arrow's has one or the other, and wraps around."""
+    from pyarrow import compute, parquet
+
+    file = parquet.ParquetFile(content, coerce_int96_timestamp_unit="us")
+    columns = [column.path for column in file.schema if column.physical_type == "INT96"]
+    if any("." in name for name in columns):
+        return "us"
+    for batch in file.iter_batches(columns=columns) if columns else ():
+        if any((compute.max(compute.abs(c.cast("int64"))).as_py() or 0) >= 2**63 // 1000 for c in batch.columns):
+            return "us"
+    return "ns"
 
 
 def write_parquet(path: Path, batches: Iterable[Sequence[Row]], known: dict[str, Any]) -> None:
@@ -91,6 +144,8 @@ def _opened(path: StrPath) -> Iterator[Any]:
 
     try:
         with Path(path).open("rb") as content:
-            yield parquet.ParquetFile(content, buffer_size=2**20, pre_buffer=False)
+            note_input(content.fileno())
+            unit = _int96_unit(content)
+            yield parquet.ParquetFile(content, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit=unit)
     except (OSError, pa.ArrowException, UnicodeError) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from error

@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def in_batches(items: Iterable[T], characters_of: Callable[[T], int]) -> Iterato
         except Exception as error:
             arrived.put(error)
 
-    threading.Thread(target=read, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[read], daemon=True).start()
     batch: list[T] = []
     characters = 0
     while True:

@@ -30,6 +30,10 @@ def unquoted(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted and any(mark in quoted[1] for mark in ',;"') else cell
 
 
+def column_name(heading: str) -> str:
+    return _SYNONYMS.get(heading.lower(), heading.lower())
+
+
 def read_table(
     path: StrPath, columns: Sequence[str], encoding: str, *, required: int, without_heading: int | None = None
 ) -> Iterator[tuple[int, list[str]]]:
@@ -61,7 +65,7 @@ def read_table(
             cells.pop()
         if is_first:
             width = len(row)
-            heading = [_SYNONYMS.get(cell.lower(), cell.lower()) for cell in cells]
+            heading = list(map(column_name, cells))
             if set(columns[:required]) <= set(heading):
                 places = [heading.index(name) if name in heading else -1 for name in columns]
                 continue

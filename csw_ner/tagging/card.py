@@ -1,23 +1,23 @@
-"""The model card that a saved model carries, in the form that the Hugging Face hub shows."""
+"""The model card, as the Hugging Face hub shows it. Its list of facts is ours, and the rest is the user's."""
 
 import html
+import re
+from pathlib import Path
 from typing import Any
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.recipes.schema import Recipe
 
-
-def model_card(recipe: Recipe, labels: Labels, record: dict[str, Any]) -> str:
-    facts = {
-        "Entity types": ", ".join(labels.types),
-        "Networks": ", ".join(member.network for member in recipe.members),
-        "Fine-tuned from": recipe.source,
-        "Distilled from": recipe.teacher.model,
-        "Training sentences": record.get("sentences") and f"{record['sentences']:,}",
-        "Entity F1 on its dev data": record.get("dev_f1") and f"{100 * record['dev_f1']:.2f}",
-    }
-    listed = "".join(f"- **{name}:** {html.escape(value)}\n" for name, value in facts.items() if value)
-    return f"""---
+_FACT_NAMES = (
+    "Entity types",
+    "Networks",
+    "Fine-tuned from",
+    "Distilled from",
+    "Training sentences",
+    "Entity F1 on its dev data",
+)
+_FACTS = re.compile(rf"(?:^- \*\*(?:{'|'.join(_FACT_NAMES)}):\*\* .*\n)+", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_TEMPLATE = """---
 library_name: csw_ner
 pipeline_tag: token-classification
 tags: [named-entity-recognition, code-switching]
@@ -25,7 +25,8 @@ tags: [named-entity-recognition, code-switching]
 
 # A named entity tagger
 
-{listed}
+- **Entity types:** none
+
 Any choice that was made on dev data, such as the best epoch, flatters a score on it. `manifest.json` has the whole
 recipe, and the hash of each input.
 
@@ -39,4 +40,57 @@ Give `csw_ner` this folder or, once it is on the Hugging Face hub, `hf:` and its
 
 This card was written when the model was saved, and may be edited. Before you share the model, say here what it was
 trained on. The folder holds its word vectors and lists of names, so their terms apply to it too.
+
+## What it can reveal
+
+The folder holds no training text. Words that a network learned are stored as hashes: they cannot be read, but someone
+who guesses a word can test for it. Weights, too, can reveal a name that they were trained on, by how they tag it. The
+characters seen in training, the lists of names and the words of the vectors can all be read.
 """
+
+
+def read_card(file: Path | None) -> str:
+    return file.read_text("utf-8-sig", "replace") if file and file.is_file() else ""
+
+
+def inherited_card(source_card: str) -> str:
+    """For a fine-tuned model: a new card, with the licence, credits and notes of its source."""
+    theirs = _own_paragraphs(source_card)
+    if not theirs:
+        return ""
+    front_matter = _FRONT_MATTER.match(source_card)
+    licence = "".join(re.findall(r"^licen[cs]e\w*: .*\n", front_matter[0] if front_matter else "", re.MULTILINE))
+    heading = (
+        "# The model that it was fine-tuned from\n\nThis is that model's card. Its terms apply, and its scores do not."
+    )
+    new = [paragraph for paragraph in heading.split("\n\n") if paragraph not in theirs]
+    return _TEMPLATE.replace("---\n", f"---\n{licence}", 1) + "\n" + "\n\n".join([*new, *theirs]) + "\n"
+
+
+def model_card(recipe: dict[str, Any], labels: Labels, record: dict[str, Any], carried: str, edited: str) -> str:
+    """`carried` came with the model, and `edited` is the user's card in the folder that the model replaces."""
+    values = (
+        ", ".join(labels.types),
+        ", ".join(member["network"] for member in recipe["members"]),
+        recipe["source"],
+        recipe["teacher"]["model"],
+        record.get("sentences") and f"{record['sentences']:,}",
+        record.get("dev_f1") and f"{100 * record['dev_f1']:.2f}",
+    )
+    facts = "".join(f"- **{name}:** {html.escape(value)}\n" for name, value in zip(_FACT_NAMES, values) if value)
+    card = carried if _own_paragraphs(carried) else _TEMPLATE
+    if _own_paragraphs(edited):
+        card = edited + "".join(f"\n{paragraph}\n" for paragraph in _own_paragraphs(card) if paragraph not in edited)
+    return _FACTS.sub(lambda _: facts, card, count=1)
+
+
+def _own_paragraphs(card: str) -> list[str]:
+    """Those that are not the template's. Added front matter, such as a licence, counts as one."""
+
+    def paragraphs(text: str) -> list[str]:
+        return [part.strip("\n") for part in _FACTS.sub("", _FRONT_MATTER.sub("", text)).split("\n\n") if part.strip()]
+
+    usual, front_matter = paragraphs(_TEMPLATE), _FRONT_MATTER.match(card)
+    added = [line for line in (front_matter[0].splitlines() if front_matter else ()) if line not in _TEMPLATE]
+    own = [paragraph for paragraph in paragraphs(card) if paragraph not in usual]
+    return [*own, "\n".join(f"    {line}" for line in added)] if added and not own else own

@@ -1,6 +1,7 @@
 """A token-classification checkpoint of `transformers`, as a model like any of ours."""
 
-import logging
+import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,18 +16,19 @@ from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.limits import check_type_count
 from csw_ner.recipes.members import MoeConfig
 from csw_ner.recipes.schema import Precision, Recipe, Text
+from csw_ner.storage.manifest import CARD
+from csw_ner.tagging.card import read_card
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.trained import KerasMember
 
-logger = logging.getLogger(__name__)
-
-# Where B-X and I-X share one score, this makes neighbouring words of a type one entity.
-_COST_OF_A_NEW_ENTITY = 10.0
+# Where B-X and I-X share one score, this keeps the tag that the checkpoint lacks from following a word of that type.
+_COST_OF_A_MISSING_TAG = 10.0
+_MARKER = re.compile(r"\[\w+\]|<[/\w]+>|_?PAD_?", re.IGNORECASE)
 
 
 def model_of_classifier(source: str, precision: Precision | None) -> Model:
-    """Its logits are the emissions. It has no CRF, so decoding only keeps the tags valid."""
+    """Its logits are the emissions. It has no CRF, so each word takes its best label, as in `pipeline`."""
     pretrained = Pretrained.find(source)
     written, origin = _written_labels(pretrained), str(pretrained.repository)
     labels, columns = _our_labels(written, origin)
@@ -34,7 +36,8 @@ def model_of_classifier(source: str, precision: Precision | None) -> Model:
     transitions = np.zeros((len(labels), len(labels)), np.float32)
     for begin in range(1, len(labels), 2):
         if columns[begin] == columns[begin + 1]:
-            transitions[begin : begin + 2, begin] = -_COST_OF_A_NEW_ENTITY
+            has_begin = (parse_tag(written[columns[begin]]) or "").startswith("B")
+            transitions[begin : begin + 2, begin + has_begin] = -_COST_OF_A_MISSING_TAG
     head = pretrained.weight("classifier.weight", (len(written), pretrained.encoder.hidden_size))
     arrays = {
         **dict(pretrained.arrays()),
@@ -49,7 +52,9 @@ def model_of_classifier(source: str, precision: Precision | None) -> Model:
     member = KerasMember(config, labels, featurizer, arrays, example_batch(featurizer, resources), recipe.precision)
     fingerprint = pretrained.fingerprint()
     record: dict[str, object] = {"inputs": {"checkpoint": fingerprint}, "history": [], "dev_f1": None}
-    return Model(recipe, resources, [member], Decoder.of_members([member]), record, source, fingerprint)
+    decoder = replace(Decoder.of_members([member]), inside_opens=True)
+    card = read_card(pretrained.repository.file(CARD))
+    return Model(recipe, resources, [member], decoder, record, source, fingerprint, card)
 
 
 def _written_labels(pretrained: Pretrained) -> list[str]:
@@ -64,16 +69,18 @@ def _written_labels(pretrained: Pretrained) -> list[str]:
 
 def _our_labels(written: list[str], origin: str) -> tuple[Labels, list[int]]:
     """The types in the checkpoint's own order, and its column for each of our labels."""
-    tags = [parse_tag(name) or f"I-{name}" for name in written]
-    if OUTSIDE not in tags or len(set(tags)) < len(tags) or any(tag[0] not in "OBI" or " " in tag for tag in tags):
+    has_prefixes = any(parse_tag(name) not in (None, OUTSIDE) for name in written)
+    # Labels such as `[PAD]`, and `X` for a word's later subwords, are never a word's own.
+    kept = [
+        (n, name) for n, name in enumerate(written) if not (_MARKER.fullmatch(name) or (has_prefixes and name == "X"))
+    ]
+    tags = {parse_tag(name) or f"I-{name}": column for column, name in kept}
+    if OUTSIDE not in tags or len(tags) < len(kept) or any(tag[0] not in "OBI" or " " in tag for tag in tags):
         raise InputError(
             f"{origin} has the labels {', '.join(written[:6])}. Only BIO and IO labels are supported: "
             "O, B-PER, I-PER and so on, under id2label in its config.json."
         )
     labels = Labels(list(dict.fromkeys(tag[2:] for tag in tags if tag != OUTSIDE)))
-    wanted = labels.names
-    if not all(f"B-{name}" in tags for name in labels.types):
-        # In IO and IOB1 an entity starts with I-, so that score must serve for its first word too.
-        logger.warning("%s lacks some B- labels, so neighbouring words of a type are read as one entity.", origin)
-        wanted = [name if name == OUTSIDE else f"I-{name[2:]}" for name in wanted]
-    return labels, [tags.index(name if name in tags else f"B-{name[2:]}") for name in wanted]
+    return labels, [
+        next(tags[tag] for tag in (name, f"I{name[1:]}", f"B{name[1:]}") if tag in tags) for name in labels.names
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.decoding import Chain, RowSpan, path_spans, span_probabilities, viterbi
-from csw_ner.features.batching import Batch
+from csw_ner.features.batching import Batch, starts_of
 from csw_ner.scoring.calibration import Calibration
 from csw_ner.scoring.metrics import entity_sets
 from csw_ner.storage.arrays import load_arrays, save_arrays
@@ -29,6 +29,8 @@ class Decoder:
     outside_bias: float = 0.0
     member_weights: Sequence[float] = ()
     calibration: Calibration = field(default_factory=Calibration)
+    inside_opens: bool = False
+    """Whether an `I-` that continues nothing opens an entity, as it does for the checkpoints of `transformers`."""
 
     @classmethod
     def of_members(cls, members: Sequence[Member], outside_bias: float = 0.0) -> "Decoder":
@@ -38,7 +40,7 @@ class Decoder:
             members[0].labels, chain, outside_bias=outside_bias, member_weights=(weights / weights.mean()).tolist()
         )
 
-    def emissions(self, members: Sequence[Batch]) -> np.ndarray:
+    def emissions(self, members: Sequence[Batch], lengths: np.ndarray) -> np.ndarray:
         outputs = [stages[self.stage] for stages in members]
         if self.member_weights:
             outputs = [weight * output for weight, output in zip(self.member_weights, outputs)]
@@ -46,7 +48,7 @@ class Decoder:
         if self.weights is not None:
             scores = scores @ self.weights + self.bias
         scores[:, 0] += self.outside_bias
-        return scores
+        return _with_stray_insides_opening(scores, lengths) if self.inside_opens else scores
 
     def label(self, sentences: Sequence[Sentence], emissions: np.ndarray) -> list[Sentence]:
         """The sentences with their best valid BIO tags."""
@@ -87,3 +89,14 @@ def combine_members(outputs: Sequence[np.ndarray], how: str) -> np.ndarray:
     if how == "concatenate":
         return np.concatenate(outputs, axis=1)
     return sum(outputs[1:], outputs[0]) / len(outputs)
+
+
+def _with_stray_insides_opening(scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Where a word's best label is such an `I-X`, its `B-X` takes that score. The best labels are then valid BIO."""
+    best = scores.argmax(axis=1)
+    types = (best + 1) // 2
+    previous = np.roll(types, 1)
+    previous[starts_of(lengths)] = 0
+    rows = np.flatnonzero((best > 0) & (best % 2 == 0) & (previous != types))
+    scores[rows, best[rows] - 1], scores[rows, best[rows]] = scores[rows, best[rows]], scores[rows, best[rows] - 1]
+    return scores

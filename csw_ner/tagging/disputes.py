@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.decoding import Chain, viterbi
 from csw_ner.tagging.model import Model
@@ -12,14 +13,17 @@ from csw_ner.tagging.results import Dispute
 
 
 def find_disputes(model: Model, numbered: Sequence[tuple[int, Sentence]]) -> Iterator[Dispute]:
-    """A sentence with a type that the model lacks is passed over, since the model has no view of that."""
+    """The words of an entity whose type the model lacks may have any label, since the model has no view of them."""
     labels, chain = model.labels, model.decoder.chain.constrained()
-    kept = [(number, s) for number, s in numbered if len(s) and set(Labels.of([s]).types) <= set(labels.types)]
-    sentences = [sentence for _, sentence in kept]
+    kept = [(number, s) for number, s in numbered if len(s)]
+    sentences = spelled_like([sentence for _, sentence in kept], labels.types)
+    every = Labels([*labels.types, *sorted(set(Labels.of(sentences).types) - set(labels.types))])
+    allowed = every.allowed(sentences)[:, : len(labels)]
+    allowed = allowed | ~allowed.any(axis=1, keepdims=True)
     inputs = model.prepare(sentences)
     emissions = model.emissions(inputs)
     best = viterbi(emissions, inputs.lengths, chain)
-    best_allowed = viterbi(np.where(labels.allowed(sentences), emissions, -np.inf), inputs.lengths, chain)
+    best_allowed = viterbi(np.where(allowed, emissions, -np.inf), inputs.lengths, chain)
     start = 0
     for number, sentence in kept:
         rows = slice(start, start := start + len(sentence))

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
+from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE, Span, tags_from_spans
 from csw_ner.crf.decoding import path_spans, viterbi
+from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.tagging.explanation import gate_weights, match_names
 from csw_ner.tagging.model import Model
@@ -30,12 +34,22 @@ Evidence = tuple[list[str], float | None]
 def find(
     model: Model | None, overlay: Gazetteer, sentences: Sequence[Sentence], explain: bool = False
 ) -> tuple[list[Found], list[Evidence]]:
-    """The entities in order and, with `explain`, what the networks saw at each word."""
+    """The entities in order and, with `explain`, the matches and the gate at each word."""
     words = sum(map(len, sentences))
-    if model is None or not words:
-        return _laid_over([], overlay, sentences), [([], None) for _ in range(words if explain else 0)]
-    found, evidence = _by_networks(model, sentences, explain)
-    return _laid_over(found, overlay, sentences) if len(overlay) else found, evidence
+    found: list[Found] = []
+    evidence: list[Evidence] = [([], None) for _ in range(words if explain else 0)]
+    if model is not None and words:
+        found, evidence = _by_networks(model, sentences, explain)
+    if not len(overlay):
+        return found, evidence
+    if explain:
+        names = Labels(overlay.types).names
+        bits = match_bits((overlay.matches(s.tokens) for s in sentences), list(map(len, sentences)), overlay.types)
+        evidence = [
+            (sorted({*matches, *(names[1 + bit] for bit in np.flatnonzero(row[1:]))}), gate)
+            for (matches, gate), row in zip(evidence, bits)
+        ]
+    return _laid_over(found, overlay, sentences), evidence
 
 
 def tags_of(found: Iterable[Found], words: int) -> tuple[str, ...]:
@@ -69,7 +83,7 @@ def _by_networks(model: Model, sentences: Sequence[Sentence], explain: bool) -> 
     inputs, decoder, names = model.prepare(sentences), model.decoder, model.labels.names
     wanted = [decoder.stage, "gate"] if explain else [decoder.stage]
     stages = [member.word_stages(inputs, wanted) for member in model.members]
-    emissions = decoder.emissions(stages)
+    emissions = decoder.emissions(stages, inputs.lengths)
     spans = path_spans(viterbi(emissions, inputs.lengths, decoder.chain.constrained()))
     scores = decoder.probabilities(emissions, inputs.lengths, spans).tolist()
     found = [Found(span.start, span.end, names[span.begin][2:], score) for span, score in zip(spans, scores)]

@@ -1,8 +1,11 @@
 """The parts of a trained model, and the folder that they are saved as."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import distributions
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,11 +22,13 @@ from csw_ner.recipes.loading import load_recipe, recipe_of
 from csw_ner.recipes.schema import Precision, Recipe
 from csw_ner.scoring.calibration import Calibration
 from csw_ner.storage.arrays import hash_arrays, map_arrays
-from csw_ner.storage.hashing import hash_value
+from csw_ner.storage.atomic import is_inside
+from csw_ner.storage.hashing import MANIFEST, hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.manifest import CARD, SavedFolder
 from csw_ner.storage.model_format import MODEL_FORMAT
-from csw_ner.tagging.card import model_card
+from csw_ner.storage.privacy import without_paths
+from csw_ner.tagging.card import model_card, read_card
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.trained import RUNTIMES, WEIGHTS, TrainedMember
 
@@ -41,6 +46,8 @@ class Model:
     """What it was opened as, if it has not been changed since."""
     fingerprint: str = ""
     """The hash of what it was opened from, likewise."""
+    card: str = ""
+    """The model card that it came with."""
 
     @property
     def labels(self) -> Labels:
@@ -59,12 +66,24 @@ class Model:
         """The decoder's score for each label at each word."""
         if not inputs.sentences:
             return np.zeros((0, len(self.labels)))
-        return self.decoder.emissions([member.word_stages(inputs, [self.decoder.stage]) for member in self.members])
+        stages = [member.word_stages(inputs, [self.decoder.stage]) for member in self.members]
+        return self.decoder.emissions(stages, inputs.lengths)
+
+    def card_at(self, path: StrPath) -> str:
+        """Its card for the folder `path`, which keeps what the user wrote in a card that is there already."""
+        existing = read_card(Path(path) / CARD)
+        with suppress(OSError, ValueError, LookupError):
+            if json.loads((Path(path) / MANIFEST).read_bytes())["generated_card"] == hash_value(existing):
+                existing = ""
+        return model_card(without_paths(self.recipe.model_dump()), self.labels, self.record, self.card, existing)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         libraries = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
+        recipe = without_paths(self.recipe.model_dump())
         fields = {
-            "recipe": self.recipe.model_dump(),
+            "recipe": recipe,
+            "generated_card": hash_value(model_card(recipe, self.labels, self.record, self.card, "")),
+            "inside_opens": self.decoder.inside_opens,
             "labels": self.labels.names,
             "runtimes": [member.runtime for member in self.members],
             "calibration": asdict(self.decoder.calibration),
@@ -72,7 +91,7 @@ class Model:
             "record": self.record,
         }
         with MODEL_FORMAT.writing(path, fields, force=force) as folder:
-            (folder / CARD).write_text(model_card(self.recipe, self.labels, self.record), "utf-8", "backslashreplace")
+            (folder / CARD).write_text(self.card_at(path), "utf-8", "backslashreplace")
             self.resources.save(folder)
             for number, member in enumerate(self.members):
                 member.save(folder / f"member-{number}")
@@ -94,9 +113,9 @@ class Model:
         runtimes = manifest.get("runtimes", ["keras"] * len(recipe.members))  # version 1 knew no other
         members = []
         for number, (config, runtime) in enumerate(zip(recipe.members, runtimes, strict=True)):
-            place = saved.subfolder(f"member-{number}")
+            place = saved.within(f"member-{number}")
             featurizer = kind_of(config).part("featurizer").load(config, place)
-            arrays, example = map_arrays(place / WEIGHTS), example_batch(featurizer, resources)
+            arrays, example = map_arrays(place.file(WEIGHTS)), example_batch(featurizer, resources)
             member = RUNTIMES[runtime](config, labels, featurizer, arrays, example, recipe.precision)
             if kind_of(config).graph:
                 member.graph()  # refuses sizes that the weights do not have, before any memory is set aside for them
@@ -107,4 +126,6 @@ class Model:
         else:
             decoder = Decoder.load(saved.file("crf.safetensors"), labels, bias)
         calibration = Calibration(**{key: float(value) for key, value in manifest.get("calibration", {}).items()})
-        return cls(recipe, resources, members, replace(decoder, calibration=calibration), manifest["record"])
+        decoder = replace(decoder, calibration=calibration, inside_opens=bool(manifest.get("inside_opens")))
+        card = read_card(saved.path / CARD) if is_inside(saved.path, CARD) else ""
+        return cls(recipe, resources, members, decoder, manifest["record"], card=card)

@@ -25,7 +25,7 @@ class Entity:
 class WordExplanation:
     text: str
     matches: list[str]
-    """The gazetteer bits that the networks were given, such as `B-PER`."""
+    """The listed names that it is part of, such as `B-PER`: those that the networks were given, and an overlay's."""
     gate: float | None
     """The gate's weight on the transformer (2021) or the BiLSTM (2018), averaged over the members with one."""
 

@@ -11,7 +11,7 @@ from csw_ner.storage.cache import cached
 from csw_ner.storage.hashing import MANIFEST, hash_file
 from csw_ner.storage.hub import CONFIG, HUB_PREFIX, Repository
 from csw_ner.storage.lines import StrPath
-from csw_ner.storage.manifest import listed_files, path_inside
+from csw_ner.storage.manifest import CARD, listed_files, path_inside
 from csw_ner.storage.model_format import MODEL_FORMAT
 from csw_ner.tagging.classifier import model_of_classifier
 from csw_ner.tagging.model import Model
@@ -62,11 +62,13 @@ def _copy(repository: Repository, entry: Path) -> None:
             if target.exists():
                 continue
             if (file := repository.file(name)) is None:
-                raise InputError(f"{repository} lacks {name}. Upload the model's whole folder.")
+                raise repository.lacks(name, "Upload the model's whole folder.")
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
             if target.name == MANIFEST:
                 waiting += [name.removesuffix(MANIFEST) + listed for listed in listed_files(target)]
+        if card := repository.file(CARD):
+            shutil.copyfile(card, draft / CARD)
 
 
 def _whole(folder: Path) -> Path:

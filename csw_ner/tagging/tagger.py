@@ -19,6 +19,7 @@ from csw_ner.recipes.loading import load_recipe
 from csw_ner.recipes.schema import Precision, Recipe
 from csw_ner.scoring.metrics import Scores, score
 from csw_ner.storage.lines import StrPath
+from csw_ner.tagging.card import inherited_card
 from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.disputes import find_disputes
 from csw_ner.tagging.finding import by_text, find, tags_of
@@ -87,7 +88,7 @@ class Tagger:
         """Find the entities in texts.
 
         Args:
-            texts: Raw texts, in which each line is a sentence, or lists of tokens, which are joined by spaces.
+            texts: Raw texts, or lists of tokens, which are joined by spaces.
                 A missing value, as in a pandas column, counts as an empty text.
             explain: Also give each word's gazetteer matches and gate weight.
             tokenizer: `tweet` or `whitespace`, in place of the model's own.
@@ -127,6 +128,8 @@ class Tagger:
             raise InputError("min_score is a probability, from 0 to 1, and batch_size is at least 1.")
         self._check_it_can_tag()
         split = split_texts(texts, tokenizer or self.tokenizer)
+        if len(self._overlay) and tokenizer != "whitespace":
+            split = (text.cut_at(self._overlay) for text in split)
         chunks = _chunks(split, lambda text: len(text.tokens), batch_size)
         return (result for chunk in chunks for result in self._tag(chunk, explain, min_score))
 
@@ -177,7 +180,9 @@ class Tagger:
     def member(self, number: int) -> "Tagger":
         """One member of the ensemble alone, decoded by its own scores. Members count from 0."""
         recipe, member = self.recipe.member_alone(number), self._model.members[number]
-        return Tagger(Model(recipe, self._model.resources, [member], Decoder.of_members([member])), self._overlay)
+        decoder = replace(Decoder.of_members([member]), inside_opens=self._model.decoder.inside_opens)
+        card = inherited_card(self._model.card)
+        return Tagger(Model(recipe, self._model.resources, [member], decoder, card=card), self._overlay)
 
     def keras_model(self, member: int = 0) -> "MemberModel":
         """A copy of one member as a `keras.Model`, to look into or to build on.
@@ -245,18 +250,18 @@ class Tagger:
         """
         return Tagger(self._networks, self._overlay + load_gazetteer(*sources))
 
-    def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = False) -> "Tagger":
-        """The same networks with other lists of names, and no retraining.
+    def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = True) -> "Tagger":
+        """The same networks with more lists of names, or other ones, and no retraining.
 
         Args:
             sources: Anything that `load_gazetteer` takes.
-            keep_own: Use them beside the model's own lists, not in their place.
+            keep_own: With False, they take the place of the model's own lists.
 
         Returns:
             Another tagger. This one is unchanged.
 
         Example:
-            tagger.with_gazetteer("PER=staff.txt", keep_own=True)
+            tagger.with_gazetteer("PER=staff.txt")
         """
         gazetteer = load_gazetteer(*sources)
         if self._networks is None:

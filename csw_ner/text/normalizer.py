@@ -7,7 +7,7 @@ _URL = re.compile(r"(?i)(?:https?://|www\.)\S+")
 _HASHTAG = re.compile(r"#\w\S*")
 _HANDLE = re.compile(r"@\w+")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,:/]\d+)*")
-_KINDS = {"link": _URL, "hashtag": _HASHTAG, "handle": _HANDLE, "number": _NUMBER}
+KINDS = {"link": _URL, "hashtag": _HASHTAG, "handle": _HANDLE, "number": _NUMBER}
 NORMALIZED_KINDS = ("link", "hashtag", "number")
 PLACEHOLDERS = {"link": "http", "handle": "@user"}
 _APOSTROPHES = str.maketrans("", "", "'’′´`")
@@ -32,7 +32,7 @@ _EMOTICONS = {
 
 def token_kind(token: str) -> str | None:
     """`link`, `hashtag`, `handle` or `number`, if it is one of those."""
-    return None if token.isalpha() else next((kind for kind, shape in _KINDS.items() if shape.fullmatch(token)), None)
+    return None if token.isalpha() else next((kind for kind, shape in KINDS.items() if shape.fullmatch(token)), None)
 
 
 def placeholder(token: str, spared: Collection[str] = ()) -> str:

@@ -1,12 +1,17 @@
 """The ARK tweet tokenizer, with offsets, and repaired for text that is not English."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
 import regex
 import twokenize
+
+from csw_ner.text.folding import folded_clusters, is_plain
+from csw_ner.text.normalizer import token_kind
 
 TokenizerName = Literal["tweet", "whitespace"]
 
@@ -25,11 +30,19 @@ _APART = regex.compile(
     \ufe0f?{_EMOJI}(?:{_EMOJI}|[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f])*
     | [¿¡]+
     | :'[()]+
-    | [，。、！？；：（）《》「」،؛؟।॥]
+    | [。、《》「」،؛؟।॥]
     | [#@][\w--{_EMOJI}--[\ufe0f]]+(*SKIP)(*FAIL)
     | \p{{Han}}
     """,
     regex.V1 | regex.VERBOSE,
+)
+_UNSPACED = (
+    r"[\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}&&[\p{L}\p{M}]--[\u0300-\u036f]]"
+)
+# These scripts put no space beside a foreign word, or before the particle that follows it.
+SCRIPT_BOUNDARY = regex.compile(
+    rf"(?<={_UNSPACED})(?=[\p{{Latin}}\p{{Cyrillic}}])|(?<=[\p{{Latin}}\p{{Cyrillic}}]\d{{0,4}})(?={_UNSPACED})",
+    regex.V1,
 )
 _CLITIC = regex.compile(r"(?i)(?<=\w)(?:n['’′]t|['’′´](?:ve|ll|d|re|s|m|all))(?!\w)")
 _EDGES = regex.compile(r"([(\[{«“\"]*)(\w.*?)([)\]}»”\"!?.,:;…]*)")
@@ -51,7 +64,7 @@ def tokenize(text: str, tokenizer: TokenizerName = "tweet") -> list[Token]:
         tokenizer: `tweet` splits as the CALCS corpus is split, and `whitespace` at whitespace alone.
 
     Returns:
-        The tokens in order, each with its `text`, `start` and `end`. Only whitespace is left out.
+        The tokens in order, each with its `text`, `start` and `end`. Only whitespace and invisible marks are left out.
 
     Example:
         [token.text for token in tokenize("¿Viste a Messi?")]  # ["¿", "Viste", "a", "Messi", "?"]
@@ -63,7 +76,7 @@ def tokenize(text: str, tokenizer: TokenizerName = "tweet") -> list[Token]:
 def split_words(text: str, tokenizer: TokenizerName) -> list[str]:
     runs = text.replace("\u180e", " ").split()  # twokenize takes the Mongolian vowel separator for a space
     if tokenizer == "whitespace":
-        return runs
+        return runs if is_plain(text) else [word for run in runs for word in _as_typed(run, lambda folded: [folded])]
     words: list[str] = []
     for run in runs:
         if (run.isascii() and run.isalnum()) or _WHOLE.fullmatch(run):
@@ -85,14 +98,34 @@ def word_starts(text: str, words: Iterable[str]) -> list[int]:
 
 @lru_cache(maxsize=100_000)
 def _split_run(run: str) -> tuple[str, ...]:
-    """The tokens of a run without spaces. Joined, they give the run again."""
+    """The tokens of a run without spaces."""
+    return tuple(_split_folded(run) if is_plain(run) else _as_typed(run, _split_folded))
+
+
+def _as_typed(run: str, split: Callable[[str], list[str]]) -> Iterator[str]:
+    """Split the run as its folded form splits, so that how it was typed changes no token."""
+    clusters = list(folded_clusters(run))
+    ends = list(accumulate(map(len, split("".join(folded for folded, _, _ in clusters)))))
+    starts = accumulate((len(folded) for folded, _, _ in clusters), initial=0)
+    for _, group in groupby(zip(starts, clusters), lambda pair: bisect_right(ends, pair[0])):
+        own = [cluster for _, cluster in group]
+        yield run[own[0][1] : own[-1][2]]
+
+
+def _split_folded(run: str) -> list[str]:
+    """Joined, the tokens give the run again."""
+    if _WHOLE.fullmatch(run):
+        return [run]
     pieces: list[str] = []
     position = 0
     for match in _APART.finditer(run):
         pieces += _ark_tokens(run[position : match.start()])
         pieces.append(match[0])
         position = match.end()
-    return (*pieces, *_ark_tokens(run[position:]))
+    pieces += _ark_tokens(run[position:])
+    if is_plain(run):
+        return pieces
+    return [part for piece in pieces for part in ([piece] if token_kind(piece) else SCRIPT_BOUNDARY.split(piece))]
 
 
 def _ark_tokens(run: str) -> Iterator[str]:

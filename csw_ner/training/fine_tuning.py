@@ -15,6 +15,7 @@ from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import load_gazetteer
 from csw_ner.recipes import loading
 from csw_ner.recipes.schema import Recipe
+from csw_ner.storage.privacy import without_paths
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.source import bundled_models, names_a_model, open_model
 from csw_ner.tagging.tagger import Tagger, model_of
@@ -65,7 +66,11 @@ def check_continues(recipe: Recipe, source: Model) -> None:
     if len(sources) % len(source.members) or [m.network for m in recipe.members] != [m.config.network for m in sources]:
         raise InputError(f"The recipe's members must be those of {recipe.source}, which it is fine-tuned from.")
     carried = {key: value for key, value in source.recipe.resources if key != "gazetteers"}
-    changed = [f"resources.{key}" for key, value in carried.items() if value != getattr(recipe.resources, key)]
+    changed = [
+        f"resources.{key}"
+        for key, value in carried.items()
+        if without_paths(value) != without_paths(getattr(recipe.resources, key))
+    ]
     for ours, member in zip(recipe.members, sources):
         theirs = member.in_keras().config  # which refuses int8
         changed += [f"members.{key}" for key in ours.structure if getattr(ours, key) != getattr(theirs, key)]

@@ -12,6 +12,7 @@ import numpy as np
 
 from csw_ner.corpus.labels import Labels, is_partly_labelled
 from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence, count_entities, hash_sentences
 from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
@@ -20,12 +21,14 @@ from csw_ner.features.spared import kinds_in_names
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
 from csw_ner.limits import check_type_count
-from csw_ner.recipes.kinds import kind_of
+from csw_ner.recipes.kinds import kind_of, own_kinds
 from csw_ner.recipes.loading import built_in_recipes, load_recipe
 from csw_ner.recipes.schema import Recipe, ResourceNames
+from csw_ner.storage.code_hashes import hash_class
 from csw_ner.storage.hashing import hash_value
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.source import names_a_model, open_model
+from csw_ner.text.identity import text_key
 from csw_ner.text.normalizer import NORMALIZED_KINDS
 from csw_ner.training.fine_tuning import (
     Start,
@@ -76,6 +79,8 @@ class Job:
             is_cased = sum(word != word.lower() for word in words) > _CASED_SHARE * len(words)
             recipe = load_recipe(recipe, {"text.casing": "keep" if is_cased else "lower"})
         held_out = None if dev is None else labelled_sentences(dev, "dev")
+        spelled = list(spelled_like([*sentences, *(held_out or ())], source.labels.types if source else ()))
+        sentences, held_out = spelled[: len(sentences)], spelled[len(sentences) :] or None
         names = load_gazetteer(*as_sources(gazetteer))
         job = cls(recipe, sentences, held_out, names, source if recipe.source else None, withheld)
         job._check_labels()
@@ -112,12 +117,13 @@ class Job:
 
     @cached_property
     def unlabelled(self) -> list[Sentence]:
-        """The text for the teacher to label, less any that is in the training or dev data."""
-        read = list(read_unlabelled(self.recipe.teacher.text, self.recipe.text.tokenizer))
-        labelled = {sentence.tokens for sentence in [*self.train, *(self.dev or ()), *self.withheld]} if read else set()
-        new = [sentence for sentence in read if sentence.tokens not in labelled]
-        if len(new) < len(read):
-            logger.warning("%d unlabelled texts are in the labelled data, and are left out.", len(read) - len(new))
+        """The text for the teacher to label, less any that is in the training, dev or withheld data."""
+        texts = [text for text in read_unlabelled(self.recipe.teacher.text, self.recipe.text.tokenizer) if text]
+        labelled = {text_key(s.tokens) for s in [*self.train, *(self.dev or ()), *self.withheld]} if texts else set()
+        others = (text for text in texts if text_key(word for s in text for word in s.tokens) not in labelled)
+        new = [sentence for text in others for sentence in text if text_key(sentence.tokens) not in labelled]
+        if left_out := sum(map(len, texts)) - len(new):
+            logger.warning("%d unlabelled texts are in the labelled data, and are left out.", left_out)
         return new
 
     @cached_property
@@ -139,7 +145,8 @@ class Job:
         recipe = load_recipe(name, {**self._shared_resources(), "seed": self.recipe.seed})
         if recipe.teacher.model:
             raise InputError(f"The teacher '{name}' has a teacher of its own. Train it first, and give its folder.")
-        return Job.check(recipe, self.train, self.dev, None, self.gazetteer)
+        # What the stacker is fitted to must be new to the students, and so to their teacher.
+        return Job.check(recipe, self.parts[0], self.dev, None, self.gazetteer)
 
     @cached_property
     def scout(self) -> "Job | None":
@@ -157,6 +164,14 @@ class Job:
         """Hashing every input finds any that is missing."""
         return self.hashes
 
+    def check_unseen(self, scored: Sequence[Sentence]) -> None:
+        """Refuse a saved source or teacher whose record shows that it trained on a corpus that is to be scored."""
+        for role, model in (("source", self.source), ("teacher", self.teacher)):
+            if isinstance(model, Model) and model.record.get("inputs", {}).get("train") == hash_sentences(scored):
+                raise InputError(
+                    f"The {role} was trained on the sentences that would be scored. Give its recipe instead."
+                )
+
     @cached_property
     def hashes(self) -> dict[str, str]:
         hashes = {"train": hash_sentences(self.train)}
@@ -168,6 +183,8 @@ class Job:
         else:
             lists = ResourceNames(gazetteers=self.recipe.resources.gazetteers)
             hashes |= {"source": self.source.content_hash(), **hash_resources(lists)}
+        for name, kind in own_kinds(self.recipe.members).items():
+            hashes[f"code of {name}"] = hash_value([hash_class(kind.network), hash_class(kind.config)])
         if self.dev is not None:
             hashes["dev"] = hash_sentences(self.dev)
         if len(self.gazetteer):

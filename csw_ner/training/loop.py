@@ -139,5 +139,5 @@ def _logs(history: Sequence[dict[str, Any]]) -> dict[str, float]:
 def member_f1(network: Network, dev: Inputs) -> float:
     """The F1 of one network alone, by its own emissions."""
     decoder = Decoder.of_members([network])
-    emissions = decoder.emissions([network.word_stages(dev, [decoder.stage])])
+    emissions = decoder.emissions([network.word_stages(dev, [decoder.stage])], dev.lengths)
     return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1

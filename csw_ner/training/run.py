@@ -4,13 +4,14 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from csw_ner import __version__
+from csw_ner.corpus.overlap import check_overlap, count_overlap
 from csw_ner.corpus.reading import Corpus
 from csw_ner.features.featurizer import example_batch
 from csw_ner.features.inputs import Inputs
@@ -20,9 +21,13 @@ from csw_ner.recipes.kinds import kind_of
 from csw_ner.recipes.loading import load_recipe
 from csw_ner.runtime import start_tensorflow, use_exact_arithmetic
 from csw_ner.storage.atomic import side_path, sole_use
+from csw_ner.storage.cache import private_folder
+from csw_ner.storage.code_hashes import hash_package
 from csw_ner.storage.hashing import hash_value
 from csw_ner.storage.lines import StrPath
 from csw_ner.storage.model_format import MODEL_FORMAT
+from csw_ner.storage.protection import protecting_inputs
+from csw_ner.tagging.card import inherited_card
 from csw_ner.tagging.model import Model
 from csw_ner.tagging.tagger import Tagger
 from csw_ner.tagging.trained import KerasMember, TrainedMember
@@ -31,7 +36,7 @@ from csw_ner.training.fine_tuning import Start
 from csw_ner.training.job import Job
 from csw_ner.training.logs import TensorBoardLog
 from csw_ner.training.scouting import scouted
-from csw_ner.training.stacking import fit_decoder
+from csw_ner.training.stacking import downsampling_bias, fit_decoder
 
 if TYPE_CHECKING:
     import keras
@@ -42,6 +47,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@protecting_inputs()
 def train(
     recipe: Start,
     train: Corpus,
@@ -79,6 +85,8 @@ def train(
     """
     overrides = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
     job = Job.check(recipe, train, dev, overrides, gazetteer)
+    if job.dev:
+        check_overlap(count_overlap(job.train, job.dev), len(job.dev), "dev", may_refuse=False)
     if log is not None:
         on_epoch = partial(_log_epoch, TensorBoardLog(log), on_epoch)
     if out is None:
@@ -102,10 +110,11 @@ def _checkpoints_for(job: Job, out: StrPath) -> Iterator[Path]:
     folder = side_path(out, "checkpoints")
     # Whatever the epochs, so that an interrupted run can be given more.
     recipe = load_recipe(job.recipe, {"members.epochs": 1})
-    this_run = folder / hash_value([__version__, recipe.model_dump(), job.hashes])[:16]
+    this_run = folder / hash_value([hash_package(), recipe.model_dump(), job.hashes])[:16]
     with sole_use(folder / "lock", f"Another run is training a model for {out}. Wait for it, or choose another --out."):
         if not this_run.exists() and any(entry.is_dir() for entry in folder.iterdir()):
             logger.warning("The unfinished run for %s had another recipe or other data, so training starts anew.", out)
+        private_folder(folder)
         yield this_run
     shutil.rmtree(folder, ignore_errors=True)
 
@@ -150,9 +159,13 @@ def run_job(
     members = [_trained(network, resources, recipe.precision) for network in networks]
     del networks, network
     decoder, dev_f1 = fit_decoder(members, held_out if held_out.sentences else train, scored, recipe.decoder)
+    if scored is None and recipe.decoder.outside_bias == "dev" and recipe.decoder.kind == "network":
+        decoder = replace(decoder, outside_bias=downsampling_bias(seen, recipe.members))
     recipe = load_recipe(recipe, {"decoder.outside_bias": decoder.outside_bias})
     record = {"inputs": job.hashes, "sentences": len(job.train), "history": history, "dev_f1": dev_f1}
-    return Model(recipe, resources, members, decoder, record)
+    return Model(
+        recipe, resources, members, decoder, record, card=inherited_card(job.source.card) if job.source else ""
+    )
 
 
 def _trained(network: "Network", resources: Resources, precision: str) -> TrainedMember:

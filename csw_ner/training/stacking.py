@@ -7,9 +7,11 @@ from functools import cache
 
 import numpy as np
 
+from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.crf.crfsuite import Example, fit_crf
 from csw_ner.crf.decoding import Chain
 from csw_ner.features.inputs import Inputs
+from csw_ner.recipes.members import MemberConfig
 from csw_ner.recipes.schema import DecoderConfig
 from csw_ner.scoring.metrics import score
 from csw_ner.tagging.decoder import Decoder, combine_members
@@ -37,18 +39,26 @@ def fit_decoder(
 
     @cache
     def f1(bias: float) -> float:
-        emissions = replace(decoder, outside_bias=bias).emissions(stages)
+        emissions = replace(decoder, outside_bias=bias).emissions(stages, dev.lengths)
         return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
 
     bias = best_bias(f1) if config.outside_bias == "dev" else config.outside_bias
     decoder = replace(decoder, outside_bias=bias)
-    return decoder.calibrated(dev.sentences, decoder.emissions(stages)), f1(bias)
+    return decoder.calibrated(dev.sentences, decoder.emissions(stages, dev.lengths)), f1(bias)
 
 
 def best_bias(f1: Callable[[float], float]) -> float:
     """Each bias's F1 is averaged with its neighbours', so that no lucky spike wins. Ties go to the smallest."""
     smoothed = np.convolve(list(map(f1, _BIASES)), [1, 2, 1], "valid")
     return max(zip(_BIASES[1:-1], smoothed), key=lambda pair: (pair[1], -abs(pair[0])))[0]
+
+
+def downsampling_bias(train: Inputs, members: Sequence[MemberConfig]) -> float:
+    """The bias that gives `O` back the prior that negative downsampling took from it (Elkan 2001)."""
+    outside = np.array([(sentence.tags or ()).count(OUTSIDE) for sentence in train.sentences]) + 1e-9
+    is_always_kept = np.array([bool(sentence.spans()) or sentence.tokens in train.hard for sentence in train.sentences])
+    kept = [outside @ np.where(is_always_kept, 1, member.entity_free_share) for member in members]
+    return round(float(np.average(np.log(outside.sum() / np.array(kept)), weights=[m.weight for m in members])), 3)
 
 
 def stack(members: Sequence[Member], train: Inputs, config: DecoderConfig) -> Decoder:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
 from csw_ner.progress import progress_bar
 from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
+from csw_ner.text.folding import fold
 from csw_ner.vectors.loading import from_gensim
 from csw_ner.vectors.table import Vectors
 
@@ -19,7 +21,10 @@ class _TokenizedLines:
     encoding: str
 
     def __iter__(self) -> Iterator[list[str]]:
-        return (list(sentence.tokens) for sentence in read_unlabelled(self.paths, "tweet", self.encoding))
+        return (
+            list(map(fold, sentence.tokens))
+            for sentence in chain.from_iterable(read_unlabelled(self.paths, "tweet", self.encoding))
+        )
 
 
 def train_vectors(

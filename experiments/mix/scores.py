@@ -14,7 +14,7 @@ lists = {
     "oracle: also every dev name": mix.lists + names_in(dev),
 }
 baseline = xlmr.predict(dev)
-tagged = {name: moe.with_gazetteer(names).predict(dev) for name, names in lists.items()}
+tagged = {name: moe.with_gazetteer(names, keep_own=False).predict(dev) for name, names in lists.items()}
 ours = tagged["open lists and training names"]
 for name, predicted in {"xlmr": baseline, "gazetteer-moe": ours}.items():
     csw_ner.write_corpus(args.results / f"mix/{name}.txt", predicted, "lince")

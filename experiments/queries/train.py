@@ -80,7 +80,7 @@ def predicted(system: str, coverage: int, name: str) -> list[csw_ner.Sentence]:
     if system == "xlmr":
         return predicted(system, 0, name) if coverage else model(system).predict(test[name])
     tagger = csw_ner.load(system) if system == "lookup" else model(system)
-    return tagger.with_gazetteer(names(coverage)).predict(test[name])
+    return tagger.with_gazetteer(names(coverage), keep_own=False).predict(test[name])
 
 
 def comix_f1(system: str) -> dict[str, float]:

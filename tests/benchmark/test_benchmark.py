@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from statistics import stdev
 
 import numpy as np
@@ -126,3 +127,19 @@ def test_more_data_goes_to_its_own_system_alone_and_is_never_scored(trained, tra
     assert [run.scored for run in trained[:2]] == [run.scored for run in trained[2:]]
     with pytest.raises(InputError, match="not a system"):
         run_benchmark(["small"], dev_set, folds=2, more_data={"b": train_set})
+
+
+def test_a_few_scored_sentences_in_the_training_data_are_counted(trained, train_set, dev_set):
+    found = run_benchmark({"a": "small", "b": "small"}, train_set, dev_set, more_data={"b": dev_set[:3]}).to_dict()
+    assert [found["overlap"], *(system["overlap"] for system in found["systems"].values())] == [3, 0, 3]
+
+
+def test_other_probabilities_or_other_code_run_again(trained, train_set, dev_set, tmp_path, monkeypatch):
+    def run(value):
+        taught = [replace(s, probabilities=np.full((len(s), 19), value)) for s in train_set]
+        run_benchmark(["small"], taught, dev_set, seeds=1, out=tmp_path / "b")
+        return len(trained)
+
+    assert [run(0.1), run(0.1), run(0.2)] == [1, 1, 2]
+    monkeypatch.setattr("csw_ner.benchmark.running.hash_package", lambda: "edited")
+    assert run(0.2) == 3

@@ -120,3 +120,39 @@ def test_label_studios_tasks_come_back_as_a_corpus_once_accepted(command, file_o
     assert corpus[1].tags == ("O", "O", "O", "B-LOC")
     chosen = json.loads(command("tag", "spanglish", "--format", "label-studio", "--choose", 1, stdin=texts).stdout)
     assert chosen == tasks[2:]
+
+
+def test_a_bad_row_keeps_its_text_and_line(tag, file_of):
+    rows = tag(file_of("id,text\n2,hola, Selena Gomez\n", "k.csv"), "--on-error", "keep")
+    assert json.loads(rows).items() >= {"line": 2, "text": "2,hola, Selena Gomez"}.items()
+
+
+def test_a_stray_quote_does_not_swallow_rows(tag, file_of):
+    file = file_of('id,text\n1,"Vamos\n2,a Lima\n3,mide 12"\n4,"dos\nlíneas, en Lima"\n', "k.csv")
+    with pytest.raises(csw_ner.InputError, match=r"line 2.*up to line 4"):
+        tag(file)
+    assert counts(tag(file, "--on-error", "keep")) == ["error", 1, 0, 1]
+
+
+def test_chosen_texts_differ(command):
+    texts = "Ana y Luis vieron Roma en Apple con Paz\n" * 9 + "Vamos a Madrid\nhola\n"
+    tasks = json.loads(command("tag", "spanglish", "--format", "label-studio", "--choose", 3, stdin=texts).stdout)
+    assert len({task["data"]["text"] for task in tasks}) == 3
+
+
+@pytest.mark.parametrize("as_int96", [False, True])
+def test_times_pass_through_a_folder_of_parts_unchanged(tag, tmp_path, as_int96):
+    exact = pa.array([1_700_000_000_123_456_789], pa.timestamp("ns"))
+    far = pa.array([datetime.datetime(9999, 12, 31)], pa.timestamp("us"))
+    nested = pa.StructArray.from_arrays([pa.ListArray.from_arrays([0, 1], far if as_int96 else exact)], ["at"])
+    for name, columns in {"exact": {"at": exact}, "far": {"at": far}, "nested": {"at": nested}}.items():
+        (tmp_path / name / "lang=es").mkdir(parents=True)
+        (tmp_path / name / "_SUCCESS").touch()
+        table, part = pa.table({**columns, "text": ["Lima"]}), tmp_path / name / "lang=es/part-0.parquet"
+        parquet.write_table(table, part, use_deprecated_int96_timestamps=as_int96, store_schema=False)
+        tag(tmp_path / name, "--out", tmp_path / "out.parquet")
+        tagged = parquet.read_table(tmp_path / "out.parquet")
+        assert tagged["at"].cast(table["at"].type) == table["at"]
+        assert tagged["lang"].to_pylist() == ["es"]
+    assert json.loads(tag(tmp_path / "exact"))["at"] == "2023-11-14 22:13:20.123456789"
+    assert json.loads(tag(tmp_path / "far"))["at"].startswith("9999-12-31")

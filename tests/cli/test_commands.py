@@ -8,7 +8,7 @@ import typer
 import csw_ner
 from csw_ner.cli import app
 from csw_ner.display.mistakes import mistakes_page
-from csw_ner.display.tagged import as_conll, as_html
+from csw_ner.display.tagged import TaggedRow, as_conll, as_html
 
 
 @pytest.mark.end_to_end
@@ -63,7 +63,7 @@ def test_tag_answers_each_line_of_a_pipe_and_ends_quietly_when_the_reader_goes(m
 def test_html_and_conll_keep_text_as_text():
     entity = csw_ner.Entity(0, 3, "<b>", '"><i>', 0.5)
     result = csw_ner.TaggedText("<b> &amp;", [entity], ("<b>", "&amp;"), ("B-X", "O"))
-    page = "".join(as_html([result]))
+    page = "".join(as_html([TaggedRow("<i>", result, {"<i>": "<i>"})]))
     assert ">&lt;b&gt;</mark> &amp;amp;</p>" in page
     assert "<i>" not in page
     assert as_conll(result) == "<b>\tB-X\n&amp;\tO\n\n"
@@ -147,7 +147,11 @@ def test_tag_keeps_a_rows_fields_and_writes_what_train_reads(command, gated, gat
 
 def test_terminal_escapes_in_a_file_are_spelled_out(command, file_of):
     corpus = file_of("a\tB-X\x1b[2J\x9b\n")
-    outputs = [command("check", corpus), command("check", corpus, "--json"), command("score", corpus, corpus)]
+    outputs = [
+        command("check", corpus),
+        command("check", corpus, "--json"),
+        command("score", corpus, file_of("O", "p")),
+    ]
     outputs.append(command("check", file_of("a\tB-\x1bx\nb\tB-\x1bX\n", "other"), status=2))
     assert all("1b" in done.stdout + done.stderr for done in outputs)
     assert not any(mark in done.stdout + done.stderr for done in outputs for mark in "\x1b\x9b")

@@ -61,7 +61,7 @@ def test_a_faulty_span_is_named(file_of, line, message):
 
 @pytest.mark.parametrize(
     "content",
-    [json.dumps({"tokens": ["a"]}, indent=2), '// a\n{"tokens": ["a"]}'],
+    [json.dumps({"tokens": ["a"]}, indent=2) * 2, '// a\n{"tokens": ["a"]}'],
 )
 def test_other_json_is_not_read_as_columns(file_of, content):
     with pytest.raises(InputError, match="line 1: expected one JSON object on each line"):
@@ -124,7 +124,7 @@ def test_a_doubtful_separator_is_settled_by_the_other_rows_or_by_the_user(file_o
 
 def test_a_corpus_gives_its_words_and_not_its_tags_whatever_its_suffix(file_of, caplog):
     corpus = file_of("a\tO\nLima\tB-LOC\n\nno\tO\n")
-    assert [sentence.tokens for sentence in read_unlabelled([corpus], "tweet")] == [("a", "Lima"), ("no",)]
+    assert [sentence.tokens for (sentence,) in read_unlabelled([corpus], "tweet")] == [("a", "Lima"), ("no",)]
     assert set(train_vectors([corpus], width=2, min_count=1, buckets=5, epochs=1).words) == {"a", "Lima", "no"}
     list(read_texts(corpus))
     assert "csw-ner submit" in caplog.text

@@ -233,7 +233,7 @@ def test_tokens_that_a_spreadsheet_quoted_are_restored(file_of):
     ],
 )
 def test_a_suspect_corpus_is_said_to_be_so_by_score_too(command, file_of, content, warning):
-    assert warning in command("score", file_of(content), file_of(content)).stderr
+    assert warning in command("score", file_of(content), file_of(content, "predicted")).stderr
 
 
 @pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])

@@ -3,7 +3,7 @@
 import pytest
 
 from csw_ner import Entity, TaggedText, load_recipe
-from csw_ner.display.tagged import as_html
+from csw_ner.display.tagged import TaggedRow, as_html
 from csw_ner.search import Search, Trial
 from csw_ner.search.report import write_report
 
@@ -24,7 +24,7 @@ def tagged(text, *names):
 def test_tagged_text_stays_text_and_runs_in_its_own_direction(page):
     results = [tagged(f"{MARKUP}  Ana", MARKUP), tagged("فاصله Lima تا Quito", "Lima", "Quito")]
     results.append(tagged("from تهران مشهد today", "تهران", "مشهد"))
-    page.set_content("".join(as_html(results)))
+    page.set_content("".join(as_html(TaggedRow("here", result, {}) for result in results)))
     assert page.locator("p").all_inner_texts() == [result.text for result in results]
     assert (page.title(), page.locator("img").count()) == ("Entities", 0)
     _, lima, quito, tehran, mashhad = (mark.bounding_box()["x"] for mark in page.locator("mark").all())
@@ -56,3 +56,24 @@ def test_the_search_report_sorts_by_number(page, tmp_path):
     for expected in ("1203", "0213"):
         page.get_by_role("button", name="filters").click()
         assert "".join(page.locator("tbody td:first-child").all_inner_texts()) == expected
+
+
+def test_each_row_can_be_traced_with_its_ids_errors_and_direction(page, command, file_of, tmp_path):
+    rows = file_of("id,text\nr7,Lima\nr8,hola, Ana\nr9,@ana Lima ذهبت إلى المدينة\n", "rows.csv")
+    names = file_of("name,type,id\nLima,LOC,Q2868\n", "names.csv")
+    command("tag", "lookup", rows, "--gazetteer", names, "--explain", "--on-error", "keep", "--out", tmp_path / "x.htm")
+    page.set_content((tmp_path / "x.htm").read_text())
+    first, bad, arabic = page.locator("article").all()
+    assert all(part in first.inner_text() for part in ("line 2", "r7", "B-LOC"))
+    assert "Q2868" in first.locator("mark").evaluate("mark => getComputedStyle(mark, '::after').content")
+    assert "r8,hola, Ana" in bad.inner_text() and "found 3" in bad.inner_text()
+    assert arabic.locator("p").evaluate("text => getComputedStyle(text).direction") == "rtl"
+
+
+def test_the_page_of_mistakes_fits_a_phone(browser, command, sample, tmp_path):
+    command("score", sample / "dev.conll", "--model", "spanglish", "--html", tmp_path / "report.html")
+    phone = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+    phone.set_content((tmp_path / "report.html").read_text())
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 390
+    phone.select_option("select", "type")
+    assert 0 < phone.locator("#sentences tbody tr:visible").count() < phone.locator("#sentences tbody tr").count()

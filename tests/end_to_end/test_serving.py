@@ -54,12 +54,12 @@ def test_the_page_shows_any_text_as_text_on_a_phone_and_asks_no_other_host(addre
     expect(page.locator("mark")).to_have_text(["Madrid", "Selena Gomez"])
 
     lines = ["😀😀 Vamos a Madrid", "أنا في القاهرة اليوم", "hola <b>Acme " + "ja" * 80]
-    page.fill("textarea", "\n".join(lines))
-    expect(page.locator("#tagged p")).to_have_text(lines)
+    page.fill("textarea", "\n\n".join(lines))
+    expect(page.locator("#tagged p").filter(has_text=re.compile("."))).to_have_text(lines)
     marked = page.locator("mark").all_text_contents()
     assert {"Madrid", "القاهرة", "<b>Acme"} <= set(marked)
     directions = page.eval_on_selector_all("#tagged p", "lines => lines.map(p => getComputedStyle(p).direction)")
-    assert directions == ["ltr", "rtl", "ltr"]
+    assert directions[::2] == ["ltr", "rtl", "ltr"]
 
     page.check("#explain")
     expect(page.locator("#words tr", has_text="Madrid")).to_contain_text(re.compile(r"B-LOC.*0\.\d\d"))
@@ -67,3 +67,24 @@ def test_the_page_shows_any_text_as_text_on_a_phone_and_asks_no_other_host(addre
     page.fill("textarea", "x" * 6000)
     expect(page.locator("#fault")).to_contain_text("past the limit")
     assert all(url.startswith(address) for url in asked)
+
+
+def test_a_result_always_belongs_to_the_text_that_is_shown(address, browser):
+    page = browser.new_page()
+    page.goto(address)
+    page.fill("textarea", "Vamos a Barcelona")
+    page.goto(f"{address}health")
+    page.go_back()
+    expect(page.locator("#tagged")).to_have_text(page.input_value("textarea"))
+
+    waiting = []
+    page.route("**/tag", lambda route: waiting.append(route))
+    with page.expect_request("**/tag"):
+        page.fill("textarea", "otra cosa")
+    expect(page.locator("#status")).to_have_text("Tagging…")
+    expect(page.locator("#tagged")).to_have_text("")
+    waiting[0].abort()
+    expect(page.locator("#fault")).to_have_text("The server does not answer.")
+    page.unroute("**/tag")
+    page.click("#again")
+    expect(page.locator("#tagged")).to_have_text("otra cosa")

@@ -68,7 +68,7 @@ def search(command, cluster, sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     Path("names.tsv").write_text("Lima\tLOC\n")
-    data = ["--train", sample / "dev.conll", "--dev", sample / "dev.conll", "--gazetteer", "names.tsv"]
+    data = ["--train", sample / "test.conll", "--dev", sample / "dev.conll", "--gazetteer", "names.tsv"]
     options = ["--set", "members.epochs=1", "--trials", 2, "--jobs", 2, "--spark", master, "--out", "search"]
     return lambda status: command("search", "small", *data, *options, status=status)
 
@@ -102,6 +102,10 @@ def test_the_entities_are_one_processs_though_a_worker_is_killed(spark, cluster,
     frame = spark.createDataFrame([(n, (text,)) for n, text in enumerate(texts)], "n int, post struct<body: string>")
     with pytest.raises(csw_ner.InputError, match="neither texts"):
         with_entities(frame, "spanglish", "n")
+    with pytest.raises(csw_ner.InputError, match="already has a column"):
+        with_entities(frame.withColumnRenamed("n", "Entities"), "spanglish", "post.body")
+    collated = spark.sql("select 'Vamos a Madrid' collate UTF8_LCASE as text")
+    assert with_entities(collated, "spanglish").schema.names == ["text", "entities"]
     tagger = csw_ner.load("spanglish").with_overlay(csw_ner.Gazetteer([("Lima", "CITY", "", "Q2868")]))
     tagged = with_entities(frame.repartition(24), tagger, "post.body", on_error="keep")
 

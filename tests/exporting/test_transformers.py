@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,7 +60,8 @@ def their_logits(folder, **options):
 def our_emissions(tagger):
     model = model_of(tagger)
     inputs = model.prepare([Sentence(WORDS)])
-    return model.decoder.emissions([model.members[0].in_onnx().word_stages(inputs, ["emissions"])])
+    stages = model.members[0].in_onnx().word_stages(inputs, ["emissions"])
+    return replace(model.decoder, inside_opens=False).emissions([stages], inputs.lengths)
 
 
 @pytest.mark.parametrize(
@@ -154,19 +156,28 @@ def test_the_hub_serves_our_folders_and_theirs_at_one_recorded_revision(
     shutil.copytree(checkpoint("bert"), tmp_path / "blobs/theirs")
     revisions = []
 
-    def download(name, file, revision):
+    def download(repository, file, revision):
         """As the hub's client lays its cache out: links, in a folder named after the commit."""
         revisions.append(revision)
-        link, blob = tmp_path / name / "abc123" / file, tmp_path / "blobs" / name / file
+        link, blob = tmp_path / repository.name / "abc123" / file, tmp_path / "blobs" / repository.name / file
         link.parent.mkdir(parents=True, exist_ok=True)
         if not link.is_symlink():
             link.symlink_to(blob)
         return link if blob.exists() else None
 
-    monkeypatch.setattr(hub, "_download", download)
+    monkeypatch.setattr(hub.Repository, "_download", download)
     assert csw_ner.load("hf:ours").tag([WORDS]) == gated.tag([WORDS])
     revisions.clear()
     csw_ner.load("hf:theirs").save(tmp_path / "saved")
-    assert (revisions[0], set(revisions[1:])) == (None, {"abc123"})
+    assert (revisions[0], set(revisions[1:])) == ("main", {"abc123"})
     assert json.loads((tmp_path / "saved/member-0/features.json").read_bytes())["origin"] == "theirs@abc123"
     assert csw_ner.load_recipe("hf:theirs").source == "hf:theirs@abc123"
+
+
+def test_placeholders_are_carried_into_their_tokenizer(encoder, train_set, tmp_path):
+    overrides = {"encoder": encoder, "epochs": 1, "stage_one_epochs": 0, "placeholders": True}
+    tagger = csw_ner.train("xlmr", train_set[:9], overrides={f"members.{key}": v for key, v in overrides.items()})
+    csw_ner.export(tagger, tmp_path / "out", format="transformers")
+    theirs = transformers.AutoTokenizer.from_pretrained(tmp_path / "out")
+    assert theirs("@ana_22 mira https://t.co/x1 a@b")["input_ids"] == theirs("@user mira http a@b")["input_ids"]
+    assert theirs("a@b")["input_ids"] != theirs("a@user")["input_ids"]

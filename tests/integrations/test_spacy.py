@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 import spacy
@@ -46,3 +48,20 @@ def test_a_saved_pipeline_needs_neither_the_models_folder_nor_the_list(tmp_path,
     names.unlink()
     assert entities(spacy.load(tmp_path / "pipeline")(TEXT)) == before
     assert (len(before), before[-1]) == (1 if is_lookup else 3, ("aspirina", "DRUG", "D1", 1))
+
+
+def test_it_has_labels_bytes_a_scorer_and_an_error_handler():
+    nlp, copy = spacy.blank("es"), spacy.blank("es")
+    assert "LOC" in nlp.add_pipe("csw_ner").labels
+    copy.add_pipe("csw_ner", config={"model": "gone"})
+    assert entities(copy.from_bytes(nlp.to_bytes())(TEXT)) == entities(nlp(TEXT))
+    gold = spacy.training.Example.from_dict(nlp.make_doc(TEXT), {"entities": [(8, 14, "LOC")]})
+    assert nlp.evaluate([gold])["ents_p"] == 0.5
+    nlp.set_error_handler(lambda *_arguments: None)
+    assert [doc.text for doc in nlp.pipe(["a", "http://" + "x" * 6000, "b"])] == ["a", "b"]
+
+
+@pytest.mark.end_to_end
+def test_another_pipeline_pays_for_none_of_our_libraries():
+    script = "import spacy, sys; spacy.blank('es'); print('onnxruntime' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"False"

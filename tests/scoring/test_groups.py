@@ -67,5 +67,5 @@ def test_disputes_are_ranked_by_the_odds_of_the_best_path_over_the_gold_one(
     np.testing.assert_allclose([dispute.log_odds for dispute in disputes], sorted(odds.values())[::-1], rtol=1e-4)
 
     gold = file_of("<b>\tB-PER\nMadrid\tI-PER\n")
-    command("score", gold, gold, "--html", tmp_path / "report.html", "--model", gated_path)
+    command("score", gold, "--html", tmp_path / "report.html", "--model", gated_path)
     assert "&lt;b&gt; Madrid</mark>" in (tmp_path / "report.html").read_text().partition('id="disputes"')[2]

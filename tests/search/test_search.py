@@ -123,6 +123,6 @@ def test_the_command_searches_and_its_best_recipe_trains_to_the_same_score(comma
 
 @pytest.mark.end_to_end
 def test_the_objective_serves_fmin(train_set):
-    trials, objective = Trials(), Objective("small", train_set[:60], train_set[:60], overrides={"members.epochs": 20})
+    trials, objective = Trials(), Objective("small", train_set[:200], train_set[200:], overrides={"members.epochs": 20})
     fmin(objective, {"members.learning_rate": hp.uniform("rate", 0.02, 0.03)}, rand.suggest, 1, trials=trials)
     assert trials.losses()[0] == -trials.results[0]["dev_f1"] < 0

@@ -1,6 +1,5 @@
 import errno
 import json
-import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,6 @@ import pytest
 import csw_ner
 from csw_ner import InputError
 from csw_ner.search import open_search
-from csw_ner.storage import atomic
 from csw_ner.storage.atomic import atomic_file, write_text
 from csw_ner.storage.cache import cached
 from csw_ner.storage.hashing import hash_value
@@ -90,28 +88,25 @@ def test_a_cache_that_cannot_be_written_to_is_named_and_stops_nothing(file_of, m
     assert "CSW_NER_CACHE" in caplog.text
 
 
-@pytest.mark.parametrize("renames_before_the_kill", [0, 1, 2, 3, 4, 5])
-def test_a_mount_point_is_filled_from_inside_and_a_kill_leaves_the_old_or_the_new(
-    tmp_path, monkeypatch, renames_before_the_kill
+@pytest.mark.parametrize("moves_before_the_kill", [0, 1, 2])
+def test_a_replacement_that_a_kill_cuts_short_is_finished_by_the_next_reader(
+    tmp_path, monkeypatch, moves_before_the_kill
 ):
     volume = tmp_path / "volume"
     (volume / "lost+found").mkdir(parents=True)
-    monkeypatch.setattr(os.path, "ismount", lambda path: path == volume)
     save(volume, "old")
-    renamed, rename = [], Path.rename
+    moved, replace = [], Path.replace
 
     def dying(source, target):
-        if source.exists() and len(renamed) == renames_before_the_kill:
+        if len(moved) == moves_before_the_kill:
             raise KeyboardInterrupt
-        renamed.append(rename(source, target))
+        moved.append(replace(source, target))
 
     with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
-        patch.setattr(Path, "rename", dying)
-        patch.setattr(atomic, "_clear", lambda *_: None)
+        patch.setattr(Path, "replace", dying)
         save(volume, "new", force=True)
-    FORMAT.check_target(volume, force=True)
     FORMAT.read(volume)
-    assert (volume / "file").read_text() == ("old" if renames_before_the_kill < 3 else "new")
+    assert (volume / "file").read_text() == "new"
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "lost+found", "manifest.json", "volume"]
 
 

@@ -22,7 +22,7 @@ def test_lookup_takes_the_longest_name_the_first_type_and_the_first_id(file_of):
         ("París", "LOC", "Q90"),
         ("New York", "LOC", None),
     ]
-    assert found(lookup, "New\nYork") == []
+    assert found(lookup, "New\n\nYork") == []
     assert [s.tags for s in lookup.predict([Sentence([]), Sentence(["a", "Paris"])])] == [(), ("O", "B-LOC")]
 
 
@@ -64,3 +64,13 @@ def test_a_models_own_entity_has_the_id_of_its_list(command, file_of):
     options = ["--gazetteer", names, "--keep-gazetteer"]
     line = command("tag", "spanglish", *options, stdin="Vamos a Madrid con Selena Gomez").stdout
     assert [entity.get("id", "none") for entity in json.loads(line)["entities"]] == ["Q2807", "none"]
+
+
+def test_a_models_own_lists_stay_unless_they_are_replaced():
+    plain, mine = csw_ner.load("spanglish"), Gazetteer([("zorvat", "PER")])
+
+    def matches(tagger):
+        return [bool(word.matches) for word in tagger.tag(["Madrid zorvat"], explain=True)[0].words]
+
+    assert matches(plain.with_gazetteer(mine)) == matches(plain.with_overlay(mine)) == [True, True]
+    assert matches(plain.with_gazetteer(mine, keep_own=False)) == [False, True]

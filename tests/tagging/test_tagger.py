@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import csw_ner
 from csw_ner import InputError, Sentence
+from csw_ner.storage.privacy import without_paths
 from csw_ner.text.sentences import split_sentences
 
 TEXTS = [
@@ -46,7 +47,7 @@ def test_a_moved_model_gives_the_same_results(request, kind, tagger, tmp_path):
     shutil.copytree(request.getfixturevalue(f"{kind}_path"), tmp_path / "moved")
     loaded = csw_ner.load(tmp_path / "moved")
     assert loaded.tag(TEXTS) == tagger.tag(TEXTS)
-    assert (loaded.recipe, loaded.record) == (tagger.recipe, tagger.record)
+    assert (loaded.recipe.model_dump(), loaded.record) == (without_paths(tagger.recipe.model_dump()), tagger.record)
     assert {path.suffix for path in (tmp_path / "moved").rglob("*.*")} <= {
         ".json",
         ".safetensors",
@@ -111,8 +112,8 @@ def test_a_pickled_tagger_gives_the_same_results(tagger):
     assert pickle.loads(pickle.dumps(tagger)).tag(texts, explain=True) == expected
 
 
-def test_lines_are_separate_sentences(tagger):
-    lines = ["hoy vi a Justin Bieber", "Selena Gomez en Madrid", "", "y Messi"]
+def test_a_line_that_ends_a_sentence_is_tagged_alone(tagger):
+    lines = ["hoy vi a Justin Bieber!", "Selena Gomez en Madrid", "", "y Messi"]
     apart, (together,) = tagger.tag(lines), tagger.tag(["{}\n{}\r\n{}\u2028{}".format(*lines)])
     assert together.tags == sum((result.tags for result in apart), ())
     assert [e.text for e in together.entities] == [e.text for result in apart for e in result.entities]

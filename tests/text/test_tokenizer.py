@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from csw_ner import tokenize
 from csw_ner.text import tokenizer
+from csw_ner.text.folding import fold
 
 
 @pytest.mark.parametrize(
@@ -29,7 +30,7 @@ def test_tokens(text, expected):
 def test_offsets_slice_back_and_only_whitespace_is_lost(text):
     tokens = tokenize(text)
     assert all(token.text and text[token.start : token.end] == token.text for token in tokens)
-    assert "".join(token.text for token in tokens) == "".join(text.replace("\u180e", " ").split())
+    assert fold("".join(token.text for token in tokens)) == fold("".join(text.split()))
 
 
 def test_a_long_run_never_reaches_twokenize_whole(monkeypatch):

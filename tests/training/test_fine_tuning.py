@@ -28,7 +28,7 @@ def emissions(tagger, sentences):
 @pytest.mark.parametrize("kind", ["gated", "moe"])
 def test_new_types_characters_and_lists_leave_what_was_learned_as_it_was(request, kind, train_set, dev_set, caplog):
     source = request.getfixturevalue(kind).member(0)
-    still = STANDING_STILL | ({"members.stage_one_epochs": 0} if kind == "moe" else {})
+    still = STANDING_STILL | {"decoder.outside_bias": 0} | ({"members.stage_one_epochs": 0} if kind == "moe" else {})
     train = [*csw_ner.relabel(train_set[:80], {"LOC": "O"}), *PLANETS]
     tuned = csw_ner.train(source, train, overrides=still, gazetteer=Gazetteer([("zzz", "AAA")]))
     assert (tuned.labels[1], "B-LOC" in tuned.labels) == ("B-AAA", False)
@@ -49,7 +49,7 @@ def test_a_model_learns_a_new_type_in_new_characters_and_records_its_source(gate
     assert "火" in model_of(tuned).members[0].featurizer.alphabet
     assert tuned.evaluate(train_set[:60]).f1 > 0.6
     assert (tuned.recipe.source, tuned.record["inputs"]["source"]) == (
-        str(gated_path),
+        gated_path.name,
         hash_file(gated_path / "manifest.json"),
     )
     assert "Fine-tuned from" in (tmp_path / "tuned/README.md").read_text()
@@ -80,7 +80,9 @@ def test_a_search_takes_a_model_and_its_best_recipe_names_it(gated, gated_path, 
     monkeypatch.setattr(isolation.Processes, "run", lambda _self, task: pickle.loads(pickle.dumps(task))())
     monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_options: None)
     space = {"members.learning_rate": hp.uniform("rate", 1e-9, 2e-9)}
-    search = run_search(gated_path, dev_set, dev_set, space, trials=1, overrides={"members.epochs": 1}, out=tmp_path)
+    search = run_search(
+        gated_path, dev_set[:20], dev_set[20:], space, trials=1, overrides={"members.epochs": 1}, out=tmp_path
+    )
     assert search.best.dev_f1 > 0.1
     assert csw_ner.load_recipe(tmp_path / "best.toml").source == str(gated_path)
 

@@ -34,7 +34,7 @@ def test_a_blend_follows_the_member_that_is_right(train_set, wise):
     chain = Chain.of(np.zeros((len(labels), len(labels))))
     members = [SimpleNamespace(labels=labels, chain=lambda: chain, word_stages=lambda *_, s=s: s) for s in stages]
     decoder = blend(members, inputs)
-    assert csw_ner.score(train_set, decoder.label(train_set, decoder.emissions(stages))).f1 == 1
+    assert csw_ner.score(train_set, decoder.label(train_set, decoder.emissions(stages, None))).f1 == 1
 
 
 def test_no_text_of_the_stackers_is_seen_by_the_members(train_set):

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
 
-Offsets = Literal["characters", "utf16"]
+Offsets = Literal["characters", "utf16", "bytes"]
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,12 @@ class ReadOptions:
     rename: Mapping[str, str] | None = None
     labelled_types: str | Sequence[str] | None = None
     name_id: str | None = None
+    are_predictions: bool = False
+    """Whether the file may be the output of `tag`, whose labels other than `entities` came with the row."""
 
     def __post_init__(self) -> None:
-        if self.offsets not in (None, "characters", "utf16"):
-            raise InputError(f"--offsets is characters or utf16, not {self.offsets!r}.")
+        if self.offsets not in (None, *get_args(Offsets)):
+            raise InputError(f"--offsets is characters, utf16 or bytes, not {self.offsets!r}.")
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def _annotations(fields: Sequence[str]) -> dict[str, str]:
 
 def _key_of_tags(words: Sequence[dict[str, str]], options: ReadOptions, remarks: Remarks) -> str | None:
     keys = {key for word in words for key in word}
-    if options.field is not None:
+    if options.field is not None and (options.field in keys or not options.are_predictions):
         if options.field not in keys:
             raise InputError(f"{remarks.path} has no '{options.field}' in MISC. {did_you_mean(options.field, keys)}")
         return options.field

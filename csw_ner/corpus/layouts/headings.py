@@ -13,17 +13,21 @@ _HEADINGS = {
     **dict.fromkeys(["lang", "language", "lid", "langid", "idioma", "lengua"], "lang"),
     **dict.fromkeys(["pos", "postag", "postags"], "pos"),
     **dict.fromkeys(["sentenceid", "sentid", "sentenceidx", "sentenceno", "sentencenumber", "sentence"], "sentence"),
-    **dict.fromkeys(["sent", "tweetid", "frase", "oración"], "sentence"),
+    **dict.fromkeys(["sentno", "senno", "senid", "sent", "tweetid", "frase", "oración"], "sentence"),
 }
 
 
-def roles_from_heading(cells: Sequence[str]) -> list[str] | None:
-    """The roles that a row such as `word,tag` gives, or None if the row is data."""
-    words = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+def roles_of(heading: Sequence[str]) -> list[str]:
+    words = [re.sub(r"[\W_]", "", cell.lower()) for cell in heading]
     roles = [IGNORED] * len(words)
     for word, role in _HEADINGS.items():
         if word in words and role not in roles:
             roles[words.index(word)] = role
-    # `word` with the language id `ne` is data.
-    others = {word for word, role in zip(words, roles) if role not in (IGNORED, "token")}
-    return roles if "token" in roles and (others - {"ne"} or (others and len(cells) > 2)) else None
+    return roles
+
+
+def is_known_heading(cells: Sequence[str]) -> bool:
+    """Whether a row such as `word,tag` names the tokens and more. `word` with the language id `ne` is data."""
+    roles = roles_of(cells)
+    others = {cell.strip().lower() for cell, role in zip(cells, roles) if role not in (IGNORED, "token")}
+    return "token" in roles and bool(others - {"ne"} or (others and len(cells) > 2))

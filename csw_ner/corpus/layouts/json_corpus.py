@@ -44,7 +44,9 @@ def read_json(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -> 
 def _label_keys(rows: Sequence[JsonRow], options: ReadOptions, remarks: Remarks) -> list[str]:
     """The fields that hold entity labels: spans under any name, or tags under a usual one."""
     present = {key: None for _, fields in rows for key in fields}
-    if options.field is not None:
+    if options.are_predictions and _is_output_of_tag(rows):
+        return ["entities"]
+    if options.field is not None and (options.field in present or not options.are_predictions):
         if rows and options.field not in present:
             raise InputError(f"{remarks.path} has no field '{options.field}'. {did_you_mean(options.field, present)}")
         return [options.field]
@@ -65,12 +67,19 @@ def _label_keys(rows: Sequence[JsonRow], options: ReadOptions, remarks: Remarks)
     return [key for key in keys if key != "entities" or key in filled] or keys
 
 
+def _is_output_of_tag(rows: Sequence[JsonRow]) -> bool:
+    found = [fields.get("entities") for _, fields in rows]
+    return all(isinstance(own, list) and all(isinstance(e, dict) and "score" in e for e in own) for own in found)
+
+
 def _sentences(rows: Sequence[JsonRow], key: str | None, options: ReadOptions, remarks: Remarks) -> list[Sentence]:
-    """A text with no token gives no sentence, just as a blank line gives none in a column file."""
+
     has_tags = any(_is_tags(fields.get(key or "")) for _, fields in rows)
     found = list(_tagged_tokens(rows, key, remarks) if has_tags else _tagged_texts(rows, key, options, remarks))
     for number, tokens, tags in found:
         check_tokens(tokens, remarks.at(number))
+        if not tokens:
+            remarks.set_aside("rows with no token", number)
         if (tags is None) != (found[0][2] is None):
             having = "no labels" if tags is None else "labels"
             raise InputError(f"{remarks.at(number)}: has {having}, unlike line {found[0][0]}, in the field '{key}'.")
@@ -118,7 +127,7 @@ def _tagged_texts(rows: Sequence[JsonRow], key: str | None, options: ReadOptions
         check_units(list(spans.values()), remarks)
     for place, (number, fields) in enumerate(rows):
         if place in spans:
-            yield number, *tag_text(*spans[place][1:], options.offsets, number, remarks)
+            yield number, *tag_text(*spans[place][1:], _tokens(fields), options.offsets, number, remarks)
         elif _tokens(fields) is not None:
             yield from _tagged_tokens([(number, fields)], None, remarks)
         elif (text := _text(fields)) is not None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -12,7 +13,7 @@ from csw_ner.storage.lines import Line, StrPath
 JsonRow = tuple[int, dict[str, Any]]
 """An object, and the line on which it starts."""
 
-_OPENING = re.compile(r'^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', re.MULTILINE)
+_OPENING = re.compile(r'^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\A\s*\[\s*\[\s*"', re.MULTILINE)
 _BETWEEN = re.compile(r"\s*(,\s*)?")
 
 
@@ -22,8 +23,26 @@ def is_json(lines: Iterable[Line]) -> bool:
 
 
 def parse_rows(lines: Sequence[Line], path: StrPath) -> list[JsonRow]:
-    is_array = next((line for _, line in lines if line.strip()), "").lstrip().startswith("[")
-    return list(_parse_array(lines, path) if is_array else parse_objects(lines, path))
+    number, first = next(((number, line.strip()) for number, line in lines if line.strip()), (1, ""))
+    if first.startswith("["):
+        return list(_parse_array(lines, path))
+    with suppress(ValueError, RecursionError):  # unless the file is one object, which may be indented
+        whole = json.loads("\n".join(line for _, line in lines))
+        if isinstance(whole, dict) and "classes" in whole and isinstance(whole.get("annotations"), list):
+            # NER Annotator writes null for a text that was skipped.
+            return [(number, _as_object(item, f"{path}, line {number}")) for item in whole["annotations"] if item]
+        if isinstance(whole, dict):
+            return [(number, whole)]
+    return list(parse_objects(lines, path))
+
+
+def _as_object(item: Any, where: str) -> dict[str, Any]:
+    """spaCy's `[text, {"entities": [...]}]`, which NER Annotator writes too, counts as one."""
+    if isinstance(item, list) and [type(part) for part in item] == [str, dict]:
+        return {"text": item[0], **item[1]}
+    if not isinstance(item, dict):
+        raise InputError(f"{where}: expected a JSON array of objects, not of lists or values.")
+    return item
 
 
 def parse_objects(lines: Iterable[Line], path: StrPath) -> Iterator[JsonRow]:
@@ -54,6 +73,4 @@ def _parse_array(lines: Sequence[Line], path: StrPath) -> Iterator[JsonRow]:
             fields, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, line {number}: expected a whole JSON array of objects ({error}).") from error
-        if not isinstance(fields, dict):
-            raise InputError(f"{path}, line {number}: expected a JSON array of objects, not of lists or values.")
-        yield number, fields
+        yield number, _as_object(fields, f"{path}, line {number}")

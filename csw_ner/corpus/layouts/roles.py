@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from csw_ner.corpus.languages import NOT_LANGUAGES
 from csw_ner.corpus.layouts.base import ReadOptions, as_list
-from csw_ner.corpus.layouts.headings import IGNORED, roles_from_heading
+from csw_ner.corpus.layouts.headings import IGNORED, roles_of
 from csw_ner.corpus.layouts.rows import Table
 from csw_ner.corpus.layouts.schemes import is_io, is_untyped
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
@@ -25,7 +25,7 @@ def find_roles(table: Table, options: ReadOptions, remarks: Remarks) -> list[str
     columns = [[row.fields[index].strip() for row in table.rows] for index in range(len(table.rows[0].fields))]
     if options.columns:
         return _named_roles(options.columns, len(columns), remarks)
-    roles = roles_from_heading(table.heading or ()) or [IGNORED] * len(columns)
+    roles = roles_of(table.heading or ()) or [IGNORED] * len(columns)
     is_unbroken = not any(row.opens_sentence for row in table.rows[1:])
 
     def free() -> list[int]:
@@ -49,7 +49,7 @@ def find_roles(table: Table, options: ReadOptions, remarks: Remarks) -> list[str
             roles[index] = "number"
         elif "token" not in roles:
             break
-    if "token" not in roles and free():
+    if "token" not in roles and free() and ("id" not in roles or _spans_its_offsets(columns[free()[0]], *columns[2:4])):
         roles[free()[0]] = "token"
     for index in free():
         values = set(columns[index])
@@ -111,6 +111,25 @@ def _holds_tags(column: Sequence[str], options: ReadOptions, *, may_be_tokens: b
 
 def _are_offsets(starts: Sequence[str], ends: Sequence[str]) -> bool:
     return all(2 * sum(map(str.isdecimal, column)) > len(column) for column in (starts, ends))
+
+
+def _spans_its_offsets(column: Sequence[str], starts: Sequence[str], ends: Sequence[str]) -> bool:
+    """Whether a column beside CALCS offsets holds the tokens, and not, say, language ids."""
+    if set(column) <= _LANGUAGE_IDS and len(column) > 2:
+        return False
+    lengths = [
+        (len(value), int(b) - int(a)) for value, a, b in zip(column, starts, ends) if a.isdecimal() and b.isdecimal()
+    ]
+    return any(2 * sum(length == reach + more for length, reach in lengths) >= len(lengths) for more in (0, 1))
+
+
+def columns_of_gold(roles: Sequence[str], table: Table, options: ReadOptions) -> list[str] | None:
+    """For a file that has gold tags before the predicted ones, as conlleval reads it: the roles that read the gold."""
+    for index in reversed(range(roles.index("label") if "label" in roles else 0)):
+        column = [row.fields[index].strip() for row in table.rows]
+        if roles[index] == IGNORED and _holds_tags(column, options, may_be_tokens=False):
+            return ["label" if i == index else IGNORED if role == "label" else role for i, role in enumerate(roles)]
+    return None
 
 
 def _groups_rows(column: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from csw_ner.corpus.layouts.headings import roles_from_heading
+from csw_ner.corpus.layouts.headings import is_known_heading
 from csw_ner.corpus.tags import parse_tag
 from csw_ner.errors import InputError
 from csw_ner.storage.lines import Line
@@ -16,6 +16,8 @@ SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"
 
 _SPACES = re.compile(r"[ \t]+")
 _METADATA = re.compile(r"#\s*\w[\w.-]*\s*=\s|# id\s\S{3}")
+
+_UNSPACED_COMMENT = re.compile(r"#[^\s,;|]+ +\S[^\t]*$")
 _MOST_TITLE_LINES = 5
 _SAMPLE_LINES = 5000
 
@@ -36,6 +38,7 @@ class Table(NamedTuple):
 def split_rows(lines: Sequence[Line], outside: str, remarks: Remarks) -> Table:
     heading, separator, lines = _find_heading(lines, outside, remarks)
     sample = [line for _, line in lines if line.strip(" \t") and not _may_be_comment(line)][:_SAMPLE_LINES]
+    sample = [line for line in sample if not _UNSPACED_COMMENT.match(line)] or sample
     if heading is None:
         separator = _find_separator(sample or [line for _, line in lines if not _METADATA.match(line)], outside)
     sampled = [fields for line in sample if (fields := _split(line, separator))]
@@ -51,6 +54,8 @@ def split_rows(lines: Sequence[Line], outside: str, remarks: Remarks) -> Table:
             and (opens_sentence or _METADATA.match(line))
             and not _is_token_row(line, fields, width, annotations, outside)
         )
+        if opens_sentence and _UNSPACED_COMMENT.match(line) and len(fields) != width:
+            is_comment = not any(parse_tag(field, outside) for field in fields[1:])
         # Joining files with `cat` repeats their heading.
         if is_comment or not fields or fields == heading or line.startswith("-DOCSTART-"):
             opens_sentence = True
@@ -85,7 +90,10 @@ def _find_heading(
         splits = {separator: _split(line, separator) for separator in "\t,;| "}
         for separator, cells in splits.items():
             # Any words may stand side by side in a sentence, so a heading with spaces must be the first line.
-            if roles_from_heading(cells) and not (titles and separator == " "):
+            is_heading = is_known_heading(cells) or _heads_unknown_columns(
+                cells, separator, lines[place + 1 :], outside
+            )
+            if is_heading and not (titles and separator == " "):
                 for title in titles:
                     remarks.count("title lines above the heading were set aside", title)
                 return cells, separator, lines[place + 1 :]
@@ -94,6 +102,15 @@ def _find_heading(
         if has_tag or len(titles) > _MOST_TITLE_LINES:
             break
     return None, "", lines
+
+
+def _heads_unknown_columns(cells: list[str], separator: str, below: Sequence[Line], outside: str) -> bool:
+    """`token`, beside words that are not tags and that never recur in their columns, as a row's annotations would."""
+    if separator == " " or len(cells) < 2 or not {"token", "tokens"} & {cell.strip().lower() for cell in cells}:
+        return False
+    rows = [fields for _, line in below[:_SAMPLE_LINES] if (fields := _split(line, separator))]
+    recurs = any(len(row) == len(cells) and any(map(str.__eq__, cells, row)) for row in rows if row != cells)
+    return bool(rows) and not recurs and not any(parse_tag(cell, outside) or cell.isdecimal() for cell in cells)
 
 
 def _find_separator(sample: Sequence[str], outside: str) -> str:

@@ -50,6 +50,9 @@ def read_tags(values: Sequence[str], lines: Sequence[int], options: ReadOptions,
     elif is_io(spelled.values(), options.outside):
         tags = {value: tag or f"I-{spelled[value]}" for value, tag in tags.items()}
 
+    if OUTSIDE not in tags.values() and len(counts) < len(values):
+        # With no `O`, the commonest value is likely to be this corpus's word for it, so it is blamed first.
+        tags = {value: tags[value] for value, _ in counts.most_common()}
     spellings: dict[str, str] = {}
     for value, tag in tags.items():
         if tag is None:

@@ -1,14 +1,17 @@
 """From a text and its character spans to tokens and their tags."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
+
+import regex
 
 from csw_ner.corpus.layouts.base import Offsets
 from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.errors import InputError
 from csw_ner.storage.remarks import Remarks
+from csw_ner.text.folding import fold, folded_clusters
 from csw_ner.text.tokenizer import Token, tokenize
 
 _KEYS = {
@@ -17,6 +20,13 @@ _KEYS = {
     "label": ("label", "labels", "type", "entity_group", "entity_type", "tag", "entity"),
     "quoted": ("text",),
 }
+
+_UNITS: dict[str, tuple[Callable[[str], int], str]] = {
+    "utf16": (lambda character: 1 if character <= "\uffff" else 2, "UTF-16 units"),
+    "bytes": (lambda character: len(character.encode("utf-8", "surrogatepass")), "bytes"),
+}
+# In scripts with no spaces, and before Korean particles, a right span may well end between two letters.
+_INSIDE_A_WORD = regex.compile(r"(?<=[\p{Cased}\p{Arabic}\p{Devanagari}])[\p{Cased}\p{Arabic}\p{Devanagari}]")
 
 
 class CharacterSpan(NamedTuple):
@@ -52,29 +62,51 @@ def parse_spans(entities: Any, line: int, remarks: Remarks) -> list[CharacterSpa
 
 
 def check_units(rows: Sequence[tuple[int, str, list[CharacterSpan]]], remarks: Remarks) -> None:
-    """Tools written in JavaScript or Java count an emoji twice. Refuse to guess if the spans look like theirs."""
-    as_characters, as_units = 0, []
-    for line, text, spans in rows:
-        moved = [(span, other) for span, other in zip(spans, _from_utf16(text, spans)) if span != other]
-        tokens = tokenize(text) if moved else []
-        as_characters += sum(_fits(span, text, tokens) for span, _ in moved)
-        as_units += [(line, text, span, other) for span, other in moved if _fits(other, text, tokens)]
-    if len(as_units) > as_characters:
-        line, text, span, other = as_units[0]
+    """Refuse to guess if the offsets seem to count something else than characters.
+
+    Tools written in JavaScript or Java count an emoji twice, and those in Go or Rust count bytes.
+    """
+    for unit, (_, name) in _UNITS.items():
+        as_characters, as_units = 0, []
+        for line, text, spans in rows:
+            moved = [(span, other) for span, other in zip(spans, _in_characters(text, spans, unit)) if span != other]
+            tokens = tokenize(text) if moved else []
+            as_characters += sum(_fits(span, text, tokens) for span, _ in moved)
+            as_units += [(line, text, span, other) for span, other in moved if _fits(other, text, tokens)]
+        if len(as_units) > as_characters:
+            line, text, span, other = as_units[0]
+            raise InputError(
+                f"{remarks.at(line)}: the offsets {span.start} to {span.end} give {text[span.start : span.end]!r} if "
+                f"they count characters, and {text[other.start : other.end]!r} if they count {name}. "
+                f"Say which with --offsets {unit} or --offsets characters."
+            )
+    every = [(line, text, span) for line, text, spans in rows for span in spans]
+    cutting = [(line, text, span) for line, text, span in every if span.quoted is None and _cuts_a_word(span, text)]
+    if len(cutting) > max(1, len(every) / 2):
+        line, text, span = cutting[0]
         raise InputError(
-            f"{remarks.at(line)}: the offsets {span.start} to {span.end} give {text[span.start : span.end]!r} if they "
-            f"count characters, and {text[other.start : other.end]!r} if they count UTF-16 units. "
-            "Say which with --offsets utf16 or --offsets characters."
+            f"{remarks.at(line)}: the offsets {span.start} to {span.end} give {text[span.start : span.end]!r}, and "
+            f"{len(cutting):,} of the {len(every):,} spans cut a word like that. Offsets must count characters, not "
+            "tokens, and leave out the end. If they do, pass --offsets characters to widen such spans to whole words."
         )
 
 
+def _cuts_a_word(span: CharacterSpan, text: str) -> bool:
+    return any(0 < edge < len(text) and _INSIDE_A_WORD.match(text, edge) for edge in span[:2])
+
+
 def tag_text(
-    text: str, spans: list[CharacterSpan], offsets: Offsets | None, line: int, remarks: Remarks
+    text: str, spans: list[CharacterSpan], words: list[str] | None, offsets: Offsets | None, line: int, remarks: Remarks
 ) -> tuple[list[str], Sequence[str]]:
-    """The text is split as `tag` will split it, so a span that cuts a token has to give way."""
-    spans = _from_utf16(text, spans) if offsets == "utf16" else spans
+    """The text is split as `tag` splits it, or into the `words` that it was joined from. A span has to give way."""
+    spans = _in_characters(text, spans, offsets) if offsets in _UNITS else spans
     spans = _outermost([_trimmed(span, text, remarks.at(line)) for span in spans], line, remarks)
-    tokens = _cut_between(tokenize(text), spans, line, remarks)
+    if words and " ".join(words) == text:
+        places = accumulate((len(word) + 1 for word in words), initial=0)
+        tokens = [Token(word, start, start + len(word)) for word, start in zip(words, places) if word]
+    else:
+        tokens = tokenize(text)
+    tokens = _cut_between(tokens, spans, line, remarks)
     starts, ends = [token.start for token in tokens], [token.end for token in tokens]
     found = []
     for start, end, label, _ in spans:
@@ -86,11 +118,10 @@ def tag_text(
     return [token.text for token in tokens], tags_from_spans(found, len(tokens))
 
 
-def _from_utf16(text: str, spans: list[CharacterSpan]) -> list[CharacterSpan]:
-    if not spans or max(text, default="") <= "\uffff":
+def _in_characters(text: str, spans: list[CharacterSpan], unit: str) -> list[CharacterSpan]:
+    if not spans or text.isascii():
         return spans
-    units = accumulate((1 if character <= "\uffff" else 2 for character in text), initial=0)
-    places = {unit: place for place, unit in enumerate(units)}
+    places = {count: place for place, count in enumerate(accumulate(map(_UNITS[unit][0], text), initial=0))}
     return [span._replace(start=places.get(span.start, -1), end=places.get(span.end, -1)) for span in spans]
 
 
@@ -98,23 +129,26 @@ def _fits(span: CharacterSpan, text: str, tokens: Sequence[Token]) -> bool:
     if not 0 <= span.start < span.end <= len(text):
         return False
     if span.quoted is not None:
-        return text[span.start : span.end] == span.quoted
+        return _is_quoted(text[span.start : span.end], span.quoted)
     return any(token.start == span.start for token in tokens) and any(token.end == span.end for token in tokens)
+
+
+def _is_quoted(covered: str, quoted: str) -> bool:
+    """A tool quotes the text as its page showed it. Label Studio also writes a line break as a backslash and an n."""
+    return "".join(fold(covered).split()) in ("".join(fold(q).split()) for q in (quoted, quoted.replace("\\n", "")))
 
 
 def _trimmed(span: CharacterSpan, text: str, where: str) -> CharacterSpan:
     start, end, label, quoted = span
-    covered = text[start:end].replace("\u180e", " ")
-    if not (0 <= start < end <= len(text) and covered.strip()):
+    visible = [(first, last) for folded, first, last in folded_clusters(text[start:end]) if folded.strip()]
+    if not (0 <= start < end <= len(text) and visible):
         raise InputError(f"{where}: the offsets {start} to {end} hold no word of the text's {len(text)} characters.")
-    # Label Studio writes a line break in the quoted text as a backslash and an n.
-    if quoted is not None and text[start:end].strip() not in (quoted.strip(), quoted.replace("\\n", "\n").strip()):
+    if quoted is not None and not _is_quoted(text[start:end], quoted):
         raise InputError(
             f"{where}: the offsets {start} to {end} give {text[start:end]!r}, not {quoted!r}. "
             "They must count characters, and leave out the end."
         )
-    start += len(covered) - len(covered.lstrip())
-    return CharacterSpan(start, start + len(covered.strip()), label, None)
+    return CharacterSpan(start + visible[0][0], start + visible[-1][1], label, None)
 
 
 def _outermost(spans: list[CharacterSpan], line: int, remarks: Remarks) -> list[CharacterSpan]:

@@ -9,7 +9,7 @@ from csw_ner.storage.remarks import Remarks
 
 
 def as_plain_rows(rows: Iterable[JsonRow], remarks: Remarks) -> Iterator[JsonRow]:
-    for number, fields in rows:
+    for number, fields in _latest_of_each_task(rows, remarks):
         try:
             plain = _plain(fields, number, remarks)
         except (AttributeError, KeyError, TypeError) as error:
@@ -18,6 +18,27 @@ def as_plain_rows(rows: Iterable[JsonRow], remarks: Remarks) -> Iterator[JsonRow
             ) from error
         if plain is not None:
             yield number, plain
+
+
+def _latest_of_each_task(rows: Iterable[JsonRow], remarks: Remarks) -> Iterator[JsonRow]:
+    """Prodigy, and Label Studio's short form, have a row for each annotator of a text."""
+    tasks: dict[object, list[JsonRow]] = {}
+    for place, (number, fields) in enumerate(rows):
+        task: object = place
+        if fields.get("annotation_id") and "annotator" in fields and "id" in fields:
+            task = repr([fields["id"], fields.get("text")])
+        elif fields.get("answer") == "accept" and "_input_hash" in fields and fields.get("_view_id") != "ner":
+            task = repr([fields["_input_hash"], fields.get("text")])
+        tasks.setdefault(task, []).append((number, fields))
+    for answers in tasks.values():
+        answers.sort(key=lambda row: _when(row[1]))
+        if len(answers) > 1:
+            remarks.count("texts were labelled more than once, and the latest answer was taken", answers[0][0])
+        yield answers[-1]
+
+
+def _when(answer: dict[str, Any]) -> str:
+    return str(answer.get("updated_at") or answer.get("created_at") or answer.get("_timestamp") or "")
 
 
 def _plain(fields: dict[str, Any], number: int, remarks: Remarks) -> dict[str, Any] | None:
@@ -35,7 +56,7 @@ def _plain(fields: dict[str, Any], number: int, remarks: Remarks) -> dict[str, A
 def _label_studio(task: dict[str, Any], number: int, remarks: Remarks) -> dict[str, Any] | None:
     """Its `predictions` are a model's, and never gold."""
     done = [one for one in task.get("annotations") or task.get("completions") or () if not one.get("was_cancelled")]
-    done.sort(key=lambda annotation: bool(annotation.get("ground_truth")))
+    done.sort(key=lambda annotation: (bool(annotation.get("ground_truth")), _when(annotation)))
     results = [[result for result in one["result"] if result.get("type") == "labels"] for one in done]
     spans = _last_answer([[result["value"] for result in answer] for answer in results], number, remarks)
     if spans is None:
@@ -58,6 +79,11 @@ def _short_label_studio(task: dict[str, Any], number: int, remarks: Remarks) -> 
 
 
 def _prodigy(task: dict[str, Any], number: int, remarks: Remarks) -> dict[str, Any] | None:
+    if task.get("_view_id") == "ner":
+        raise InputError(
+            f"{remarks.at(number)}: this is a binary answer of Prodigy's, which judges one span and says nothing of "
+            "the other words. Complete such answers with `prodigy ner.silver-to-gold`, and export that dataset."
+        )
     if task["answer"] != "accept":
         remarks.set_aside("rows whose answer is reject or ignore", number)
         return None
