@@ -7,8 +7,9 @@ import tempfile
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Literal
+
+import archspec.cpu
 
 from csw_ner.errors import InputError
 
@@ -16,7 +17,6 @@ logger = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "gpu"]
 
-_PROCESSOR = Path("/proc/cpuinfo")
 _FIRST_GPUS_WITH_BFLOAT16 = (8, 0)
 
 _GPU_ADVICE = {
@@ -164,12 +164,13 @@ def wants_bfloat16(precision: str) -> bool:
     if gpus := config.get_visible_devices("GPU"):
         capability = config.experimental.get_device_details(gpus[0]).get("compute_capability", (0, 0))
         return bool(capability >= _FIRST_GPUS_WITH_BFLOAT16)
-    return _processor_has("amx_bf16") or (_processor_has("avx512_bf16") and _processor_has("AuthenticAMD"))
+    return _processor_has("amx_bf16") or (
+        _processor_has("avx512_bf16") and archspec.cpu.host().vendor == "AuthenticAMD"
+    )
 
 
 def _processor_has(feature: str) -> bool:
-    """Known only on Linux."""
-    return _PROCESSOR.exists() and feature in _PROCESSOR.read_text().split()
+    return feature in archspec.cpu.host().features
 
 
 def use_exact_arithmetic() -> None:

@@ -13,9 +13,9 @@ from hypothesis import settings
 import csw_ner
 from csw_ner.corpus.labels import Labels
 from csw_ner.features.featurizer import example_batch
-from csw_ner.recipes.kinds import kind_of
+from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.trained import KerasMember
 from csw_ner.runtime import start_tensorflow
-from csw_ner.tagging.trained import KerasMember
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

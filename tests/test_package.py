@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import csw_ner
-from csw_ner.recipes import members, schema
+from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.recipes import schema
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
@@ -56,8 +58,8 @@ def test_every_recipe_key_is_in_the_manual():
         schema.Recipe,
         schema.Text,
         schema.ResourceNames,
-        members.GatedConfig,
-        members.MoeConfig,
+        GatedConfig,
+        MoeConfig,
         schema.DecoderConfig,
         schema.TeacherConfig,
         schema.ScoutConfig,

@@ -8,7 +8,8 @@ import pytest
 
 import csw_ner
 from csw_ner.benchmark import run_benchmark
-from csw_ner.search import isolation, load_space, open_search, run_search
+from csw_ner.runs.pool import Workers
+from csw_ner.search import load_space, open_search, run_search
 
 
 @pytest.fixture(params=sorted((Path(__file__).parent / "fixtures").glob("format-*")), ids=lambda path: path.name)
@@ -59,7 +60,7 @@ def test_a_search_opens_and_goes_on(saved, expected, tmp_path, monkeypatch):
     assert [[trial.params, trial.dev_f1] for trial in search.trials] == expected["search"]
     assert search.best_recipe == csw_ner.load_recipe(saved / "search/best.toml")
 
-    monkeypatch.setattr(isolation.Processes, "run", lambda _self, _task: {"status": "ok", "dev_f1": 0.0})
+    monkeypatch.setattr(Workers, "run", lambda *_arguments: {"status": "ok", "dev_f1": 0.0})
     shutil.copytree(saved / "search", tmp_path / "search")
     corpus, space = saved / "corpus.conll", load_space(saved / "space.toml")
     resumed = run_search(search.recipe, corpus, corpus, space, trials=3, out=tmp_path / "search")
@@ -73,8 +74,8 @@ def test_a_search_keeps_its_retraining_and_a_benchmark_its_runs(tmp_path, monkey
 
     shutil.copytree(saved / "benchmark", tmp_path / "benchmark")
     (run,) = (tmp_path / "benchmark/runs").iterdir()
-    tags = json.loads(run.read_bytes())["tags"]
-    monkeypatch.setattr(isolation.Processes, "run", lambda _self, _task: {"status": "ok", "tags": tags})
+    run = run.rename(run.with_stem("95422ee45ee764af1e889e03"))  # its name under the recipe keys of the release
+    monkeypatch.delattr(Workers, "run")
     found = run_benchmark(["small"], corpus, corpus, seeds=1, out=tmp_path / "benchmark")
     assert found.systems["small"].f1 == expected["benchmark"]
     assert run.exists()

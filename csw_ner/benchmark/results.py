@@ -1,7 +1,7 @@
 """What a benchmark found."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
@@ -18,6 +18,10 @@ class Predictions(NamedTuple):
 
     gold: Sequence[Sentence]
     predicted: Sequence[Sentence]
+
+    @classmethod
+    def of(cls, gold: Sequence[Sentence], tags: Sequence[str]) -> "Predictions":
+        return cls(gold, [replace(sentence, tags=own.split()) for sentence, own in zip(gold, tags, strict=True)])
 
 
 @dataclass(frozen=True)

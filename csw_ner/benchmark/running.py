@@ -2,32 +2,30 @@
 
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import as_completed
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from csw_ner.benchmark.reports import write_reports
 from csw_ner.benchmark.results import Benchmark, Predictions, summarize
-from csw_ner.benchmark.runs import Run
+from csw_ner.benchmark.runs import Run, finished_tags
 from csw_ner.corpus.folds import Split, split_folds
 from csw_ner.corpus.overlap import check_overlap, count_overlap
 from csw_ner.corpus.reading import Corpus, as_sentences
-from csw_ner.corpus.sentence import Sentence, hash_sentences
+from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
+from csw_ner.files.lines import StrPath
+from csw_ner.files.manifest import FolderFormat
+from csw_ner.files.protection import protecting_inputs
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
+from csw_ner.runs.log import claim_folder
+from csw_ner.runs.pool import Setup
+from csw_ner.runs.scheduling import scheduler
 from csw_ner.runtime import Device, threads_for_each
-from csw_ner.search.spark import task_runner
-from csw_ner.storage.atomic import side_path, sole_use
-from csw_ner.storage.code_hashes import hash_package
-from csw_ner.storage.hashing import hash_value
-from csw_ner.storage.lines import StrPath
-from csw_ner.storage.manifest import FolderFormat
-from csw_ner.storage.protection import protecting_inputs
-from csw_ner.training.fine_tuning import Start
 from csw_ner.training.job import Job, labelled_sentences
+from csw_ner.training.start import Start
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +38,7 @@ BENCHMARK_FORMAT = FolderFormat(
         "results.csv",
         "results.json",
         "plot.png",
+        "runs.jsonl",
         "runs/" + "[0-9a-f]" * 24 + ".json",
         "runs/*.checkpoints/**/*",
     ),
@@ -116,16 +115,18 @@ def run_benchmark(
     for job in checked.values():
         job.check_unseen(sentences if folds else withheld)
     is_on_dev = 2 * count_overlap(chosen_on or (), withheld) > len(withheld)
-    seed_range = range(first_seed, first_seed + seeds)
-    with _folder(out, force) as folder:
-        plan = {
-            name: list(_runs(name, job, seed_range, [([*rest, *more[name]], held) for rest, held in splits], folder))
-            for name, job in checked.items()
-        }
-        _finish([run for runs in plan.values() for run in runs], jobs, spark, device, threads)
-        tagged = {
-            name: [Predictions(run.scored, run.predictions() or []) for run in runs] for name, runs in plan.items()
-        }
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        claim_folder(BENCHMARK_FORMAT, out or Path(scratch, "benchmark"), {}, force=force) as folder,
+    ):
+        plan: dict[str, list[Run]] = {name: [] for name in checked}
+        for name, seed, (fold, (rest, held)) in product(
+            checked, range(first_seed, first_seed + seeds), enumerate(splits)
+        ):
+            title = f"{name}, seed {seed}" + (f", fold {fold}" if folds else "")
+            plan[name].append(Run(title, checked[name], seed, [*rest, *more[name]], held, folder))
+        tags = _finish([run for runs in plan.values() for run in runs], jobs, spark, device, threads)
+        tagged = {name: [Predictions.of(run.scored, tags[run.key]) for run in runs] for name, runs in plan.items()}
         benchmark = summarize(tagged, overlaps, folds, _method(seeds, folds, is_on_dev, max(overlaps.values())))
         if out is not None:
             write_reports(benchmark, folder)
@@ -152,41 +153,24 @@ def _splits(
     return split_folds(train, folds)
 
 
-@contextmanager
-def _folder(out: StrPath | None, force: bool) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "benchmark") if out is None else Path(out).resolve()
-        with sole_use(side_path(folder, "lock"), f"Another benchmark is running in {out}."):
-            if force or not BENCHMARK_FORMAT.is_at(folder):
-                with BENCHMARK_FORMAT.writing(folder, {}, force=force):
-                    pass
-            BENCHMARK_FORMAT.read(folder)
-            (folder / "runs").mkdir(exist_ok=True)
-            yield folder
-
-
-def _runs(system: str, job: Job, seeds: range, splits: Sequence[Split], folder: Path) -> Iterator[Run]:
-    data = [[hash_sentences(part) for part in split] for split in splits]
-    for seed in seeds:
-        for fold, (train, scored) in enumerate(splits):
-            key = hash_value([hash_package(), {**job.recipe.model_dump(), "seed": seed}, job.hashes, data[fold]])
-            name = f"{system}, seed {seed}" + (f", fold {fold}" if len(splits) > 1 else "")
-            yield Run(name, job, seed, train, scored, folder / "runs" / f"{key[:24]}.json")
-
-
-def _finish(runs: Sequence[Run], jobs: int, spark: str | None, device: Device, threads: int | None) -> None:
-    waiting = [run for run in {run.file: run for run in runs}.values() if run.predictions() is None]
+def _finish(
+    runs: Sequence[Run], jobs: int, spark: str | None, device: Device, threads: int | None
+) -> dict[str, list[str]]:
+    """Each run's tags, by its key."""
+    tags = finished_tags(runs)
+    waiting = {run.key: run for run in runs if run.key not in tags}.values()
     logger.info("%d of %d runs are still to be trained", len(waiting), len(runs))
     threads = threads_for_each(threads, jobs, spark)
-    # The runner closes before the pool does, which ends the runs that the pool's threads wait for.
-    with ThreadPoolExecutor(jobs) as pool, task_runner(spark if waiting else None) as run_task:
-        started = {pool.submit(run_task, partial(run.train_and_tag, device, threads)): run for run in waiting}
+    with scheduler(None, jobs, spark) as submit:
+        started = {submit(run.train_and_tag, Setup(device, threads, run.job.recipe.is_small)): run for run in waiting}
         for future in as_completed(started):
             run, outcome = started[future], future.result()
             if outcome["status"] != "ok":
                 raise InputError(f"The run {run.name} failed: {outcome['reason']}")
             run.keep(outcome["tags"])
+            tags[run.key] = outcome["tags"]
             logger.info("Finished %s", run.name)
+    return tags
 
 
 def _method(seeds: int, folds: int | None, is_on_dev: bool, overlap: int) -> str:
@@ -196,7 +180,9 @@ def _method(seeds: int, folds: int | None, is_on_dev: bool, overlap: int) -> str
     elif seeds > 1:
         spread = f"Mean ± standard deviation over {runs}. The intervals count both the seeds and the sentences."
     else:
-        spread = "One seed, so the intervals count the sentences and leave out the luck of training."
-    caveat = " The scores are of the dev data, which flatters any choice that was made on it." if is_on_dev else ""
+        spread = "One seed, so the intervals count the sentences and leave out the variance between seeds."
+    caveat = (
+        " The scores are of the dev data, so any choice that was made on it biases them upwards." if is_on_dev else ""
+    )
     caveat += f" {overlap:,} scored sentences are also in the training data." if overlap else ""
     return f"{spread} Differences are from the first system.{caveat}"

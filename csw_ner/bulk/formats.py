@@ -14,9 +14,9 @@ from csw_ner.display.tagged import TaggedRow, as_conll, as_html
 from csw_ner.display.terminal import json_line, printable
 from csw_ner.errors import InputError
 from csw_ner.extras import require
-from csw_ner.storage.atomic import atomic_file
-from csw_ner.storage.lines import StrPath, through_compression, without_compression
-from csw_ner.storage.parquet import column_types, write_parquet
+from csw_ner.files.atomic import atomic_file
+from csw_ner.files.lines import StrPath, through_compression, without_compression
+from csw_ner.files.parquet import column_types, write_parquet
 from csw_ner.tagging.results import TaggedText
 from csw_ner.text.identity import text_key
 

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from csw_ner.bulk.formats import Format, piece_of
+from csw_ner.bulk.streaming import in_batches
 from csw_ner.bulk.workers import map_in_processes
 from csw_ner.corpus.records import Record
 from csw_ner.errors import InputError
-from csw_ner.storage.streaming import in_batches
 from csw_ner.tagging.tagger import Tagger
 from csw_ner.tagging.texts import refusal_of
 from csw_ner.text.tokenizer import TokenizerName

@@ -28,7 +28,7 @@ from csw_ner.cli import (
 )
 from csw_ner.display.terminal import printable
 from csw_ner.errors import InputError
-from csw_ner.storage.protection import protecting_inputs
+from csw_ner.files.protection import protecting_inputs
 
 _READER_HAS_GONE = 141  # the status of `cat` in that case: 128 + SIGPIPE, a signal that Windows has no name for
 

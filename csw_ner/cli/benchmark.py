@@ -46,7 +46,7 @@ def benchmark(
     """
     from csw_ner.benchmark import run_benchmark
     from csw_ner.benchmark.reports import as_markdown
-    from csw_ner.recipes.loading import parse_assignments
+    from csw_ner.recipes.keys import parse_assignments
 
     if len(set(recipes)) < len(recipes):
         raise InputError("A recipe is named twice. To compare two settings of one, use --variant.")

@@ -7,8 +7,8 @@ from typer import Option
 import csw_ner
 from csw_ner.cli.shared import computes
 from csw_ner.corpus.reading import SAMPLE
-from csw_ner.storage.atomic import write_text
-from csw_ner.storage.hashing import hash_file
+from csw_ner.files.atomic import write_text
+from csw_ner.files.hashing import hash_file
 
 _TEXTS = ["Vamos a Madrid con Selena Gomez this Friday", "mi hermana compró un iphone en miami lol"]
 

@@ -10,6 +10,6 @@ def describe(model: options.Model) -> None:
     Example: csw-ner describe spanglish
     """
     from csw_ner.display import description
-    from csw_ner.tagging.source import open_model
+    from csw_ner.saving.source import open_model
 
     show(description.describe(open_model(model)))

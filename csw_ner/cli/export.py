@@ -29,8 +29,8 @@ def export(
 
     Example: csw-ner export model --out quick-model --int8 --dev dev.conll
     """
-    from csw_ner.exporting.export import export_cost
     from csw_ner.scoring.tables import format_comparison, percent
+    from csw_ner.tagging.export import export_cost
 
     gold = read_labelled([dev], reading) if dev else None
     tagger = csw_ner.load(model)

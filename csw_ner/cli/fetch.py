@@ -17,7 +17,7 @@ def fetch(
 
     Example: csw-ner fetch calcs2018
     """
-    from csw_ner.storage.catalogue import catalogue
+    from csw_ner.fetching.catalogue import catalogue
 
     if not resources:
         print("\n".join(f"{name:18} {entry['about']}" for name, entry in catalogue().items()))

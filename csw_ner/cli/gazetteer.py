@@ -11,7 +11,7 @@ from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.display.terminal import show
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.files.lines import DEFAULT_ENCODING
 
 app = Typer(
     name="gazetteer",

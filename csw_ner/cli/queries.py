@@ -13,8 +13,8 @@ from csw_ner.cli.shared import computes, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.errors import InputError
-from csw_ner.storage.atomic import check_writable
-from csw_ner.storage.lines import DEFAULT_ENCODING, read_lines
+from csw_ner.files.atomic import check_writable
+from csw_ner.files.lines import DEFAULT_ENCODING, read_lines
 
 logger = logging.getLogger(__name__)
 

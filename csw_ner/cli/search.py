@@ -26,15 +26,23 @@ def search(
         int | None, Option(min=0, help="Tune this member alone. With an ensemble's default space, member 0.")
     ] = None,
     algorithm: Annotated[Literal["tpe", "random"], Option(help="How trials are chosen.")] = "tpe",
-    prune: Annotated[bool, Option("--prune", help="Stop trials that fall below the median of earlier ones.")] = False,
+    prune: Annotated[
+        bool | None,
+        Option("--prune/--no-prune", help="Stop unpromising trials early. By default it does, given --dev."),
+    ] = None,
     metric: Annotated[Literal["f1", "macro_f1", "surface_f1"], Option(help="The score to search for.")] = "f1",
     seeds: Annotated[int, Option(min=1, help="How many seeds each trial averages over.")] = 1,
     folds: Annotated[int | None, Option(min=2, help="Score trials on this many folds of the training data.")] = None,
     retrain: Annotated[
-        int, Option(min=0, metavar="K", help="Lastly, train the top K on three new seeds, and pick by that mean.")
-    ] = 0,
+        int | None,
+        Option(
+            min=0, metavar="K", help="Confirm the top K on three new seeds. By default, as many as the budget allows."
+        ),
+    ] = None,
     log: options.Log = None,
-    minutes: Annotated[float | None, Option(min=0, help="Start no trial after this long.")] = None,
+    minutes: Annotated[
+        float | None, Option(min=0, help="The time allowed, with that for confirming the winner.")
+    ] = None,
     jobs: Annotated[int, Option(min=1, help="Trials to run at once.")] = 1,
     spark: options.Spark = None,
     ensemble: Annotated[
@@ -51,9 +59,9 @@ def search(
 ) -> None:
     """Search recipe keys with hyperopt. If it is stopped, the same command goes on.
 
-    Example: csw-ner search small --train train.conll --dev dev.conll --out search --trials 30 --jobs 2 --prune
+    Example: csw-ner search small --train train.conll --dev dev.conll --out search --trials 30 --jobs 2
     """
-    from csw_ner.recipes.loading import parse_assignments
+    from csw_ner.recipes.keys import parse_assignments
     from csw_ner.search import load_space, run_search
     from csw_ner.search.space import default_space
 
@@ -93,8 +101,6 @@ def search(
     )
     if ensemble:
         csw_ner.save_recipe(found.ensemble(ensemble), out / "ensemble.toml")
-    best = found.best
-    again = "" if best.retrained is None else f", and {100 * best.retrained:.2f} on new seeds"
-    print(f"Best of {len(found.trials)} trials: number {best.number}, dev F1 {100 * (best.dev_f1 or 0):.2f}{again}")
+    show(found.summary())
     show("\n".join(f"  {key} = {value}" for key, value in found.best.params.items()))
     print(f"See {out / 'report.html'}, and train {out / 'best.toml'}")

@@ -7,7 +7,7 @@ from typer import Option
 from csw_ner.cli import options
 from csw_ner.cli.model import Opening, opens_a_model
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.files.lines import DEFAULT_ENCODING
 
 logger = logging.getLogger(__name__)
 

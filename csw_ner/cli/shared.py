@@ -13,7 +13,7 @@ import csw_ner
 from csw_ner.cli import options
 from csw_ner.corpus.layouts.base import Offsets, ReadOptions
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.files.lines import DEFAULT_ENCODING
 
 Command = Callable[..., None]
 

@@ -13,7 +13,7 @@ from csw_ner.corpus.reading import read_file, require_tokens
 from csw_ner.corpus.sentence import count_entities
 from csw_ner.corpus.writing import CALCS_TYPES
 from csw_ner.errors import InputError
-from csw_ner.storage.atomic import check_writable
+from csw_ner.files.atomic import check_writable
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from typer import Argument, Option
 from csw_ner.cli import options
 from csw_ner.cli.model import Opening, opens_a_model
 from csw_ner.errors import InputError
+from csw_ner.files.atomic import check_writable
+from csw_ner.files.lines import DEFAULT_ENCODING, STDIN
 from csw_ner.runtime import threads_for_each
-from csw_ner.storage.atomic import check_writable
-from csw_ner.storage.lines import DEFAULT_ENCODING, STDIN
 
 _FILES = "A text on each line, or .csv, .tsv, .jsonl or .parquet, compressed or not. Standard input by default."
 

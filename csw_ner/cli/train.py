@@ -36,7 +36,7 @@ def train(
 
     Example: csw-ner train spanglish --train my-200-tweets.conll --out model
     """
-    from csw_ner.recipes.loading import parse_assignments
+    from csw_ner.recipes.keys import parse_assignments
     from csw_ner.scoring.tables import format_scores
 
     chosen = csw_ner.load_recipe(

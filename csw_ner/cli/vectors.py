@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.cli.shared import computes
-from csw_ner.storage.lines import DEFAULT_ENCODING
+from csw_ner.files.lines import DEFAULT_ENCODING
 
 app = Typer(
     name="vectors",

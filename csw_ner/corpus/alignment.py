@@ -14,8 +14,8 @@ from csw_ner.corpus.relabelling import relabel, renamed
 from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import StrPath, read_lines
-from csw_ner.storage.remarks import Remarks
+from csw_ner.files.lines import StrPath, read_lines
+from csw_ner.files.remarks import Remarks
 from csw_ner.text.folding import fold
 
 

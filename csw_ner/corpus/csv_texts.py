@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from csw_ner.corpus.records import Record
 from csw_ner.errors import InputError, did_you_mean
+from csw_ner.files.lines import BadLine, Line, StrPath, content_of
+from csw_ner.files.tables import split_csv
 from csw_ner.limits import MAX_LINE_CHARACTERS
-from csw_ner.storage.lines import BadLine, Line, StrPath, content_of
-from csw_ner.storage.tables import split_csv
 
 _SAMPLE_LINES = 100
 

@@ -54,6 +54,12 @@ class Labels:
         rows = (row(tag, sentence.labelled_types) for sentence in sentences for tag in _bio_tags(sentence))
         return np.frombuffer(b"".join(rows), bool).reshape(-1, len(self))
 
+    def allowed_among_known(self, sentences: Sequence[Sentence]) -> np.ndarray:
+        """Likewise for sentences that may have other types, whose words may then have any label."""
+        every = Labels([*self.types, *sorted(set(Labels.of(sentences).types) - set(self.types))])
+        allowed = every.allowed(sentences)[:, : len(self)]
+        return allowed | ~allowed.any(axis=1, keepdims=True)
+
     def tagged(self, sentences: Iterable[Sentence], ids: np.ndarray) -> list[Sentence]:
         """The sentences with these labels, which run through them all, in place of any that they had."""
         tags = iter([self.names[place] for place in ids.tolist()])

@@ -16,9 +16,9 @@ from csw_ner.corpus.relabelling import relabel
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
-from csw_ner.storage.descriptions import is_description, read_description
-from csw_ner.storage.lines import DEFAULT_ENCODING, Line, StrPath, read_lines
-from csw_ner.storage.remarks import Remarks
+from csw_ner.files.descriptions import is_description, read_description
+from csw_ner.files.lines import DEFAULT_ENCODING, Line, StrPath, read_lines
+from csw_ner.files.remarks import Remarks
 
 Corpus = StrPath | Iterable[StrPath | Sentence]
 """A file, or any mix of files and sentences."""

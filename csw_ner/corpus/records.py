@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from csw_ner.errors import did_you_mean
-from csw_ner.storage.lines import StrPath
+from csw_ner.files.lines import StrPath
 
 
 class Record(NamedTuple):

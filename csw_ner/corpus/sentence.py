@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from csw_ner.corpus.tags import Span, parse_tag, spans_from_tags
 from csw_ner.errors import InputError
-from csw_ner.storage.hashing import hash_value
+from csw_ner.files.hashing import hash_value
 
 if TYPE_CHECKING:
     import numpy as np

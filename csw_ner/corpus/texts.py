@@ -13,9 +13,9 @@ from csw_ner.corpus.records import Record, record_of
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError
+from csw_ner.files.lines import DEFAULT_ENCODING, BadLine, Line, StrPath, content_of, read_lines, without_compression
+from csw_ner.files.parquet import parquet_rows
 from csw_ner.limits import check_tokens
-from csw_ner.storage.lines import DEFAULT_ENCODING, BadLine, Line, StrPath, content_of, read_lines, without_compression
-from csw_ner.storage.parquet import parquet_rows
 from csw_ner.text.sentences import split_sentences, within_limit
 from csw_ner.text.tokenizer import TokenizerName
 

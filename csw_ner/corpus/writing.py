@@ -5,8 +5,8 @@ from typing import Literal, get_args
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.storage.atomic import atomic_file
-from csw_ner.storage.lines import StrPath, through_compression
+from csw_ner.files.atomic import atomic_file
+from csw_ner.files.lines import StrPath, through_compression
 
 SubmissionFormat = Literal["calcs", "lince"]
 

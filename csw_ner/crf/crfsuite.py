@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import tee
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +28,6 @@ def fit_crf(
 ) -> CrfWeights:
     """Fit by L-BFGS. `shape` counts the features and the labels. `examples` are read once, as a stream."""
     import pycrfsuite
-    from sklearn_crfsuite import CRF
 
     with (
         tempfile.TemporaryDirectory(dir=_plain_temporary_folder()) as scratch,
@@ -41,25 +39,19 @@ def fit_crf(
                 if self.logparser.feed(message) == "iteration":
                     advance(1)
 
-        crf = CRF(
-            algorithm="lbfgs",
-            c1=c1,
-            c2=c2,
-            max_iterations=iterations,
-            all_possible_transitions=True,
-            # By default crfsuite drops each feature whose values sum below zero, as half of all tanh units do.
-            min_freq=-1e30,
-            model_filename=str(Path(scratch) / "model.crfsuite"),
-            trainer_cls=Trainer,
-        )
-        for_features, for_labels = tee(examples)
-        crf.fit((features for features, _ in for_features), (list(map(str, y)) for _, y in for_labels))
-        state, transitions = np.zeros(shape, np.float32), np.zeros((shape[1], shape[1]), np.float32)
-        for matrix, weights in ((state, crf.state_features_), (transitions, crf.transition_features_)):
-            for (row, column), weight in weights.items():
-                matrix[int(row), int(column)] = weight
-        seen = np.isin(np.arange(shape[1]), list(map(int, crf.classes_)))
-        crf.tagger_.close()
+        # By default crfsuite drops each feature whose values sum below zero, as half of all tanh units do.
+        kept = {"feature.minfreq": -1e30, "feature.possible_transitions": True}
+        trainer = Trainer("lbfgs", {"c1": c1, "c2": c2, "max_iterations": iterations, **kept})
+        for features, labels in examples:
+            trainer.append(features, list(map(str, labels)))
+        trainer.train(file := str(Path(scratch) / "model.crfsuite"))
+        with (tagger := pycrfsuite.Tagger()).open(file):
+            learned = tagger.info()
+    state, transitions = np.zeros(shape, np.float32), np.zeros((shape[1], shape[1]), np.float32)
+    for matrix, weights in ((state, learned.state_features), (transitions, learned.transitions)):
+        for (row, column), weight in weights.items():
+            matrix[int(row), int(column)] = weight
+    seen = np.isin(np.arange(shape[1]), list(map(int, learned.labels)))
     return CrfWeights(state, transitions, seen)
 
 

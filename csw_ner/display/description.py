@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import tomli_w
 
+from csw_ner.networks.trained import TrainedMember
+from csw_ner.saving.model import Model
 from csw_ner.scoring.tables import markdown_table, percent
-from csw_ner.tagging.model import Model
-from csw_ner.tagging.trained import TrainedMember
 
 
 def describe(model: Model) -> str:
@@ -28,10 +28,10 @@ def describe(model: Model) -> str:
 def _facts(model: Model) -> Iterator[tuple[str, object]]:
     record, vectors, calibration = model.record, model.resources.vectors, model.decoder.calibration
     yield "Types", ", ".join(model.labels.types)
-    yield "Weights", f"{sum(array.size for member in model.members for array in member.arrays.values()):,}"
+    yield "Weights", f"{model.weight_count:,}"
     yield "Word vectors", vectors is not None and f"{len(vectors.words):,} words, {vectors.matrix.shape[1]} wide"
     yield "Listed names", f"{len(model.resources.gazetteer):,}"
-    yield "Decoder", model.recipe.decoder.kind
+    yield "Decoder", f"{model.recipe.decoder.kind}, with a bias of {model.decoder.outside_bias:g} on O"
     yield "Scores", "not calibrated" if (calibration.slope, calibration.intercept) == (1, 0) else "calibrated"
     yield "Training sentences", record.get("sentences") and f"{record['sentences']:,}"
     yield "Dev F1", record.get("dev_f1") is not None and percent(record["dev_f1"])

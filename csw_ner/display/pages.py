@@ -1,11 +1,11 @@
 """The HTML templates in this folder. Everything put into them is escaped."""
 
+import html
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
 
 import jinja2
-from markupsafe import Markup
 
 from csw_ner.display.colours import Palette
 from csw_ner.text.normalizer import token_kind
@@ -30,10 +30,14 @@ def direction(text: str) -> str:
 
 
 TEMPLATES.globals["direction"] = direction
-_MARK = Markup('<mark dir="auto" data-label="{}" data-id="{}" title="{}" style="background: {}">{}</mark>')
+_MARK = '<mark dir="auto" data-label="{}" data-id="{}" title="{}" style="background: {}">{}</mark>'
 
 
-def marker() -> Callable[..., Markup]:
-    """The function with which one page marks a text as of a type."""
+def marker() -> Callable[..., str]:
+    """The function with which one page marks a text as of a type. It returns HTML."""
     colour = Palette()
-    return lambda text, label, title="", id=None: _MARK.format(label, id or "", title or label, colour(label), text)
+
+    def mark(text: str, label: str, title: str = "", id: str | None = None) -> str:
+        return _MARK.format(*map(html.escape, (label, id or "", title or label, colour(label), text)))
+
+    return mark

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self
 
+from csw_ner.encoders.operations import Operations, Rows
 from csw_ner.errors import InputError
 
 _LEAF_NAMES = {"kernel": "weight", "gamma": "weight", "bias": "bias", "beta": "bias"}
@@ -73,16 +74,36 @@ class Encoder:
     def first_position(self) -> int:
         return 0
 
+    @property
+    def embedding_width(self) -> int:
+        return self.hidden_size
+
+    @property
+    def last_norm(self) -> str:
+        return f"layer_{self.num_hidden_layers - 1}/output_norm"
+
+    def embed(self, ops: Operations, ids: Any, positions: Any) -> Rows:
+        summed = ops.look_up("embeddings/subwords", ids)
+        if self.type_vocab_size:
+            summed += ops.look_up("embeddings/segments", 0)
+        return ops.dropout(ops.norm("embeddings/norm", summed + ops.look_up("embeddings/positions", positions)))
+
+    def block(self, ops: Operations, name: str, hidden: Rows) -> Rows:
+        attended = ops.dense(f"{name}/attention_output", ops.attend(name, hidden))
+        hidden = ops.norm(f"{name}/attention_norm", ops.residual(hidden, attended))
+        update = ops.dense(f"{name}/outer", ops.gelu(ops.dense(f"{name}/inner", hidden)))
+        return ops.norm(f"{name}/output_norm", ops.residual(hidden, update))
+
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
         """Every weight, under our name and in Keras's layout."""
-        width, inner = self.hidden_size, self.intermediate_size
+        width, inner, embedded = self.hidden_size, self.intermediate_size, self.embedding_width
         rows = {
             "subwords": self.vocab_size,
             "positions": self.max_position_embeddings,
             "segments": self.type_vocab_size,
         }
-        shapes: dict[str, tuple[int, ...]] = {f"embeddings/{name}": (n, width) for name, n in rows.items() if n}
-        shapes |= {"embeddings/norm/gamma": (width,), "embeddings/norm/beta": (width,)}
+        shapes: dict[str, tuple[int, ...]] = {f"embeddings/{name}": (n, embedded) for name, n in rows.items() if n}
+        shapes |= {"embeddings/norm/gamma": (embedded,), "embeddings/norm/beta": (embedded,)}
         kernels = dict.fromkeys(["query", "key", "value", "attention_output"], (width, width))
         kernels |= {"inner": (width, inner), "outer": (inner, width)}
         for layer in (f"layer_{number}" for number in range(self.num_hidden_layers)):
@@ -97,7 +118,3 @@ class Encoder:
         layer, part, *leaf = name.split("/")
         owner = layer if layer == "embeddings" else f"{self.blocks_name}.{layer.removeprefix('layer_')}"
         return f"{owner}.{self.part_names[part]}.{_LEAF_NAMES[leaf[0]] if leaf else 'weight'}"
-
-
-def is_encoder_weight(name: str) -> bool:
-    return name.startswith(("embeddings/", "layer_"))

@@ -14,9 +14,9 @@ from csw_ner.encoders.published_tokenizer import find_tokenizer
 from csw_ner.encoders.published_weights import find_weight_files, read_json, read_weights
 from csw_ner.encoders.subwords import Subwords
 from csw_ner.errors import InputError
-from csw_ner.storage.arrays import check_shape
-from csw_ner.storage.hashing import hash_file, hash_value
-from csw_ner.storage.hub import CONFIG, Repository
+from csw_ner.fetching.hub import CONFIG, Repository
+from csw_ner.files.arrays import check_shape
+from csw_ner.files.hashing import hash_file, hash_value
 
 
 @dataclass(frozen=True)

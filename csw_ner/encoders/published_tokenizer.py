@@ -8,7 +8,7 @@ from tokenizers.implementations import BertWordPieceTokenizer
 
 from csw_ner.encoders.published_weights import read_json
 from csw_ner.errors import InputError
-from csw_ner.storage.hub import Repository
+from csw_ner.fetching.hub import Repository
 
 _CLASSES_THAT_TAKE_THE_FILE_AS_IT_IS = ("PreTrainedTokenizerFast", "TokenizersBackend")
 _TOKEN_SETTINGS = ("content", "single_word", "lstrip", "rstrip", "normalized", "special")

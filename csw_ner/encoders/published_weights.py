@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.storage.arrays import map_arrays
-from csw_ner.storage.hub import Repository
-from csw_ner.storage.protection import note_input
+from csw_ner.fetching.hub import Repository
+from csw_ner.files.arrays import map_arrays
+from csw_ner.files.protection import note_input
 
 _NAMES = ("model.safetensors", "pytorch_model.bin")
 

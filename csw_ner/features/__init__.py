@@ -1,1 +1,1 @@
-"""What networks read. It is numpy alone, so Keras, ONNX Runtime and the PyTorch twins get the very same inputs."""
+"""What all networks read. It is numpy alone, so Keras, ONNX Runtime and PyTorch get the very same inputs."""

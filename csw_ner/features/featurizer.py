@@ -11,8 +11,8 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.features.batching import Batch, Features
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
+from csw_ner.files.manifest import SavedFolder
 from csw_ner.gazetteer.index import Gazetteer
-from csw_ner.storage.manifest import SavedFolder
 
 
 class Featurizer(Protocol):
@@ -36,6 +36,9 @@ class Featurizer(Protocol):
     def load(cls, config: Any, saved: SavedFolder) -> Self: ...
 
     def save(self, folder: Path) -> None: ...
+
+    def published_names(self) -> dict[str, str]:
+        """The twin's names for those of the network's weights that another library has named."""
 
     def encode(self, inputs: Inputs, labels: Labels | None = None) -> Features:
         """Features for tagging or, given `labels`, for training. Those include `inputs.targets(labels)`."""

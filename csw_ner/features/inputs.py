@@ -13,10 +13,10 @@ from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.errors import InputError
 from csw_ner.features.batching import Batch, number_distinct
 from csw_ner.features.resources import Resources
+from csw_ner.fetching.cache import cached
+from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Match
-from csw_ner.storage.arrays import load_arrays, save_arrays
-from csw_ner.storage.cache import cached
 from csw_ner.text.folding import fold, is_plain
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

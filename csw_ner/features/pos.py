@@ -15,10 +15,10 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.crfsuite import Example, fit_crf
 from csw_ner.crf.decoding import Chain, viterbi
 from csw_ner.errors import InputError
-from csw_ner.storage.arrays import load_arrays, save_arrays
-from csw_ner.storage.cache import cached
-from csw_ner.storage.hashing import hash_file, hash_value
-from csw_ner.storage.lines import read_lines
+from csw_ner.fetching.cache import cached
+from csw_ner.files.arrays import load_arrays, save_arrays
+from csw_ner.files.hashing import hash_file, hash_value
+from csw_ner.files.lines import read_lines
 
 logger = logging.getLogger(__name__)
 

@@ -3,18 +3,33 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import Field, NonNegativeInt
+
 from csw_ner.features.pos import PosTagger
+from csw_ner.fetching.catalogue import locate_all
+from csw_ner.files.hashing import hash_path
+from csw_ner.files.manifest import SavedFolder
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, load_lexicons
 from csw_ner.gazetteer.lists import load_gazetteer
-from csw_ner.recipes.schema import ResourceNames
-from csw_ner.storage.catalogue import locate_all
-from csw_ner.storage.hashing import hash_path
-from csw_ner.storage.manifest import SavedFolder
+from csw_ner.section import Section
 from csw_ner.vectors.loading import load_vectors
 from csw_ner.vectors.table import Vectors, open_table
 
 _LEXICONS = ("twitter_lexicons", "spanish_names", "celebrity_handles")
+
+
+class ResourceNames(Section):
+    """Each is a resource's name or a path. An empty one is not used."""
+
+    vectors: str = ""
+    vector_rows: NonNegativeInt = 0
+    pos: str = ""
+    twitter_lexicons: str = ""
+    spanish_names: str = ""
+    celebrity_handles: str = ""
+    calendar_words: bool = False
+    gazetteers: list[str] = Field(default=[])
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from csw_ner.errors import InputError
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
 from csw_ner.gazetteer.index import Gazetteer, Name
 from csw_ner.gazetteer.lists import read_names
 from csw_ner.gazetteer.wikidata import DEFAULT_TYPES, is_dump, wikidata_names
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
 
 logger = logging.getLogger(__name__)
 

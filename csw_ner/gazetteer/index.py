@@ -13,11 +13,11 @@ import numpy as np
 
 from csw_ner.corpus.relabelling import renamed
 from csw_ner.corpus.tags import OUTSIDE
+from csw_ner.files.hashing import hash_value
+from csw_ner.files.lines import StrPath
+from csw_ner.files.manifest import FolderFormat
 from csw_ner.gazetteer.ids import Ids
 from csw_ner.gazetteer.keys import is_script_boundary, keys_of, name_key, token_key
-from csw_ner.storage.hashing import hash_value
-from csw_ner.storage.lines import StrPath
-from csw_ner.storage.manifest import FolderFormat
 from csw_ner.text.folding import fold, is_plain
 
 INDEX_FORMAT = FolderFormat("gazetteer index", version=2)

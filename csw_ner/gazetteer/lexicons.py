@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from csw_ner.fetching.cache import cached
+from csw_ner.files.hashing import hash_path
+from csw_ner.files.lines import read_lines
+from csw_ner.files.tables import split_csv
 from csw_ner.gazetteer.index import Gazetteer, Name
-from csw_ner.storage.cache import cached
-from csw_ner.storage.hashing import hash_path
-from csw_ner.storage.lines import read_lines
-from csw_ner.storage.tables import split_csv
 
 TWITTER_LEXICONS = {
     "EVENT": "award.award base.events.festival_series time.recurring_event",

@@ -9,12 +9,12 @@ from pathlib import Path
 import regex
 
 from csw_ner.errors import InputError
+from csw_ner.fetching.cache import cached
+from csw_ner.files.descriptions import is_description, read_description
+from csw_ner.files.hashing import hash_file
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath, read_lines
+from csw_ner.files.tables import column_name, read_table, unquoted
 from csw_ner.gazetteer.index import INDEX_FORMAT, Gazetteer, Name
-from csw_ner.storage.cache import cached
-from csw_ner.storage.descriptions import is_description, read_description
-from csw_ner.storage.hashing import hash_file
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
-from csw_ner.storage.tables import column_name, read_table, unquoted
 
 logger = logging.getLogger(__name__)
 

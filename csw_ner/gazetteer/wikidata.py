@@ -13,9 +13,9 @@ from typing import Any
 
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
+from csw_ner.files.lines import StrPath, read_toml, through_compression
 from csw_ner.gazetteer.index import Name
 from csw_ner.progress import progress_bar
-from csw_ner.storage.lines import StrPath, read_toml, through_compression
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Each network as an ONNX graph, written straight from its weights, with no TensorFlow and no converter."""
+"""Writing ONNX graphs straight from weights, with no TensorFlow and no converter, and running them."""

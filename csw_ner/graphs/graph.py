@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from csw_ner.errors import InputError
 from csw_ner.features.batching import Batch
-from csw_ner.storage.arrays import Place, check_shape
+from csw_ner.files.arrays import Place, check_shape
 
 RUNTIME_DOMAIN = "com.microsoft"
 
@@ -77,6 +77,8 @@ class Graph:
         self.weights: dict[str, None] = {}
         self.tables: dict[str, None] = {}
         self.stages: list[str] = []
+        self.large_kernels: list[str] = []
+        """Those that int8 rounds, as it does the tables."""
         self.uneven_inputs: dict[tuple[str, ...], Value] = {}
         """Values with a few channels far larger than the rest, by the dense layers that read them."""
         self._nodes: list[Any] = []

@@ -3,7 +3,6 @@
 import numpy as np
 from onnx import numpy_helper
 
-from csw_ner.encoders.base import is_encoder_weight
 from csw_ner.features.batching import Batch
 from csw_ner.graphs.graph import RUNTIME_DOMAIN, Graph, Value
 from csw_ner.graphs.session import Session
@@ -22,11 +21,10 @@ def scale_name(weight: str) -> str:
 def quantized(graph: Graph, sample: Batch) -> Batch:
     """A float32 graph's weights, with its encoder's in int8. `sample` is a batch of any ordinary text."""
     arrays = dict(graph.arrays) | _smoothed(graph, sample)
-    for name, array in list(arrays.items()):
-        if name == "embeddings/subwords":
-            arrays[name], arrays[scale_name(name)] = _rounded(array, _LARGEST_VALUE, axis=1)
-        elif is_encoder_weight(name) and name.endswith("/kernel"):
-            arrays[name], arrays[scale_name(name)] = _rounded(array, _LARGEST_KERNEL_VALUE, axis=0)
+    for name in graph.tables:
+        arrays[name], arrays[scale_name(name)] = _rounded(arrays[name], _LARGEST_VALUE, axis=1)
+    for name in graph.large_kernels:
+        arrays[name], arrays[scale_name(name)] = _rounded(arrays[name], _LARGEST_KERNEL_VALUE, axis=0)
     return arrays
 
 

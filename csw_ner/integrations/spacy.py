@@ -17,7 +17,7 @@ from spacy.util import filter_spans, minibatch, raise_error
 
 import csw_ner
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import StrPath
+from csw_ner.files.lines import StrPath
 
 Span.set_extension("csw_ner_score", default=None, force=True)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from csw_ner.errors import InputError
 from csw_ner.extras import require
+from csw_ner.files.lines import StrPath
 from csw_ner.runtime import configure
-from csw_ner.storage.lines import StrPath
 from csw_ner.tagging.tagger import Tagger, load
 from csw_ner.tagging.texts import refusal_of
 

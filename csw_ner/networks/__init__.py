@@ -1,10 +1,5 @@
-"""The Keras networks, one to a module, and the names with which to write your own. See docs/keras.md."""
+"""The networks, a folder to each, and the names with which to write your own. Only the framework in use is imported."""
 
-from csw_ner.runtime import start_tensorflow
+import lazy_loader
 
-start_tensorflow()
-
-from csw_ner.networks.own import WordNetwork, register_network  # noqa: E402
-from csw_ner.recipes.members import WordConfig  # noqa: E402
-
-__all__ = ["WordConfig", "WordNetwork", "register_network"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,9 +6,9 @@ from keras import ops
 
 from csw_ner.corpus.labels import Labels
 from csw_ner.features.batching import Batch
-from csw_ner.layers.crf import CRF
-from csw_ner.networks.base import Source, Stages
+from csw_ner.networks.crf import CRF
 from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_labels
+from csw_ner.networks.network import Source, Stages
 
 
 def crf_loss(crf: CRF, emissions: Any, batch: Stages, grid: Any) -> Any:

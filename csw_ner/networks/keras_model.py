@@ -10,7 +10,7 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError
 from csw_ner.features.batching import Batch
 from csw_ner.features.inputs import Inputs
-from csw_ner.networks.base import Network, Stages
+from csw_ner.networks.network import Network, Stages
 
 
 class MemberModel(keras.Model):

@@ -13,17 +13,17 @@ from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.features.batching import Batch
+from csw_ner.files.arrays import load_arrays, save_arrays
+from csw_ner.files.atomic import check_writable
+from csw_ner.files.lines import StrPath
+from csw_ner.files.protection import protecting_inputs
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.ports.weights import member_prefixes
 from csw_ner.progress import track
 from csw_ner.runtime import use_exact_arithmetic
+from csw_ner.saving.model import Model
+from csw_ner.saving.source import open_model
 from csw_ner.scoring.metrics import score
-from csw_ner.storage.arrays import load_arrays, save_arrays
-from csw_ner.storage.atomic import check_writable
-from csw_ner.storage.lines import StrPath
-from csw_ner.storage.protection import protecting_inputs
-from csw_ner.tagging.model import Model
-from csw_ner.tagging.source import open_model
-from csw_ner.tagging.trained import TrainedMember
 
 TOLERANCE = 1e-4
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from csw_ner.errors import InputError
 from csw_ner.features.batching import Batch
+from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.ports.naming import to_torch_layout
-from csw_ner.recipes.kinds import kind_of
-from csw_ner.tagging.trained import TrainedMember
 
 try:
     import torch

@@ -6,16 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from csw_ner.features.batching import Batch
+from csw_ner.files.arrays import check_weights, load_arrays, save_arrays
+from csw_ner.files.atomic import check_writable
+from csw_ner.files.hashing import hash_file
+from csw_ner.files.lines import StrPath
+from csw_ner.files.protection import protecting_inputs
 from csw_ner.ports.naming import from_torch_layout, to_torch_layout
-from csw_ner.storage.arrays import check_weights, load_arrays, save_arrays
-from csw_ner.storage.atomic import check_writable
-from csw_ner.storage.hashing import hash_file
-from csw_ner.storage.lines import StrPath
-from csw_ner.storage.model_format import MODEL_FORMAT
-from csw_ner.storage.protection import protecting_inputs
-from csw_ner.tagging.decoder import Decoder
-from csw_ner.tagging.model import Model
-from csw_ner.tagging.source import open_model
+from csw_ner.saving.format import MODEL_FORMAT
+from csw_ner.saving.model import Model
+from csw_ner.saving.source import open_model
 
 
 @protecting_inputs()
@@ -55,15 +54,14 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
         own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
         converted = from_torch_layout(own, list(member.arrays), member.featurizer)
         members.append(replace(member, arrays={name: array.astype(np.float32) for name, array in converted.items()}))
-    is_stacked = loaded.decoder.weights is not None
-    decoder = loaded.decoder if is_stacked else replace(loaded.decoder, chain=Decoder.of_members(members).chain)
+
     # The old record of training no longer describes these weights.
     record: dict[str, object] = {
         "inputs": {"imported weights": hash_file(Path(weights))},
         "history": [],
         "dev_f1": None,
     }
-    replace(loaded, members=members, decoder=decoder, record=record).save(out, force=force)
+    replace(loaded, members=members, decoder=loaded.decoder.over(members), record=record).save(out, force=force)
 
 
 def member_prefixes(model: Model) -> list[str]:

@@ -7,10 +7,10 @@ from functools import cached_property
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
 from csw_ner.gazetteer.index import Gazetteer, Name
 from csw_ner.gazetteer.keys import name_key
 from csw_ner.gazetteer.lists import read_names, split_source
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
 
 
 class NamePool:

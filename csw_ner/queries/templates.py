@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from csw_ner.errors import InputError
-from csw_ner.storage.atomic import write_text
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
-from csw_ner.storage.tables import read_table
+from csw_ner.files.atomic import write_text
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
+from csw_ner.files.tables import read_table
 
 BUNDLED = Path(__file__).with_name("templates.tsv")
 Slot = tuple[str, ...]

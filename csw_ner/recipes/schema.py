@@ -1,21 +1,24 @@
 """A recipe's keys, with their defaults and ranges. docs/recipes.md explains them."""
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
-    PositiveInt,
     SerializeAsAny,
+    ValidationError,
     model_validator,
 )
 
-from csw_ner.errors import InputError
-from csw_ner.recipes.kinds import NETWORKS, add_kinds, own_kinds
-from csw_ner.recipes.members import MemberConfig
-from csw_ner.recipes.section import Section, Share
+from csw_ner.decoders.kinds import DECODERS, DecoderConfig
+from csw_ner.errors import InputError, did_you_mean
+from csw_ner.features.resources import ResourceNames
+from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.kinds import NETWORKS, add_kinds, own_kinds
+from csw_ner.recipes.keys import plain_value, tables_with
+from csw_ner.section import Section, Share
 from csw_ner.text.tokenizer import TokenizerName
 
 Precision = Literal["float32", "bfloat16", "auto"]
@@ -24,30 +27,6 @@ Precision = Literal["float32", "bfloat16", "auto"]
 class Text(Section):
     tokenizer: TokenizerName = "tweet"
     casing: Literal["auto", "keep", "lower"] = "auto"
-
-
-class ResourceNames(Section):
-    """Each is a resource's name or a path. An empty one is not used."""
-
-    vectors: str = ""
-    vector_rows: NonNegativeInt = 0
-    pos: str = ""
-    twitter_lexicons: str = ""
-    spanish_names: str = ""
-    celebrity_handles: str = ""
-    calendar_words: bool = False
-    gazetteers: list[str] = Field(default=[])
-
-
-class DecoderConfig(Section):
-    kind: Literal["crfsuite", "blend", "network"] = "network"
-    held_out: Annotated[float, Field(ge=0, le=0.5)] = 0.0
-    outside_bias: float | Literal["dev"] = 0.0
-    combine: Literal["average", "concatenate"] = "average"
-    dimensions: PositiveInt = 100
-    c1: NonNegativeFloat = 1.0
-    c2: NonNegativeFloat = 1e-3
-    iterations: PositiveInt = 80
 
 
 class TeacherConfig(Section):
@@ -105,16 +84,18 @@ class Recipe(Section):
         for member in self.members:
             if member.needs_vectors and not self.resources.vectors:
                 raise ValueError(f"a {member.network} network needs resources.vectors, or members.word_dim above 0")
-        is_averaged = self.decoder.kind == "crfsuite" and self.decoder.combine == "average"
-        if is_averaged and len({member.activation_shape for member in self.members}) > 1:
-            raise ValueError("members of unlike widths cannot be averaged: set decoder.combine=concatenate")
-        if self.decoder.kind == "blend" and not self.decoder.held_out:
-            raise ValueError("a blend would trust whichever member memorised most: set decoder.held_out above 0")
-        if self.decoder.kind != "network" and any(member.weight != 1 for member in self.members):
-            raise ValueError(f"a {self.decoder.kind} decoder weighs the members itself: leave members.weight at 1")
+        DECODERS[self.decoder.kind].check(self.decoder, self.members)
         if self.teacher.text and not self.teacher.model:
             raise ValueError("unlabelled text needs a teacher to label it: set teacher.model")
         return self
+
+    def with_values(self, overrides: Mapping[str, Any] | None) -> "Recipe":
+        """A copy with other values for dotted keys, as `load_recipe` takes them."""
+        fields = self.model_dump()
+        for key, value in (overrides or {}).items():
+            for table in tables_with(key, fields):
+                table[key.rpartition(".")[2]] = plain_value(value)
+        return recipe_of(fields, "The recipe")
 
     def __getstate__(self) -> dict[Any, Any]:
         """A user's own networks travel with their recipe to the processes of a search. Nothing saved is pickled."""
@@ -135,3 +116,30 @@ class Recipe(Section):
             raise InputError(f"There is no member {number}: the recipe's are numbered 0 to {len(self.members) - 1}.")
         decoder = self.decoder.model_copy(update={"kind": "network", "outside_bias": 0.0})
         return self.model_copy(update={"members": [self.members[number]], "decoder": decoder})
+
+
+def recipe_of(fields: dict[str, Any], name: str) -> Recipe:
+    """The recipe with these keys. `name` is for the error."""
+    try:
+        return Recipe.model_validate(fields)
+    except ValidationError as error:
+        faults = error.errors()
+        fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
+        # For a key that takes a number or a word, the place ends with the kind that was tried.
+        place = [part for part in fault["loc"] if part != "float"] or [""]
+        key = ".".join(map(str, place))
+        if fault["type"] == "extra_forbidden":
+            hint = did_you_mean(str(place[-1]), _keys_of(place[:-1], fields))
+            raise InputError(f"{name}: unknown recipe key '{key}'. {hint}") from None
+        found = "" if isinstance(fault["input"], dict) else f", not {fault['input']!r}"
+        message = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"{name}: {key + ': ' if key else ''}{message}{found}.") from None
+
+
+def _keys_of(table: list[Any], fields: dict[str, Any]) -> Iterable[str]:
+    """The keys that a table of the recipe `fields` may have."""
+    if not table:
+        return Recipe.model_fields
+    if table[0] == "members":
+        return NETWORKS[fields["members"][table[1]]["network"]].config.model_fields
+    return list(dict(Recipe.model_fields[table[0]].default))

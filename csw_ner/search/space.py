@@ -9,9 +9,10 @@ from hyperopt import hp, space_eval
 from hyperopt.pyll import as_apply, rec_eval
 
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.recipes.loading import built_in_recipes, load_recipe, plain_value
+from csw_ner.files.lines import StrPath, read_toml
+from csw_ner.recipes.keys import plain_value
+from csw_ner.recipes.loading import built_in_recipes
 from csw_ner.recipes.schema import Recipe
-from csw_ner.storage.lines import StrPath, read_toml
 
 Space = Any
 """A dict from recipe keys to `hp.*` expressions. A value that is itself a dict holds more recipe keys."""
@@ -20,7 +21,17 @@ _ARGUMENTS = {"choice": None, "uniform": 2, "loguniform": 2, "quniform": 3}
 
 
 def load_space(source: StrPath) -> Space:
-    """The space in a TOML file, or the default one of a built-in recipe."""
+    """Read a search space.
+
+    Args:
+        source: A TOML file, or the name of a built-in recipe for its default space.
+
+    Returns:
+        A dict from recipe keys to `hp.*` expressions.
+
+    Example:
+        space = {**load_space("small"), "members.lstm_units": hp.choice("units", [32, 64])}
+    """
     built_in = Path(__file__).parent / "spaces" / f"{Path(source).name}.toml"
     path = built_in if str(source) == built_in.stem and built_in.exists() else source
     return _from_toml(read_toml(path), str(source), "", "")
@@ -60,21 +71,21 @@ def describe_space(space: Space) -> dict[str, str]:
 
 def check_space(space: Space, recipe: Recipe) -> None:
     """Try every choice and both ends of every range on the recipe, so that no trial finds the mistake."""
-    dimensions = {label: (node, branch) for label, node, branch in _dimensions(as_apply(space), {})}
+    dimensions = {label: (node, branch) for label, node, branch in dimensions_of(as_apply(space), {})}
     if not dimensions:
         raise InputError("The search space has nothing to vary.")
-    probes = {label: list(_probes(label, node)) for label, (node, _) in dimensions.items()}
+    probes = {label: list(probes_of(label, node)) for label, (node, _) in dimensions.items()}
     for label, values in probes.items():
         branch = dimensions[label][1]
         for value in values:
             point = {other: tried[0] for other, tried in probes.items()} | branch | {label: value}
             try:
-                load_recipe(recipe, params_at(space, point))
+                recipe.with_values(params_at(space, point))
             except InputError as error:
                 raise InputError(f"The search space leaves the recipe's range. {error}") from None
 
 
-def _dimensions(node: Any, branch: dict[str, int]) -> Iterator[tuple[str, Any, dict[str, int]]]:
+def dimensions_of(node: Any, branch: dict[str, int]) -> Iterator[tuple[str, Any, dict[str, int]]]:
     """Each label, its distribution, and the choices that lead to it. hyperopt's own walk fails on `hp.pchoice`."""
     if node.name == "hyperopt_param":
         yield node.arg["label"].obj, node.arg["obj"], branch
@@ -83,10 +94,10 @@ def _dimensions(node: Any, branch: dict[str, int]) -> Iterator[tuple[str, Any, d
     is_choice = node.name == "switch" and inputs[0].name == "hyperopt_param"
     for number, inner in enumerate(inputs, -1):
         taken = {inputs[0].arg["label"].obj: number} if is_choice and number >= 0 else {}
-        yield from _dimensions(inner, branch | taken)
+        yield from dimensions_of(inner, branch | taken)
 
 
-def _probes(label: str, node: Any) -> Iterator[float]:
+def probes_of(label: str, node: Any) -> Iterator[float]:
     given = {
         name: rec_eval(value) for name, value in node.arg.items() if name not in ("rng", "size") and _is_set(value)
     }

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.decoding import Chain, viterbi
-from csw_ner.tagging.model import Model
+from csw_ner.saving.model import Model
 from csw_ner.tagging.results import Dispute
 
 
@@ -17,9 +16,7 @@ def find_disputes(model: Model, numbered: Sequence[tuple[int, Sentence]]) -> Ite
     labels, chain = model.labels, model.decoder.chain.constrained()
     kept = [(number, s) for number, s in numbered if len(s)]
     sentences = spelled_like([sentence for _, sentence in kept], labels.types)
-    every = Labels([*labels.types, *sorted(set(Labels.of(sentences).types) - set(labels.types))])
-    allowed = every.allowed(sentences)[:, : len(labels)]
-    allowed = allowed | ~allowed.any(axis=1, keepdims=True)
+    allowed = labels.allowed_among_known(sentences)
     inputs = model.prepare(sentences)
     emissions = model.emissions(inputs)
     best = viterbi(emissions, inputs.lengths, chain)

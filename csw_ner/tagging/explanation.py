@@ -7,7 +7,7 @@ import numpy as np
 from csw_ner.corpus.labels import Labels
 from csw_ner.features.batching import Batch, map_words
 from csw_ner.features.inputs import Inputs
-from csw_ner.tagging.member import Member
+from csw_ner.networks.member import Member
 
 _BATCH_SIZE = 4096
 

@@ -12,8 +12,8 @@ from csw_ner.corpus.tags import OUTSIDE, Span, tags_from_spans
 from csw_ner.crf.decoding import path_spans, viterbi
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Gazetteer
+from csw_ner.saving.model import Model
 from csw_ner.tagging.explanation import gate_weights, match_names
-from csw_ner.tagging.model import Model
 from csw_ner.tagging.results import Entity, TaggedText, WordExplanation
 from csw_ner.tagging.texts import SplitText
 

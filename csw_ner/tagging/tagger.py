@@ -11,21 +11,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence
+from csw_ner.decoders.network import NetworkDecoder
 from csw_ner.errors import InputError
+from csw_ner.files.lines import StrPath
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
 from csw_ner.progress import track
-from csw_ner.recipes.loading import load_recipe
 from csw_ner.recipes.schema import Precision, Recipe
+from csw_ner.saving.card import inherited_card
+from csw_ner.saving.model import Model
+from csw_ner.saving.source import LOOKUP, NO_NETWORKS, open_model
 from csw_ner.scoring.metrics import Scores, score
-from csw_ner.storage.lines import StrPath
-from csw_ner.tagging.card import inherited_card
-from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.disputes import find_disputes
 from csw_ner.tagging.finding import by_text, find, tags_of
-from csw_ner.tagging.model import Model
 from csw_ner.tagging.results import Dispute, TaggedText
-from csw_ner.tagging.source import LOOKUP, NO_NETWORKS, open_model
 from csw_ner.tagging.texts import SplitText, Text, split_texts
 from csw_ner.text.tokenizer import TokenizerName
 
@@ -65,6 +64,11 @@ class Tagger:
     @property
     def recipe(self) -> Recipe:
         return self._model.recipe
+
+    @property
+    def outside_bias(self) -> float:
+        """What is added to the score of `O`: the recipe's `decoder.outside_bias`, or the value that was fitted."""
+        return self._model.decoder.outside_bias
 
     @property
     def record(self) -> dict[str, Any]:
@@ -180,9 +184,11 @@ class Tagger:
     def member(self, number: int) -> "Tagger":
         """One member of the ensemble alone, decoded by its own scores. Members count from 0."""
         recipe, member = self.recipe.member_alone(number), self._model.members[number]
-        decoder = replace(Decoder.of_members([member]), inside_opens=self._model.decoder.inside_opens)
+        decoder = replace(NetworkDecoder.of([member]), inside_opens=self._model.decoder.inside_opens)
         card = inherited_card(self._model.card)
-        return Tagger(Model(recipe, self._model.resources, [member], decoder, card=card), self._overlay)
+        return Tagger(
+            Model(recipe, self._model.resources, [member], decoder, self._model.casing, card=card), self._overlay
+        )
 
     def keras_model(self, member: int = 0) -> "MemberModel":
         """A copy of one member as a `keras.Model`, to look into or to build on.
@@ -233,8 +239,7 @@ class Tagger:
         old = self._model.decoder
         calibration = replace(old.calibration, bias_moved_by=old.calibration.bias_moved_by + change)
         decoder = replace(old, outside_bias=old.outside_bias + change, calibration=calibration)
-        recipe = load_recipe(self.recipe, {"decoder.outside_bias": decoder.outside_bias})
-        return self._changed(decoder=decoder, recipe=recipe)
+        return self._changed(decoder=decoder)
 
     def with_overlay(self, *sources: GazetteerSource) -> "Tagger":
         """Lay lists over the model's output, so that their names are always found, whatever their types.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from csw_ner.networks.base import Group, Network, other_than
-from csw_ner.storage.arrays import hash_arrays, load_arrays, save_arrays
-from csw_ner.storage.hashing import hash_value
+from csw_ner.files.arrays import hash_arrays, load_arrays, save_arrays
+from csw_ner.files.hashing import hash_value
+from csw_ner.networks.network import Group, Network, other_than
 
 logger = logging.getLogger(__name__)
 

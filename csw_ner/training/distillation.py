@@ -7,23 +7,20 @@ from functools import cache
 
 import numpy as np
 
-from csw_ner.corpus.augmentation import Mention, replace_mentions, swap_mentions
+from csw_ner.augmentation.names import name_swapped_copies
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.crf.decoding import Chain, viterbi, word_probabilities
 from csw_ner.features.inputs import Inputs
-from csw_ner.gazetteer.index import Gazetteer
+from csw_ner.fetching.cache import cached
+from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.progress import track
-from csw_ner.storage.arrays import load_arrays, save_arrays
-from csw_ner.storage.cache import cached
-from csw_ner.tagging.model import Model
+from csw_ner.saving.model import Model
 from csw_ner.training.job import Job
 
 logger = logging.getLogger(__name__)
 
 _SENTENCES_AT_ONCE = 2_000
-_LISTED_SHARE = 0.5
-_LONGEST_NAME = 4
 _TINY = 1e-30
 
 
@@ -41,32 +38,7 @@ def taught_inputs(job: Job, train: Inputs, teacher: Callable[[], Model]) -> Inpu
     labelled = [*gold, *_likeliest_tags(new, probabilities[own:], job.labels)]
     rows = np.split(probabilities, np.cumsum(list(map(len, labelled))))
     taught = [replace(sentence, probabilities=own_rows) for sentence, own_rows in zip(labelled, rows)]
-    return replace(Inputs.prepare(taught, train.resources, job.recipe.text.casing, reused=True), hard=train.hard)
-
-
-def name_swapped_copies(
-    sentences: Sequence[Sentence], gazetteer: Gazetteer, copies: int, rng: np.random.Generator
-) -> list[Sentence]:
-    """Copies of the sentences that have entities, with listed names and other sentences' names in their place.
-
-    Listed names alone would teach a student that every name is in its list.
-    """
-    originals = [sentence for sentence in sentences if sentence.spans()]
-
-    @cache
-    def listed(label: str) -> list[Mention]:
-        drawn = gazetteer.draw(label, 2 * copies * len(originals), rng)
-        return [name for name in drawn if len(name) <= _LONGEST_NAME and all(map(str.isalnum, name))]
-
-    def other(mention: Mention, label: str) -> Mention:
-        if not listed(label) or rng.random() >= _LISTED_SHARE:
-            return mention
-        # An index keeps no letter case, so the name takes that of the mention.
-        text = " ".join(mention)
-        case = str.upper if text.isupper() else str.lower if text.islower() else str.capitalize
-        return tuple(map(case, listed(label)[rng.integers(len(listed(label)))]))
-
-    return [replace_mentions(copy, other) for copy in swap_mentions(originals * copies, originals, 1.0, rng)]
+    return replace(Inputs.prepare(taught, train.resources, job.casing, reused=True), hard=train.hard)
 
 
 def _kept_probabilities(teacher_hash: str, sentences: Sequence[Sentence], teacher: Callable[[], Model]) -> np.ndarray:

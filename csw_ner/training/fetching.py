@@ -4,11 +4,12 @@ import logging
 from pathlib import Path
 
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.recipes.kinds import kind_of
-from csw_ner.recipes.loading import RecipeSource, built_in_recipes, load_recipe
+from csw_ner.fetching.cache import cache_folder
+from csw_ner.fetching.catalogue import catalogue, download_resource
+from csw_ner.networks.kinds import kind_of
+from csw_ner.recipes.loading import RecipeSource, built_in_recipes, is_recipe
 from csw_ner.recipes.schema import Recipe
-from csw_ner.storage.cache import cache_folder
-from csw_ner.storage.catalogue import catalogue, download_resource
+from csw_ner.training.start import load_recipe
 from csw_ner.vectors.alignment import align_vectors
 from csw_ner.vectors.loading import load_vectors
 from csw_ner.vectors.table import VECTORS_FORMAT
@@ -31,7 +32,7 @@ def fetch(name: RecipeSource, *, mirror: str | None = None) -> Path:
     """
     if isinstance(name, str) and name in catalogue():
         return _build_vectors(name, mirror) if "aligned" in catalogue()[name] else download_resource(name, mirror)
-    if not (isinstance(name, Recipe) or _is_recipe(str(name))):
+    if not (isinstance(name, Recipe) or is_recipe(name)):
         known = [*catalogue(), *built_in_recipes()]
         raise InputError(f"There is no resource or recipe '{name}'. {did_you_mean(str(name), known)}")
     recipe = load_recipe(name)
@@ -42,13 +43,9 @@ def fetch(name: RecipeSource, *, mirror: str | None = None) -> Path:
             fetch(resource, mirror=mirror)
     for member in recipe.members:
         kind_of(member).part("featurizer").check(member)
-    if _is_recipe(recipe.teacher.model):
+    if is_recipe(recipe.teacher.model):
         fetch(load_recipe(recipe.teacher.model, {"teacher.model": "", "teacher.text": []}), mirror=mirror)
     return cache_folder()
-
-
-def _is_recipe(name: str) -> bool:
-    return name in built_in_recipes() or Path(name).is_file()
 
 
 def _build_vectors(name: str, mirror: str | None) -> Path:

@@ -1,63 +1,21 @@
 """Training that starts from a model: its recipe, its types and its resources."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle, islice
-from pathlib import Path
-from typing import Any
 
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.errors import InputError, did_you_mean
+from csw_ner.errors import InputError
 from csw_ner.features.resources import Resources
+from csw_ner.fetching.paths import without_paths
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import load_gazetteer
-from csw_ner.recipes import loading
 from csw_ner.recipes.schema import Recipe
-from csw_ner.storage.privacy import without_paths
-from csw_ner.tagging.model import Model
-from csw_ner.tagging.source import bundled_models, names_a_model, open_model
-from csw_ner.tagging.tagger import Tagger, model_of
+from csw_ner.saving.model import Model
 
 logger = logging.getLogger(__name__)
-
-Start = loading.RecipeSource | Tagger
-"""What training can start from: a recipe, or a model as itself or by name."""
-
-_IN_MEMORY = "a tagger in memory"
-
-
-def load_recipe(recipe: Start, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """The recipe that `train` would follow.
-
-    Args:
-        recipe: A built-in name, a TOML file or a `Recipe`. For a model, it is the recipe that fine-tunes it.
-        overrides: Values for dotted keys. `members.0.epochs` is one member's key, and `members.epochs` every member's.
-
-    Returns:
-        A checked recipe.
-
-    Example:
-        csw_ner.load_recipe("calcs2018", {"members.epochs": 5})
-    """
-    return starting_point(recipe, overrides)[0]
-
-
-def starting_point(start: Start, overrides: Mapping[str, Any] | None = None) -> tuple[Recipe, Model | None]:
-    """The recipe to train, and the model whose weights it starts from if `start` is one."""
-    if isinstance(start, Tagger):
-        source = model_of(start)
-    elif isinstance(start, Recipe) or str(start) in loading.built_in_recipes() or Path(start).is_file():
-        if not isinstance(start, Recipe) and names_a_model(start):
-            logger.warning("Training the recipe %s from nothing. To fine-tune the folder, write ./%s", start, start)
-        return loading.load_recipe(start, overrides), None
-    elif names_a_model(start) or Path(start).is_dir():
-        source = open_model(start)
-    else:
-        known = [*loading.built_in_recipes(), *bundled_models()]
-        raise InputError(f"'{start}' is neither a recipe nor a model. {did_you_mean(str(start), known)}")
-    return loading.load_recipe(_recipe_to_continue(source), overrides), source
 
 
 def check_continues(recipe: Recipe, source: Model) -> None:
@@ -100,18 +58,3 @@ def report_types(labels: Labels, source: Model) -> None:
             "type, use --rename. If it does not label the type at all, list those that it does with --labelled-types.",
             " or ".join(sorted(old - new)),
         )
-
-
-def _recipe_to_continue(source: Model) -> Recipe:
-    old = source.recipe
-    return Recipe.model_validate(
-        {
-            "source": source.origin or _IN_MEMORY,
-            "precision": old.precision,
-            "text": old.text,
-            # The model carries its lists, so the paths that they came from are not needed again.
-            "resources": old.resources.model_copy(update={"gazetteers": []}),
-            "members": [member.model_copy(update=member.fine_tuning) for member in old.members],
-            "decoder": {"outside_bias": "dev"},
-        }
-    )

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,29 +14,24 @@ from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence, count_entities, hash_sentences
 from csw_ner.corpus.texts import read_unlabelled
+from csw_ner.decoders.kinds import DECODERS
 from csw_ner.errors import InputError
-from csw_ner.features.resources import Resources, hash_resources
+from csw_ner.features.resources import ResourceNames, Resources, hash_resources
 from csw_ner.features.spared import kinds_in_names
+from csw_ner.files.code_hashes import hash_code
+from csw_ner.files.hashing import hash_value
 from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
 from csw_ner.limits import check_type_count
-from csw_ner.recipes.kinds import kind_of, own_kinds
-from csw_ner.recipes.loading import built_in_recipes, load_recipe
-from csw_ner.recipes.schema import Recipe, ResourceNames
-from csw_ner.storage.code_hashes import hash_class
-from csw_ner.storage.hashing import hash_value
-from csw_ner.tagging.model import Model
-from csw_ner.tagging.source import names_a_model, open_model
+from csw_ner.networks.kinds import kind_of, own_kinds
+from csw_ner.recipes.loading import is_recipe
+from csw_ner.recipes.schema import Recipe
+from csw_ner.saving.model import Model
+from csw_ner.saving.source import names_a_model, open_model
 from csw_ner.text.identity import text_key
 from csw_ner.text.normalizer import NORMALIZED_KINDS
-from csw_ner.training.fine_tuning import (
-    Start,
-    check_continues,
-    continued_labels,
-    continued_resources,
-    report_types,
-    starting_point,
-)
+from csw_ner.training.fine_tuning import check_continues, continued_labels, continued_resources, report_types
+from csw_ner.training.start import Start, load_recipe, starting_point
 
 logger = logging.getLogger(__name__)
 
@@ -74,10 +68,7 @@ class Job:
             source = opened or source or open_model(recipe.source)
             check_continues(recipe, source)
         sentences = labelled_sentences(train, "training")
-        if recipe.text.casing == "auto":
-            words = [token for sentence in sentences for token in sentence.tokens]
-            is_cased = sum(word != word.lower() for word in words) > _CASED_SHARE * len(words)
-            recipe = load_recipe(recipe, {"text.casing": "keep" if is_cased else "lower"})
+
         held_out = None if dev is None else labelled_sentences(dev, "dev")
         spelled = list(spelled_like([*sentences, *(held_out or ())], source.labels.types if source else ()))
         sentences, held_out = spelled[: len(sentences)], spelled[len(sentences) :] or None
@@ -86,7 +77,7 @@ class Job:
         job._check_labels()
         if held_out is None and any(member.patience for member in recipe.members):
             raise InputError("members.patience stops training when dev F1 no longer rises, so it needs dev data.")
-        if recipe.decoder.kind != "network" and recipe.decoder.held_out:
+        if recipe.decoder.share_held_out:
             job._check_parts()
         job.find_inputs()
         job._warn()
@@ -95,6 +86,13 @@ class Job:
     @cached_property
     def labels(self) -> Labels:
         return Labels.of(self.train) if self.source is None else continued_labels(self.train, self.source)
+
+    @cached_property
+    def casing(self) -> str:
+        if self.recipe.text.casing != "auto":
+            return self.recipe.text.casing
+        words = [token for sentence in self.train for token in sentence.tokens]
+        return "keep" if sum(word != word.lower() for word in words) > _CASED_SHARE * len(words) else "lower"
 
     def gather_resources(self) -> Resources:
         if self.source is None:
@@ -109,7 +107,7 @@ class Job:
     @cached_property
     def parts(self) -> tuple[Sequence[Sentence], Sequence[Sentence]]:
         """The sentences for the members, and those held out for the stacker. No text is in both."""
-        share = 0 if self.recipe.decoder.kind == "network" else self.recipe.decoder.held_out
+        share = self.recipe.decoder.share_held_out
         texts = list(dict.fromkeys(sentence.tokens for sentence in self.train))
         drawn = np.random.default_rng(self.recipe.seed).permutation(len(texts))[: math.ceil(share * len(texts))]
         held = {texts[index] for index in drawn}
@@ -140,7 +138,7 @@ class Job:
                     f"{', '.join(self.labels.types)}. --rename can map the data's types to the teacher's."
                 )
             return model
-        if name not in built_in_recipes() and not Path(name).is_file():
+        if not is_recipe(name):
             raise InputError(f"The teacher '{name}' is neither a model's folder nor a recipe.")
         recipe = load_recipe(name, {**self._shared_resources(), "seed": self.recipe.seed})
         if recipe.teacher.model:
@@ -184,7 +182,7 @@ class Job:
             lists = ResourceNames(gazetteers=self.recipe.resources.gazetteers)
             hashes |= {"source": self.source.content_hash(), **hash_resources(lists)}
         for name, kind in own_kinds(self.recipe.members).items():
-            hashes[f"code of {name}"] = hash_value([hash_class(kind.network), hash_class(kind.config)])
+            hashes[f"code of {name}"] = hash_value([hash_code(kind.network), hash_code(kind.config)])
         if self.dev is not None:
             hashes["dev"] = hash_sentences(self.dev)
         if len(self.gazetteer):
@@ -203,8 +201,9 @@ class Job:
         if not self.labels.types:
             raise InputError("No entity of the training data has a type. Add a corpus whose names have types.")
         check_type_count(self.labels.types, "The training data")
-        if self.recipe.decoder.kind == "crfsuite" and any(map(is_partly_labelled, self.train)):
-            raise InputError("crfsuite cannot learn from partly labelled data. Set decoder.kind to network or blend.")
+        kind = self.recipe.decoder.kind
+        if not DECODERS[kind].takes_partial_labels and any(map(is_partly_labelled, self.train)):
+            raise InputError(f"{kind} cannot learn from partly labelled data. Set decoder.kind to network or blend.")
 
     def _check_parts(self) -> None:
         if not all(map(count_entities, self.parts)):

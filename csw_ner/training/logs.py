@@ -5,7 +5,7 @@ from pathlib import Path
 
 from csw_ner.errors import InputError
 from csw_ner.extras import require
-from csw_ner.storage.lines import StrPath
+from csw_ner.files.lines import StrPath
 
 
 class TensorBoardLog:

@@ -4,21 +4,23 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
+from csw_ner.crf.decoding import log_likelihood
+from csw_ner.decoders.network import NetworkDecoder
 from csw_ner.errors import InputError
 from csw_ner.features.batching import Features, plan_batches
 from csw_ner.features.inputs import Inputs
-from csw_ner.networks.base import Network
+from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.keras_model import MemberModel
+from csw_ner.networks.network import Network
 from csw_ner.progress import track
-from csw_ner.recipes.members import MemberConfig
-from csw_ner.scoring.metrics import score
-from csw_ner.tagging.decoder import Decoder
+from csw_ner.scoring.metrics import Scores, score
 from csw_ner.training.checkpoint import Checkpoint
 from csw_ner.training.step import Step, compile_step
 
@@ -32,6 +34,9 @@ class Epoch(NamedTuple):
     number: int
     loss: float
     dev_f1: float | None
+    dev_scores: Scores | None = None
+    dev_loss: float | None = None
+    """For each word. It is measured only while dev F1 is 0, and so tells nothing."""
 
 
 def fit(
@@ -55,6 +60,7 @@ def fit(
     state.resume(total)
     model = MemberModel(network, lambda sentences: Inputs(sentences, train.resources))
     hooks = keras.callbacks.CallbackList(list(callbacks), model=model, epochs=total, verbose=0)
+    dev_features = cache(lambda: dev and network.featurizer.encode(dev))
     has_begun, before = False, 0
     for phase in phases:
         step = None
@@ -79,7 +85,8 @@ def fit(
             done = (epoch - before + (np.arange(len(batches)) + 0.5) / len(batches)) / phase.epochs
             hooks.on_epoch_begin(epoch)
             loss = _train_epoch(step, features, list(zip(batches, map(phase.rate, done))), hooks, label)
-            dev_f1 = None if dev is None else member_f1(network, dev)
+            dev_scores, dev_loss = (None, None) if dev is None else _score(network, dev, dev_features())
+            dev_f1 = None if dev_scores is None else dev_scores.f1
             _keep_weights(state, dev_f1, epochs_to_average=epoch + 1 - total + math.ceil(phases[-1].epochs / 2))
             state.history.append({"loss": loss, "dev_f1": dev_f1})
             hooks.on_epoch_end(epoch, _logs(state.history))
@@ -88,7 +95,7 @@ def fit(
             scored = "" if dev_f1 is None else f", dev F1 {100 * dev_f1:.2f}"
             logger.info("%s: loss %.4f%s, %.0f s", label, loss, scored, time.monotonic() - started)
             if on_epoch is not None:
-                on_epoch(Epoch(member, epoch + 1, loss, dev_f1))
+                on_epoch(Epoch(member, epoch + 1, loss, dev_f1, dev_scores, dev_loss))
         before += phase.epochs
     if len(state.history) < total:
         logger.info("Member %d stopped early, after %d of %d epochs", member, len(state.history), total)
@@ -136,8 +143,11 @@ def _logs(history: Sequence[dict[str, Any]]) -> dict[str, float]:
     return {"loss": last["loss"], **({} if last["dev_f1"] is None else {"val_f1": last["dev_f1"]})}
 
 
-def member_f1(network: Network, dev: Inputs) -> float:
-    """The F1 of one network alone, by its own emissions."""
-    decoder = Decoder.of_members([network])
-    emissions = decoder.emissions([network.word_stages(dev, [decoder.stage])], dev.lengths)
-    return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
+def _score(network: Network, dev: Inputs, features: Any) -> tuple[Scores, float | None]:
+    """One network alone, by its own emissions."""
+    decoder, emissions = NetworkDecoder.of([network]), network.stages_of(features, ["emissions"])["emissions"]
+    scores = score(dev.sentences, decoder.label(dev.sentences, emissions))
+    if scores.f1:
+        return scores, None
+    allowed = network.labels.allowed_among_known(dev.sentences)
+    return scores, -log_likelihood(emissions, dev.lengths, decoder.chain, allowed) / len(emissions)

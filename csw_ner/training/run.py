@@ -4,7 +4,6 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,38 +12,40 @@ import numpy as np
 
 from csw_ner.corpus.overlap import check_overlap, count_overlap
 from csw_ner.corpus.reading import Corpus
+from csw_ner.decoders.fitting import fit_decoder
+from csw_ner.errors import InputError
 from csw_ner.features.featurizer import example_batch
 from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
+from csw_ner.fetching.cache import private_folder
+from csw_ner.files.atomic import side_path, sole_use
+from csw_ner.files.code_hashes import hash_package
+from csw_ner.files.hashing import hash_value
+from csw_ner.files.lines import StrPath
+from csw_ner.files.protection import protecting_inputs
 from csw_ner.gazetteer.lists import GazetteerSource
-from csw_ner.recipes.kinds import kind_of
-from csw_ner.recipes.loading import load_recipe
+from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.trained import KerasMember, TrainedMember
 from csw_ner.runtime import start_tensorflow, use_exact_arithmetic
-from csw_ner.storage.atomic import side_path, sole_use
-from csw_ner.storage.cache import private_folder
-from csw_ner.storage.code_hashes import hash_package
-from csw_ner.storage.hashing import hash_value
-from csw_ner.storage.lines import StrPath
-from csw_ner.storage.model_format import MODEL_FORMAT
-from csw_ner.storage.protection import protecting_inputs
-from csw_ner.tagging.card import inherited_card
-from csw_ner.tagging.model import Model
+from csw_ner.saving.card import inherited_card
+from csw_ner.saving.format import MODEL_FORMAT
+from csw_ner.saving.model import Model
 from csw_ner.tagging.tagger import Tagger
-from csw_ner.tagging.trained import KerasMember, TrainedMember
 from csw_ner.training.distillation import taught_inputs
-from csw_ner.training.fine_tuning import Start
 from csw_ner.training.job import Job
 from csw_ner.training.logs import TensorBoardLog
-from csw_ner.training.scouting import scouted
-from csw_ner.training.stacking import downsampling_bias, fit_decoder
+from csw_ner.training.mining import scouted
+from csw_ner.training.prepared import Prepared
+from csw_ner.training.start import Start
 
 if TYPE_CHECKING:
     import keras
 
-    from csw_ner.networks.base import Network
+    from csw_ner.networks.network import Network
     from csw_ner.training.loop import Epoch
 
 logger = logging.getLogger(__name__)
+
+_SENTENCES_TO_CHECK = 4
 
 
 @protecting_inputs()
@@ -109,7 +110,7 @@ def _checkpoints_for(job: Job, out: StrPath) -> Iterator[Path]:
     """A folder that is this run's alone, and that goes once the run has succeeded."""
     folder = side_path(out, "checkpoints")
     # Whatever the epochs, so that an interrupted run can be given more.
-    recipe = load_recipe(job.recipe, {"members.epochs": 1})
+    recipe = job.recipe.with_values({"members.epochs": 1})
     this_run = folder / hash_value([hash_package(), recipe.model_dump(), job.hashes])[:16]
     with sole_use(folder / "lock", f"Another run is training a model for {out}. Wait for it, or choose another --out."):
         if not this_run.exists() and any(entry.is_dir() for entry in folder.iterdir()):
@@ -124,13 +125,13 @@ def run_job(
     checkpoints: Path | None = None,
     on_epoch: "Callable[[Epoch], None] | None" = None,
     callbacks: "Sequence[keras.callbacks.Callback]" = (),
+    *,
+    prepared: Prepared | None = None,
+    is_kept: bool = True,
 ) -> Model:
-    recipe = job.recipe
-    resources = job.gather_resources()
-    train, held_out, dev = (
-        Inputs.prepare(sentences, resources, recipe.text.casing, reused=True)
-        for sentences in (*job.parts, job.dev or ())
-    )
+    """A model that is not kept, but only scored, needs no calibration."""
+    recipe, prepared = job.recipe, prepared or Prepared()
+    train, held_out, dev = (prepared.inputs(job, sentences) for sentences in (*job.parts, job.dev or ()))
 
     # Only now, so that a mistake in the inputs is reported without waiting for TensorFlow.
     start_tensorflow()
@@ -156,22 +157,35 @@ def run_job(
         checkpoint = checkpoints and checkpoints / f"member-{number}.safetensors"
         watchers: dict[str, Any] = {"on_epoch": on_epoch, "callbacks": callbacks}
         history.append(fit(network, seen, scored, member=number, seed=seed, checkpoint=checkpoint, **watchers))
-    members = [_trained(network, resources, recipe.precision) for network in networks]
+    members = [_trained(network, train, recipe.precision) for network in networks]
     del networks, network
-    decoder, dev_f1 = fit_decoder(members, held_out if held_out.sentences else train, scored, recipe.decoder)
-    if scored is None and recipe.decoder.outside_bias == "dev" and recipe.decoder.kind == "network":
-        decoder = replace(decoder, outside_bias=downsampling_bias(seen, recipe.members))
-    recipe = load_recipe(recipe, {"decoder.outside_bias": decoder.outside_bias})
+    scored = scored if is_kept or recipe.decoder.outside_bias == "dev" else None
+    decoder, dev_f1 = fit_decoder(members, held_out if held_out.sentences else train, seen, scored, recipe.decoder)
     record = {"inputs": job.hashes, "sentences": len(job.train), "history": history, "dev_f1": dev_f1}
     return Model(
-        recipe, resources, members, decoder, record, card=inherited_card(job.source.card) if job.source else ""
+        recipe,
+        train.resources,
+        members,
+        decoder,
+        job.casing,
+        record,
+        card=inherited_card(job.source.card) if job.source else "",
     )
 
 
-def _trained(network: "Network", resources: Resources, precision: str) -> TrainedMember:
-    example = example_batch(network.featurizer, resources)
+def _trained(network: "Network", train: Inputs, precision: str) -> TrainedMember:
+    """One that was chosen in Keras and will be served in ONNX must give the same scores in both."""
+    example = example_batch(network.featurizer, train.resources)
     member = KerasMember(network.config, network.labels, network.featurizer, network.get_arrays(), example, precision)
-    return member.in_usual_runtime()
+    served = member.in_usual_runtime()
+    if served is not member:
+        few = Inputs(train.sentences[:_SENTENCES_TO_CHECK], train.resources)
+        batch = network.featurizer.encode(few).batch(np.arange(len(few.sentences)))
+        if not np.allclose(served.run(batch, ["emissions"])["emissions"], network(batch)["emissions"], 1e-3, 1e-3):
+            raise InputError(
+                f"The {network.name} network and its ONNX graph disagree. A change to one needs making in both."
+            )
+    return served
 
 
 def _teacher(job: Job, checkpoints: Path | None) -> Model:

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from csw_ner.features.batching import Batch
-from csw_ner.networks.base import Group, Network, Stages, compile_for
+from csw_ner.networks.network import Group, Network, Stages, compile_for
 
 Step = Callable[[Batch, float], float]
 """From a batch and a share of the learning rate to the loss before the update."""

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath, read_lines
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath, read_lines
 from csw_ner.vectors.table import Vectors, unit_length
 
 Winner = Literal["source", "target", "commoner"]

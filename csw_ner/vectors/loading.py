@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.storage.catalogue import locate
-from csw_ner.storage.hashing import MANIFEST
-from csw_ner.storage.lines import StrPath, open_bytes, without_compression
+from csw_ner.fetching.catalogue import locate
+from csw_ner.files.hashing import MANIFEST
+from csw_ner.files.lines import StrPath, open_bytes, without_compression
+from csw_ner.vectors.spacy_format import NO_WORDS, read_spacy_vectors
 from csw_ner.vectors.table import Ngrams, Vectors, open_table
 
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 _SUPERVISED = 3
 _FLORET_HEADER = re.compile(rb"(\d+ ){6}\S \S\r?\n")
-_NO_WORDS = "which are hashed pieces with no list of words. Give word2vec, GloVe or fastText vectors."
 
 
 def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
@@ -41,7 +41,7 @@ def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
         return open_table(path).limited(rows)
     try:
         read = (
-            _from_spacy
+            read_spacy_vectors
             if path.is_dir()
             else _from_wheel
             if path.suffix == ".whl"
@@ -100,7 +100,7 @@ def _from_file(path: Path, rows: int | None) -> Vectors:
 
 def _refuse_unsupported(path: Path, start: bytes) -> None:
     if _FLORET_HEADER.match(start) or "floret" in without_compression(path).suffix:
-        raise InputError(f"{path} holds floret vectors, {_NO_WORDS}")
+        raise InputError(f"{path} holds floret vectors, {NO_WORDS}")
     if start.startswith(_FASTTEXT_MAGIC):
         *_, kind = struct.unpack_from("<10i", start)
         if kind == _SUPERVISED:
@@ -119,20 +119,6 @@ def _from_wheel(wheel: Path) -> Vectors:
     try:
         with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as folder:
             archive.extractall(folder, [name for name in archive.namelist() if "/vocab/" in name])
-            return _from_spacy(Path(folder))
+            return read_spacy_vectors(Path(folder))
     except zipfile.BadZipFile as error:
         raise InputError(f"{wheel} is not a whole wheel ({error}). Delete it, and fetch it again.") from error
-
-
-def _from_spacy(folder: Path) -> Vectors:
-    tables = sorted(folder.glob("**/key2row"))
-    if len(tables) != 1:
-        raise InputError(f"{folder} holds {len(tables)} spaCy vector tables. Name the folder of one model.")
-    from spacy.vocab import Vocab
-
-    vocab = Vocab().from_disk(tables[0].parent)
-    if vocab.vectors.mode == "floret":
-        raise InputError(f"{folder} holds floret vectors, {_NO_WORDS}")
-    row_of = {vocab.strings[key]: row for key, row in vocab.vectors.key2row.items() if key in vocab.strings}
-    # spaCy lists words by frequency, but its rows can be in any order.
-    return Vectors.in_word_order(row_of, np.asarray(vocab.vectors.data))

@@ -37,7 +37,5 @@ def _post_process(vectors: Vectors, remove: int) -> Vectors:
 
 
 def _principal_components(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    from sklearn.decomposition import PCA
-
-    pca = PCA(max(count, 1), svd_solver="covariance_eigh").fit(matrix)
-    return pca.mean_, pca.components_[:count]
+    _, directions = np.linalg.eigh(np.cov(matrix, rowvar=False).reshape(matrix.shape[1], -1))
+    return matrix.mean(axis=0, dtype=np.float64).astype(np.float32), directions.T[::-1][:count].astype(np.float32)

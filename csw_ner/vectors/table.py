@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from csw_ner.storage.lines import StrPath
-from csw_ner.storage.manifest import FolderFormat
+from csw_ner.files.lines import StrPath
+from csw_ner.files.manifest import FolderFormat
 
 VECTORS_FORMAT = FolderFormat("vector table", version=2)
 

@@ -6,8 +6,8 @@ from itertools import chain
 
 from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.errors import InputError
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
 from csw_ner.progress import progress_bar
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
 from csw_ner.text.folding import fold
 from csw_ner.vectors.loading import from_gensim
 from csw_ner.vectors.table import Vectors

@@ -6,8 +6,8 @@ import twokenize
 import csw_ner
 from csw_ner.corpus.layouts.calcs import read_tweets
 from csw_ner.features.pos import TAGS, PosTagger
+from csw_ner.files.lines import read_lines
 from csw_ner.scoring.metrics import Counts
-from csw_ner.storage.lines import read_lines
 from experiments import common
 
 args = common.start(common.parser(__doc__))

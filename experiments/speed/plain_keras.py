@@ -13,8 +13,8 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.features.pos import TAGS
 from csw_ner.features.resources import Resources
 from csw_ner.gazetteer.bits import match_bits
-from csw_ner.layers.char_cnn import uniform_embeddings
-from csw_ner.recipes.members import GatedConfig
+from csw_ner.networks.gated.char_cnn import uniform_embeddings
+from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.text.normalizer import normalize
 from csw_ner.vectors.table import unit_length
 

@@ -11,7 +11,7 @@ from csw_ner import InputError
 from csw_ner.benchmark import run_benchmark
 from csw_ner.benchmark.intervals import interval_over_folds, interval_over_seeds
 from csw_ner.benchmark.runs import Run
-from csw_ner.search import isolation
+from csw_ner.runs.pool import Workers
 
 
 def simulated_pair(rng, seed_luck, sentence_luck, gain=0.0, runs=3, sentences=300):
@@ -48,7 +48,7 @@ def trained(monkeypatch):
     """In place of training, a run gets the first `filters + seed` sentences right, and finds nothing in the rest."""
     runs = []
 
-    def pretend(run, _device, _threads):
+    def pretend(run, _shared):
         runs.append(run)
         right = run.job.recipe.members[0].filters + run.seed
         return {
@@ -57,7 +57,7 @@ def trained(monkeypatch):
         }
 
     monkeypatch.setattr(Run, "train_and_tag", pretend)
-    monkeypatch.setattr(isolation.Processes, "run", lambda _self, task: task())
+    monkeypatch.setattr(Workers, "run", lambda self, task, _setup: task(self.shared))
     return runs
 
 
@@ -90,7 +90,8 @@ def test_a_run_is_reused_only_if_all_its_inputs_match_and_it_is_whole(trained, t
         return [run.seed for run in trained]
 
     assert (newly_trained(), newly_trained(), newly_trained(seeds=2)) == ([0], [], [1])
-    trained[0].file.write_text(trained[0].file.read_text().replace("B-", "I-", 1))
+    first, second = (log := tmp_path / "b/runs.jsonl").read_text().splitlines(True)
+    log.write_text(first + second.replace("B-", "I-", 1))
     assert newly_trained(seeds=2) == [1]
     assert (
         newly_trained(with_filters(3)) == newly_trained(train=train_set[1:]) == newly_trained(test=dev_set[1:]) == [0]
@@ -141,5 +142,5 @@ def test_other_probabilities_or_other_code_run_again(trained, train_set, dev_set
         return len(trained)
 
     assert [run(0.1), run(0.1), run(0.2)] == [1, 1, 2]
-    monkeypatch.setattr("csw_ner.benchmark.running.hash_package", lambda: "edited")
+    monkeypatch.setattr("csw_ner.benchmark.runs.hash_package", lambda: "edited")
     assert run(0.2) == 3

@@ -5,7 +5,7 @@ import pytest
 from csw_ner import Entity, TaggedText, load_recipe
 from csw_ner.display.tagged import TaggedRow, as_html
 from csw_ner.search import Search, Trial
-from csw_ner.search.report import write_report
+from csw_ner.search.report import Report
 
 pytestmark = pytest.mark.end_to_end
 MARKUP = """<img src=x onerror="document.title='ran'">&amp;</td></p>"""
@@ -50,12 +50,12 @@ def test_the_error_report_counts_and_filters(page, command, file_of, tmp_path):
 
 def test_the_search_report_sorts_by_number(page, tmp_path):
     trials = [Trial(number, {"members.filters": size}, "ok", 0.1 * number) for number, size in enumerate([9, 100, 32])]
-    write_report(Search(load_recipe("small"), None, [*trials, Trial(3, {}, "failed", reason=MARKUP)]), tmp_path)
+    Report(tmp_path).write(Search(load_recipe("small"), None, [*trials, Trial(3, {}, "failed", reason=MARKUP)]))
     page.set_content((tmp_path / "report.html").read_text())
     assert page.locator("img").evaluate("image => image.naturalWidth") > 0
     for expected in ("1203", "0213"):
         page.get_by_role("button", name="filters").click()
-        assert "".join(page.locator("tbody td:first-child").all_inner_texts()) == expected
+        assert "".join(page.locator("#trials td:first-child").all_inner_texts()) == expected
 
 
 def test_each_row_can_be_traced_with_its_ids_errors_and_direction(page, command, file_of, tmp_path):

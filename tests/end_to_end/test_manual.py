@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import csw_ner
 from csw_ner.cli import app
 from csw_ner.recipes import loading
-from csw_ner.search import isolation
+from csw_ner.runs.pool import Workers
 
 pytestmark = pytest.mark.end_to_end
 ROOT = Path(__file__).parents[2]
@@ -74,12 +74,10 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
     # All runs in this process, where TensorFlow has started. Other tests cover fetching, the demo and workers.
     for name in (
         "csw_ner.configure",
-        "csw_ner.search.objective.configure",
-        "csw_ner.benchmark.runs.configure",
         "csw_ner.fetch",
     ):
         monkeypatch.setattr(name, lambda *_arguments, **_options: None)
-    monkeypatch.setattr(isolation.Processes, "run", lambda _self, task: task())
+    monkeypatch.setattr(Workers, "run", lambda self, task, _setup: task(self.shared))
 
 
 def smaller(text):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from csw_ner import Vectors
-from csw_ner.features.shapes import SHAPE_WIDTH, word_shapes
+from csw_ner.networks.words.shapes import SHAPE_WIDTH, word_shapes
 
 
 def test_shapes_tell_case_its_share_of_the_sentence_and_which_form_is_commoner():

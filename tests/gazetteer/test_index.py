@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from csw_ner import Gazetteer, InputError, load_gazetteer
 from csw_ner.corpus.labels import Labels
+from csw_ner.fetching.catalogue import catalogue
 from csw_ner.gazetteer.bits import match_bits
 from csw_ner.gazetteer.index import Match
 from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, TWITTER_LEXICONS, celebrity_handles, load_lexicons
 from csw_ner.gazetteer.lists import read_names
-from csw_ner.storage.catalogue import catalogue
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,12 @@ import pytest
 import tensorflow as tf
 
 from csw_ner.features.batching import grid_of
-from csw_ner.layers.char_cnn import CharCNN
-from csw_ner.layers.context import DilatedContext
-from csw_ner.layers.crf import CRF
-from csw_ner.layers.gate import Gate
-from csw_ner.layers.gazetteer_encoder import GazetteerEncoder
-from csw_ner.layers.transformer_block import TransformerBlock
-from csw_ner.layers.transformer_embeddings import TransformerEmbeddings
-from csw_ner.layers.trigram_bilstm import TrigramBiLSTM
+from csw_ner.networks.crf import CRF
+from csw_ner.networks.gate import Gate
+from csw_ner.networks.gated.char_cnn import CharCNN
+from csw_ner.networks.gated.context import DilatedContext
+from csw_ner.networks.gated.trigram_bilstm import TrigramBiLSTM
+from csw_ner.networks.moe.gazetteer_encoder import GazetteerEncoder
 
 LENGTHS = np.array([2, 5, 1])
 VALUES = np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32)
@@ -48,8 +46,6 @@ CASES = {
     "context": (lambda: DilatedContext(4, 3, 0.1), lambda layer, n: layer(VALUES[: n.sum()], follows(n))),
     "crf": (lambda: CRF(4), lambda layer, n: padded(layer, n, IDS - 1)),
     "gazetteer_encoder": (lambda: GazetteerEncoder(3, 4), lambda layer, n: padded(layer, n)[grid_of(n)[0] >= 0]),
-    "block": (lambda: TransformerBlock(4, 2, 6, 1e-5), lambda layer, n: layer(VALUES[: n.sum()], *grid_of(n))),
-    "embeddings": (lambda: TransformerEmbeddings(5, 5, 1, 4, 1e-5), lambda layer, n: layer(*[IDS[: n.sum()]] * 2)),
 }
 
 

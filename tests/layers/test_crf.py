@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from csw_ner.layers import CRF
+from csw_ner.networks.crf import CRF
 
 
 def negated(_target, likelihood):

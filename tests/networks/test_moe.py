@@ -8,17 +8,17 @@ from hypothesis import strategies as st
 
 import csw_ner
 from csw_ner import Gazetteer, InputError, Sentence
+from csw_ner.augmentation.matches import disturb
 from csw_ner.corpus.labels import Labels
 from csw_ner.encoders.architectures import encoder_of
 from csw_ner.encoders.pretrained import Pretrained
 from csw_ner.encoders.subwords import cut_windows
 from csw_ner.features.inputs import Inputs
-from csw_ner.features.match_noise import disturb
-from csw_ner.features.moe import MoeFeaturizer
 from csw_ner.features.resources import Resources
 from csw_ner.gazetteer.index import Match
-from csw_ner.networks.moe import MoeNetwork
-from csw_ner.recipes.members import MoeConfig
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.networks.moe.features import MoeFeaturizer
+from csw_ner.networks.moe.network import MoeNetwork
 
 
 def batch_of(encoder, *sentences, **changed):

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 import torch
 
-from csw_ner.networks.base import Group
+from csw_ner.networks.network import Group
 from csw_ner.networks.optimizers import FusedAdam
 from csw_ner.ports.naming import to_torch_layout
 from csw_ner.ports.twins import to_tensors, twin_of

@@ -9,12 +9,13 @@ import csw_ner
 from csw_ner import Gazetteer, InputError
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
+from csw_ner.files.arrays import load_arrays, save_arrays
+from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.ports import compare_ports, dump_stages, export_weights, import_weights
 from csw_ner.ports.comparison import compare_runs
 from csw_ner.ports.twins import run_twin, twin_of
-from csw_ner.recipes.members import GatedConfig, MoeConfig
-from csw_ner.storage.arrays import load_arrays, save_arrays
-from csw_ner.tagging.model import Model
+from csw_ner.saving.model import Model
 
 
 @pytest.fixture(params=["gated", "moe"])

@@ -15,8 +15,8 @@ from csw_ner.crf.decoding import viterbi
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
 from csw_ner.graphs.int8 import quantized
+from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.ports.twins import run_twin, twin_of
-from csw_ner.recipes.members import MoeConfig
 
 pytestmark = pytest.mark.real_weights
 

@@ -1,7 +1,8 @@
 import pytest
 
 from csw_ner import InputError, load_recipe, save_recipe
-from csw_ner.recipes.loading import built_in_recipes, parse_assignments
+from csw_ner.recipes.keys import parse_assignments
+from csw_ner.recipes.loading import built_in_recipes
 
 
 @pytest.mark.parametrize("name", built_in_recipes())

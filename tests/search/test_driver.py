@@ -1,26 +1,35 @@
-"""The search loop, with a formula in place of training. Trials still run in their own processes."""
+"""The search loop, with a formula in place of training."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 from hyperopt import hp
+from hyperopt.early_stop import no_progress_loss
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 from tensorboard.util.tensor_util import make_ndarray
 
-import csw_ner
 from csw_ner import InputError, load_recipe
-from csw_ner.search import isolation, open_search
-from csw_ner.search.driver import Plan
-from csw_ner.search.folder import claim_folder
+from csw_ner.runs.pool import Setup, failure
+from csw_ner.runs.scheduling import scheduler
+from csw_ner.search.confirmation import Confirmation
+from csw_ner.search.folder import claim_search, open_search
+from csw_ner.search.halving import bars_for, falls_short
+from csw_ner.search.loop import Loop
 from csw_ner.search.objective import Scoring
+from csw_ner.search.plan import Plan
+from csw_ner.search.points import point_of
+from csw_ner.search.report import Report
+from csw_ner.search.results import Search
+from csw_ner.search.space import params_at
+from csw_ner.search.trial import Trial
 from csw_ner.training.logs import TensorBoardLog
 
 SPACE = {
@@ -37,52 +46,106 @@ SPACE = {
 PLAN = Plan(load_recipe("small"), SPACE, {"train": "abc"})
 
 
-@pytest.fixture
-def formula():
-    def evaluate(params, _bars, _scoring):  # nested, so that it is sent to the trial's process by value
-        f1 = 1 - abs(params["members.output_dropout"] - 0.3)
-        return {"status": "ok", "dev_f1": f1, "curve": [f1]}
+def peak_at(best, asked=None):
+    def evaluate(params, bars, scoring):
+        final, curve = 1 - abs(params["members.output_dropout"] - best), []
+        if asked is not None:
+            asked.append((scoring.seeds_skipped, scoring.seeds))
+        for epoch in range(1, 17):
+            curve.append(final * epoch / 16)
+            if falls_short(curve, [], bars):
+                return {"status": "pruned", "dev_f1": curve[-1], "curve": curve}
+        return {"status": "ok", "dev_f1": final, "scores": [final] * scoring.seeds, "curve": curve}
 
     return evaluate
 
 
 @pytest.fixture
-def in_this_process(monkeypatch):
-    monkeypatch.setattr(isolation.Processes, "run", lambda _self, task: task())
+def search(tmp_path, monkeypatch):
+    monkeypatch.setattr(Report, "write", lambda *_arguments: None)
+
+    def run(plan, evaluate, trials, out="s", retrain=0, minutes=None, force=False, **options):
+        def submit(task):
+            (future := Future()).set_result(task(evaluate))
+            return future
+
+        with claim_search(tmp_path / out, plan.setup(), 0, force=force) as found:
+            return Loop(plan, found, tmp_path / out, submit, **options).run(trials, retrain, minutes)
+
+    return run
 
 
-@pytest.fixture(autouse=True)
-def no_report(monkeypatch):
-    monkeypatch.setattr("csw_ner.search.driver.write_report", lambda *_arguments: None)
-
-
-@pytest.fixture(autouse=True)
-def no_tensorflow_in_trials(monkeypatch):
-    monkeypatch.setattr("csw_ner.search.spark.Processes", lambda *folder, **_options: isolation.Processes(*folder))
-
-
-def untimed(search):
-    return [replace(trial, seconds=0) for trial in search.trials]
-
-
-def test_a_broken_search_gives_the_trials_of_an_unbroken_one_past_start_up(tmp_path, formula, in_this_process):
-    unbroken = PLAN.run(formula, tmp_path / "unbroken", trials=40)
-    log = tmp_path / "broken/trials.jsonl"
+@pytest.mark.parametrize("prune", [False, True])
+def test_a_broken_search_gives_the_trials_of_an_unbroken_one_past_start_up(search, tmp_path, prune):
+    plan, log = replace(PLAN, prune=prune), tmp_path / "s/trials.jsonl"
+    unbroken = search(plan, peak_at(0.6), 40, "unbroken")
     for total in (5, 23, 31):
-        PLAN.run(formula, tmp_path / "broken", trials=total)
+        search(plan, peak_at(0.6), total)
         log.write_bytes(log.read_bytes()[:-20])
-    assert untimed(PLAN.run(formula, tmp_path / "broken", trials=40)) == untimed(unbroken)
+    assert search(plan, peak_at(0.6), 40).trials == unbroken.trials
     assert [json.loads(line)["number"] for line in log.read_text().splitlines()] == list(range(40))
 
-    at_random = replace(PLAN, algorithm="random").run(formula, tmp_path / "random", trials=40)
-    assert untimed(at_random)[:20] == untimed(unbroken)[:20]
-    assert sum(t.dev_f1 for t in unbroken.trials[20:]) > sum(t.dev_f1 for t in at_random.trials[20:])
+    at_random = search(replace(plan, algorithm="random"), peak_at(0.6), 40, "random")
+    assert at_random.trials[:10] == unbroken.trials[:10]
+    distances = [
+        sum(abs(t.params["members.output_dropout"] - 0.6) for t in s.trials[20:]) for s in (unbroken, at_random)
+    ]
+    assert distances[0] < distances[1]
     assert {type(trial.params["members.filters"]) for trial in unbroken.trials} == {int}
     assert all(
         ("members.learning_rate" in t.params) == (t.params["members.optimizer"] == "adam") for t in unbroken.trials
     )
     assert load_recipe(tmp_path / "unbroken/best.toml") == unbroken.best_recipe
-    assert unbroken.best.dev_f1 == max(trial.dev_f1 for trial in unbroken.trials)
+    assert next(iter(unbroken.importance().items())) == ("members.output_dropout", pytest.approx(0.9, abs=0.1))
+
+
+def test_halving_finds_the_same_winner_in_fewer_epochs_and_spares_the_first(search):
+    plan = replace(PLAN, algorithm="random")
+    whole, halved = (search(replace(plan, prune=prune), peak_at(0.6), 30, str(prune)) for prune in (False, True))
+    assert halved.best.params == whole.best.params
+    epochs = [len(trial.curve) for trial in halved.trials]
+    assert min(epochs) > 1 and epochs[0] == 16 and sum(epochs) < 0.6 * 30 * 16
+
+
+def test_dev_loss_parts_trials_that_have_found_nothing():
+    history = [
+        Trial(n, {}, "ok", 0.0, curve=[0.0] * 8, dev_losses=[loss] * 8) for n, loss in enumerate([0.9, 0.3, 0.5, 0.7])
+    ]
+    bars = bars_for(history, 8)
+    rung = min(bars)
+    assert [falls_short([0.0] * rung, [loss] * rung, bars) for loss in (0.2, 0.8)] == [False, True]
+    assert not falls_short([0.01] * rung, [None] * rung, bars)
+    found = Search(PLAN.recipe, None, history)
+    assert (found.best.number, "no winner" in found.summary()) == (1, True)
+
+
+def test_given_points_and_the_recipes_own_values_come_first_and_tpe_knows_them(search):
+    points = [{"members.filters": 16, "members.lstm_units": 7}]
+    given, own, _ = (found := search(replace(PLAN, points=points), peak_at(0.6), 3)).trials
+    assert given.params == own.params | points[0]
+    assert found.start is own and found.recipe_of(own) == PLAN.recipe
+    assert own.vals == {"dropout": 0.3, "filters": 64, "how": 1, "rate": 0.005}
+    assert params_at(SPACE, own.vals) == own.params
+
+
+def test_a_start_outside_the_space_or_with_unlike_members_is_still_the_recipe():
+    space = {"members.pooling": hp.choice("p", ["max"]), "members.filters": hp.choice("f", [8, 16])}
+    assert point_of(space, load_recipe("calcs2018")) == ({"members.filters": 64}, {})
+
+
+def test_no_point_is_trained_twice(search):
+    asked, space = [], {"members.output_dropout": hp.choice("dropout", [0.1, 0.3, 0.5])}
+    found = search(replace(PLAN, space=space), peak_at(0.6, asked), 6)
+    assert (len(asked), [trial.same_as is None for trial in found.trials]) == (3, [True] * 3 + [False] * 3)
+    assert found.best.params == {"members.output_dropout": 0.5}
+
+
+def test_early_stopping_is_hyperopts_and_holds_on_resuming(search):
+    stopped = search(PLAN, peak_at(0.3), 30, early_stop_fn=no_progress_loss(4))
+    assert len(stopped.trials) == 4
+    assert search(PLAN, peak_at(0.3), 30, early_stop_fn=no_progress_loss(4)).trials == stopped.trials
+    trials = stopped.to_hyperopt()
+    assert (trials.losses(), trials.argmin) == ([-t.dev_f1 for t in stopped.trials], stopped.best.vals)
 
 
 @pytest.mark.parametrize(
@@ -92,72 +155,84 @@ def test_a_broken_search_gives_the_trials_of_an_unbroken_one_past_start_up(tmp_p
         ({"space": {**SPACE, "members.filters": hp.quniform("filters", 8, 32, 8)}}, "space.members.filters"),
         ({"recipe": load_recipe("small", {"members.epochs": 2})}, "recipe.members.0.epochs"),
         ({"prune": True}, "options.prune"),
+        ({"scoring": Scoring(lambda scores: scores.recall)}, "options.metric"),
     ],
 )
-def test_a_change_is_noticed_and_named(tmp_path, formula, in_this_process, change, named):
-    PLAN.run(formula, tmp_path / "s", trials=2)
+def test_a_change_is_noticed_and_named(search, change, named):
+    search(PLAN, peak_at(0.6), 2)
     with pytest.raises(InputError, match=f"differs in: {named}\\. "):
-        replace(PLAN, **change).run(formula, tmp_path / "s", trials=3)
-    assert len(replace(PLAN, **change).run(formula, tmp_path / "s", trials=1, force=True).trials) == 1
+        search(replace(PLAN, **change), peak_at(0.6), 3)
+    assert len(search(replace(PLAN, **change), peak_at(0.6), 1, force=True).trials) == 1
 
 
-def test_two_searches_cannot_write_one_folder(tmp_path, formula):
-    with claim_folder(tmp_path / "s", PLAN._setup(), force=False), pytest.raises(InputError, match="Another search"):
-        PLAN.run(formula, tmp_path / "s", trials=1, force=True)
+def test_two_searches_cannot_write_one_folder(search, tmp_path):
+    with claim_search(tmp_path / "s", PLAN.setup(), 0, force=False), pytest.raises(InputError, match="Another search"):
+        search(PLAN, peak_at(0.6), 1, force=True)
 
 
-def test_no_trial_starts_after_the_time_is_up(tmp_path, formula):
-    assert PLAN.run(formula, tmp_path / "s", trials=5, minutes=0).trials == []
+def test_no_trial_starts_after_the_time_is_up(search):
+    assert search(PLAN, peak_at(0.6), 5, minutes=0).trials == []
 
 
-@pytest.mark.end_to_end
-def test_failures_are_recorded_and_the_search_goes_on(tmp_path):
-    def evaluate(_params, _bars, _scoring):
-        turn = len(list(tmp_path.glob("turn*")))
-        (tmp_path / f"turn{turn}").touch()
-        print("noise on stdout")
-        if turn == 1:
-            raise ValueError("no good")
-        if turn == 2:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return {"status": "ok", "dev_f1": 0.5}
-
-    trials = PLAN.run(evaluate, tmp_path / "s", trials=4).trials
-    assert [trial.status for trial in trials] == ["ok", "failed", "failed", "ok"]
-    assert [trial.reason for trial in trials[1:3]] == ["ValueError: no good", "killed by SIGKILL"]
+def test_it_stops_with_the_reason_when_the_first_few_all_fail(search):
+    with pytest.raises(InputError, match=r"All 3 trials have failed.*no good"):
+        search(PLAN, lambda *_arguments: failure("no good"), 50)
 
 
-@pytest.mark.end_to_end
-def test_it_stops_with_the_reason_when_the_first_few_all_fail(tmp_path):
-    with pytest.raises(InputError, match=r"All 3 trials have failed.*ZeroDivisionError"):
-        PLAN.run(lambda *_arguments: 1 / 0, tmp_path / "s", trials=50)
+@pytest.mark.parametrize(("best", "verdict"), [(0.6, "The starting recipe has 70.00 ± 0.00"), (0.3, "Nothing beat")])
+def test_by_default_the_winner_is_confirmed_beside_the_start_out_of_what_pruning_saved(search, best, verdict):
+    asked = []
+    found = search(replace(PLAN, prune=True), peak_at(best, asked), 30, retrain=None)
+    confirmed = [seeds for skipped, seeds in asked if skipped]
+    assert confirmed and sum(len(t.curve) for t in found.trials) + 16 * sum(confirmed) <= 30 * 16
+    assert found.best.retrained and found.start.retrained and verdict in found.summary()
 
 
-@pytest.mark.end_to_end
-def test_memory_is_flat_over_leaky_trials(tmp_path):
-    def leak(_params, _bars, _scoring):
-        sys.leaked = [*getattr(sys, "leaked", []), b"x" * 50_000_000]
-        return {"status": "ok", "dev_f1": 1 / len(sys.leaked)}
+def test_time_is_set_aside_for_confirming():
+    trials = [Trial(0, {}, "ok", 0.5, seconds=10)]
+    assert [Confirmation(None, seconds, 2, 1).seconds_to_reserve(trials) for seconds in (30, 60, 600)] == [0, 20, 60]
 
-    this, plan = psutil.Process(), replace(PLAN, algorithm="random")
-    before, descriptors = this.memory_info().rss, this.num_fds()
-    assert {trial.dev_f1 for trial in plan.run(leak, tmp_path / "s", trials=8, jobs=2).trials} == {1}
-    assert this.memory_info().rss - before < 50_000_000
-    assert this.num_fds() <= descriptors
+
+def test_the_top_few_are_retrained_on_new_seeds_once_and_the_steadiest_wins(search, tmp_path):
+    asked = []
+
+    def evaluate(params, _bars, scoring):
+        asked.append((scoring.seeds_skipped, scoring.seeds))
+        dropout = params["members.output_dropout"]
+        return {
+            "status": "ok",
+            "dev_f1": 1 - abs(dropout - 0.6) if scoring.seeds_skipped else dropout,
+            "curve": [0.1, dropout],
+        }
+
+    for _ in range(2):
+        found = search(PLAN, evaluate, 12, retrain=3, board=TensorBoardLog(tmp_path / "logs"))
+    assert asked == [(0, 1)] * 12 + [(1, 3)] * 4
+    table = found.to_frame().sort_values("dev_f1", ascending=False)
+    assert set(table.index[table["retrained"].notna()]) == {*table.index[:3], 0}
+    assert found.best.number == table["retrained"].idxmax() != table.index[0]
+    assert open_search(tmp_path / "s") == found
+    assert load_recipe(tmp_path / "s/best.toml") == found.best_recipe
+
+    reader = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "logs")).Reload()
+    logged = {event.step: make_ndarray(event.tensor_proto).item() for event in reader.Tensors("search", "score")}
+    assert logged == pytest.approx(table["dev_f1"].to_dict())
+    assert len(reader.Tensors("trial-5", "dev_f1")) == 2
 
 
 @pytest.mark.end_to_end
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_jobs_run_side_by_side_and_none_outlives_the_search(tmp_path, stop):
     script = """
-import os, signal, time, pathlib, csw_ner
-from hyperopt import hp
-from csw_ner.search.driver import Plan
+import os, signal, time, pathlib
+from csw_ner.runs.pool import Setup
+from csw_ner.runs.scheduling import scheduler
 signal.signal(signal.SIGINT, signal.default_int_handler)
-def hang(*arguments):
+def hang(_shared):
     pathlib.Path(f"{os.getpid()}.pid").touch()
     time.sleep(100)
-Plan(csw_ner.load_recipe("small"), {"seed": hp.randint("seed", 9)}, {}).run(hang, "s", trials=9, jobs=2)
+with scheduler(None, 2, None) as submit:
+    [submit(hang, Setup()) for _ in range(3)][0].result()
 """
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL) as search:
         while len(pids := list(tmp_path.glob("*.pid"))) < 2:
@@ -167,60 +242,18 @@ Plan(csw_ner.load_recipe("small"), {"seed": hp.randint("seed", 9)}, {}).run(hang
         search.send_signal(stop)
     _, alive = psutil.wait_procs(workers, timeout=5)
     assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
-    assert open_search(tmp_path / "s").trials == []
+    assert len(list(tmp_path.glob("*.pid"))) == 2
 
 
 @pytest.mark.end_to_end
-def test_spark_fills_the_gaps_in_the_same_log(tmp_path, formula):
-    plan, log = replace(PLAN, algorithm="random"), tmp_path / "spark/trials.jsonl"
-    local = plan.run(formula, tmp_path / "local", trials=6)
-    plan.run(formula, tmp_path / "spark", trials=4)
-    log.write_text("".join(line for line in log.read_text().splitlines(True) if json.loads(line)["number"] != 1))
-    doomed = local.trials[5].params
-
-    def on_spark(params, *rest):
+def test_workers_last_on_spark_too_and_a_failure_is_told():
+    def count(shared):
         assert "pyspark" in " ".join(psutil.Process().parent().cmdline())
-        assert params != doomed, "this one fails"
-        return formula(params, *rest)
+        shared.append(None)
+        assert len(shared) < 3, "this one fails"
+        return {"status": "ok", "tasks": len(shared)}
 
-    resumed = plan.run(on_spark, tmp_path / "spark", trials=6, jobs=2, spark="local[2]")
-    assert untimed(resumed)[:5] == untimed(local)[:5]
-    assert "this one fails" in resumed.trials[5].reason
-    assert sorted(json.loads(line)["number"] for line in log.read_text().splitlines()[3:]) == [1, 4, 5]
-
-
-def test_the_top_few_are_retrained_on_new_seeds_once_and_the_steadiest_wins(in_this_process, tmp_path):
-    asked = []
-
-    def evaluate(params, _bars, scoring):
-        asked.append((scoring.seeds_skipped, scoring.seeds))
-        dropout = params["members.output_dropout"]
-        return {"status": "ok", "dev_f1": 1 - dropout if scoring.seeds_skipped else dropout, "curve": [0.1, dropout]}
-
-    for _ in range(2):
-        search = PLAN.run(evaluate, tmp_path / "s", trials=6, retrain=3, board=TensorBoardLog(tmp_path / "logs"))
-    assert asked == [(0, 1)] * 6 + [(1, 3)] * 3
-    table = search.to_frame().sort_values("dev_f1", ascending=False)
-    assert table["retrained"].notna().tolist() == [True] * 3 + [False] * 3
-    assert table["members.output_dropout"].tolist() == table["dev_f1"].tolist()
-    assert search.best.number == table.index[2]
-    assert open_search(tmp_path / "s") == search
-    assert load_recipe(tmp_path / "s/best.toml") == search.best_recipe
-
-    reader = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "logs")).Reload()
-    logged = {event.step: make_ndarray(event.tensor_proto).item() for event in reader.Tensors("search", "score")}
-    assert logged == pytest.approx(table["dev_f1"].to_dict())
-    assert len(reader.Tensors("trial-5", "dev_f1")) == 2
-    with pytest.raises(InputError, match=r"options\.metric"):
-        replace(PLAN, scoring=Scoring("macro_f1")).run(evaluate, tmp_path / "s", trials=7)
-
-
-@pytest.mark.end_to_end
-def test_the_next_process_has_tensorflow_ready_and_can_still_choose_its_threads():
-    def task():
-        was_imported = "tensorflow" in sys.modules
-        csw_ner.configure(threads=1)
-        return {"ready": was_imported}
-
-    with isolation.Processes(start_ahead=True) as processes:
-        assert [processes.run(task) for _ in range(2)] == [{"ready": False}, {"ready": True}]
+    with scheduler([], 1, "local[1]") as submit:
+        outcomes = [submit(count, Setup()).result() for _ in range(4)]
+    assert [outcome.get("tasks") for outcome in outcomes] == [1, 2, None, 1]
+    assert "this one fails" in outcomes[2]["reason"]

@@ -9,10 +9,10 @@ from csw_ner import InputError, load_recipe
 from csw_ner.corpus.folds import split_folds
 from csw_ner.recipes.loading import built_in_recipes
 from csw_ner.search import Objective, Search, Trial, load_space, open_search
-from csw_ner.search.objective import Scoring, run_trial
-from csw_ner.search.report import write_report
+from csw_ner.search.objective import Scoring, TrialRunner
+from csw_ner.search.plots import pareto_front
+from csw_ner.search.report import Report
 from csw_ner.search.space import check_space, params_at
-from csw_ner.search.suggestion import pruning_bars
 from csw_ner.training.job import Job
 
 
@@ -63,21 +63,19 @@ def test_a_toml_space_with_branches(file_of):
         load_space(file_of("members.output_dropout = { unifrom = [0, 1] }"))
 
 
-def test_a_trial_below_the_median_is_pruned(train_set, dev_set, monkeypatch):
-    curves = [[0.1, 0.4, 0.5], [0.3, 0.2, 0.5], [0.2, 0.6], [0.4, 0.5]]
-    assert pruning_bars([Trial(0, {}, "ok", curve=curve) for curve in curves]) == [0.25, 0.45]
-    monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_settings: None)
-    job = Job.check("small", train_set[:30], dev_set, None, None)
-    outcome = run_trial(job, "auto", None, {"members.epochs": 3}, [0, 2, 2], Scoring())
-    assert (outcome["status"], len(outcome["curve"])) == ("pruned", 2)
+def test_a_trial_is_pruned_at_its_bar_and_owes_nothing_to_the_one_before(train_set, dev_set):
+    run = TrialRunner(Job.check("small", train_set[:30], dev_set, {"members.epochs": 3}, None))
+    first = run({}, {}, Scoring(lambda scores: scores.f1 + 1))
+    pruned = run({"members.filters": 8, "seed": 3}, {2: (0.9, 0)}, Scoring())
+    assert (pruned["status"], len(pruned["curve"]), first["dev_f1"] >= 1) == ("pruned", 2, True)
+    assert run({}, {}, Scoring())["dev_losses"] == first["dev_losses"] != [None] * 3
 
 
 @pytest.mark.end_to_end
 def test_a_trial_is_the_mean_of_its_metric_over_seeds_and_folds(train_set, monkeypatch):
-    monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_options: None)
     keys = {"members.epochs": 10, "members.learning_rate": 0.02, "members.batch_size": 128}
     job = Job.check("small", train_set, None, keys, None)
-    outcome = run_trial(job, "auto", None, {}, [], Scoring("macro_f1", seeds=2, folds=2))
+    outcome = TrialRunner(job)({}, {}, Scoring("macro_f1", seeds=2, folds=2))
     rest, fold = split_folds(train_set, 2)[1]
     last = csw_ner.train("small", rest, overrides=keys, seed=1).evaluate(fold)
     assert outcome["scores"][3] == last.macro_f1 != last.f1
@@ -103,7 +101,7 @@ def test_the_best_trials_become_the_members_of_an_ensemble():
 def test_the_report_keeps_text_as_text(tmp_path):
     attack = "<script>alert('$x^$')</script>"
     trials = [Trial(0, {"resources.vectors": attack}, "ok", 0.5), Trial(1, {}, "failed", reason=attack)]
-    write_report(Search(load_recipe("small"), None, trials), tmp_path)
+    Report(tmp_path).write(Search(load_recipe("small"), None, trials))
     page = (tmp_path / "report.html").read_text()
     assert "<script>alert" not in page
     assert attack in html.unescape(page)
@@ -126,3 +124,11 @@ def test_the_objective_serves_fmin(train_set):
     trials, objective = Trials(), Objective("small", train_set[:200], train_set[200:], overrides={"members.epochs": 20})
     fmin(objective, {"members.learning_rate": hp.uniform("rate", 0.02, 0.03)}, rand.suggest, 1, trials=trials)
     assert trials.losses()[0] == -trials.results[0]["dev_f1"] < 0
+
+
+def test_the_front_has_the_trials_that_nothing_beats_in_all_three():
+    merits = [(0.5, 100, 10), (0.4, 200, 10), (0.4, 150, 20), (0.3, 50, 5)]
+    trials = [
+        Trial(n, {}, "ok", f1, tokens_per_second=speed, weights=size) for n, (f1, speed, size) in enumerate(merits)
+    ]
+    assert [trial.number for trial in pareto_front(trials)] == [0, 1, 3]

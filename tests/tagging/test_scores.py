@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import csw_ner
+from csw_ner.decoders.network import NetworkDecoder
 from csw_ner.scoring.calibration import Calibration
-from csw_ner.tagging.decoder import Decoder
 from csw_ner.tagging.tagger import model_of
 
 
@@ -75,7 +75,7 @@ def test_members_count_by_their_weights(gated):
             self.config = member.config.model_copy(update={"weight": weight})
             self.labels, self.chain = member.labels, member.chain
 
-    decoder = Decoder.of_members([Weighted(member, weight) for member, weight in zip(model_of(gated).members, (3, 1))])
+    decoder = NetworkDecoder.of([Weighted(member, weight) for member, weight in zip(model_of(gated).members, (3, 1))])
     assert decoder.emissions([{"emissions": np.full((1, 3), value)} for value in (4.0, 8.0)], None).tolist() == [
         [5, 5, 5]
     ]

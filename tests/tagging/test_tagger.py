@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import csw_ner
 from csw_ner import InputError, Sentence
-from csw_ner.storage.privacy import without_paths
+from csw_ner.fetching.paths import without_paths
 from csw_ner.text.sentences import split_sentences
 
 TEXTS = [

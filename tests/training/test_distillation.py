@@ -3,13 +3,14 @@ import pytest
 
 import csw_ner
 from csw_ner import Gazetteer, InputError, Sentence
+from csw_ner.augmentation.epochs import augment
 from csw_ner.corpus.labels import Labels
 from csw_ner.crf.decoding import word_probabilities
-from csw_ner.features.augmentation import augment
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
-from csw_ner.recipes.members import GatedConfig, MoeConfig
-from csw_ner.tagging.model import Model
+from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.saving.model import Model
 from csw_ner.training import distillation
 from csw_ner.training.job import Job
 

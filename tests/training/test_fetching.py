@@ -11,7 +11,7 @@ import pytest
 
 import csw_ner
 from csw_ner.features.resources import Resources
-from csw_ner.storage.catalogue import catalogue
+from csw_ner.fetching.catalogue import catalogue
 
 
 def spacy_wheel(path, words, matrix):

@@ -1,13 +1,12 @@
-import pickle
-
 import numpy as np
 import pytest
 from hyperopt import hp
 
 import csw_ner
 from csw_ner import Gazetteer, InputError, Sentence
-from csw_ner.search import isolation, run_search
-from csw_ner.storage.hashing import hash_file
+from csw_ner.files.hashing import hash_file
+from csw_ner.runs.pool import Workers
+from csw_ner.search import run_search
 from csw_ner.tagging.tagger import model_of
 from csw_ner.training.job import Job
 
@@ -77,8 +76,7 @@ def test_what_the_weights_depend_on_cannot_change(gated, key):
 
 
 def test_a_search_takes_a_model_and_its_best_recipe_names_it(gated, gated_path, dev_set, tmp_path, monkeypatch):
-    monkeypatch.setattr(isolation.Processes, "run", lambda _self, task: pickle.loads(pickle.dumps(task))())
-    monkeypatch.setattr("csw_ner.search.objective.configure", lambda **_options: None)
+    monkeypatch.setattr(Workers, "run", lambda self, task, _setup: task(self.shared))
     space = {"members.learning_rate": hp.uniform("rate", 1e-9, 2e-9)}
     search = run_search(
         gated_path, dev_set[:20], dev_set[20:], space, trials=1, overrides={"members.epochs": 1}, out=tmp_path

@@ -10,7 +10,8 @@ from csw_ner import Gazetteer, InputError, Sentence, relabel
 from csw_ner.corpus.labels import Labels
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
-from csw_ner.recipes.members import GatedConfig, MoeConfig
+from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.moe.config import MoeConfig
 
 LABELS = Labels(["LOC", "PER", "PROD"])
 

@@ -2,12 +2,12 @@ import numpy as np
 
 import csw_ner
 from csw_ner import Sentence
-from csw_ner.corpus.augmentation import thin_out
+from csw_ner.augmentation.epochs import downsample_negatives
 from csw_ner.corpus.labels import Labels
 from csw_ner.features.inputs import Inputs
 from csw_ner.tagging.tagger import model_of
 from csw_ner.training.job import Job
-from csw_ner.training.scouting import scouted, with_gaps_open
+from csw_ner.training.mining import scouted, with_missing_annotations
 
 
 def test_only_a_sure_entity_over_unlabelled_words_is_left_open():
@@ -15,10 +15,10 @@ def test_only_a_sure_entity_over_unlabelled_words_is_left_open():
     sentence = Sentence(["Ana", "Paz", "en", "Lima", "o", "Quito"], ["O", "B-PER", "O", "O", "O", "O"])
     suspected = labels.ids([Sentence(sentence.tokens, ["B-PER", "I-PER", "O", "B-LOC", "O", "B-LOC"])])
     probabilities = np.eye(5)[suspected] * np.array([1, 1, 1, 0.9, 1, 0.6])[:, None]
-    opened = with_gaps_open(sentence, probabilities, labels, 0.8)
+    opened = with_missing_annotations(sentence, probabilities, labels, 0.8)
     allowed = [[labels.names[place] for place in np.flatnonzero(row)] for row in labels.allowed([opened])]
     assert allowed == [["O"], ["B-PER"], ["O"], ["O", "B-LOC"], ["O"], ["O"]]
-    assert with_gaps_open(sentence, probabilities, labels, 1.0) is sentence
+    assert with_missing_annotations(sentence, probabilities, labels, 1.0) is sentence
 
 
 def test_each_sentence_is_judged_by_a_scout_that_never_saw_it_and_hard_ones_are_in_every_epoch(train_set):
@@ -35,7 +35,7 @@ def test_each_sentence_is_judged_by_a_scout_that_never_saw_it_and_hard_ones_are_
 
     found = scouted(job, Inputs(train, job.gather_resources()), run)
     assert {seen.count(sentence) for sentence in train} == {2}
-    kept = thin_out(found.sentences, 0, np.random.default_rng(0), found.hard)
+    kept = downsample_negatives(found.sentences, 0, np.random.default_rng(0), found.hard)
     assert unlabelled in kept
     assert easy not in kept
 

@@ -7,11 +7,11 @@ import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.corpus.labels import Labels
 from csw_ner.crf.decoding import Chain
+from csw_ner.decoders.blend import BlendDecoder, fit_shares
+from csw_ner.decoders.fitting import best_bias
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
-from csw_ner.training.blending import blend, fit_shares
 from csw_ner.training.job import Job
-from csw_ner.training.stacking import best_bias
 
 BLEND = {"decoder.kind": "blend", "decoder.held_out": 0.2}
 
@@ -33,7 +33,7 @@ def test_a_blend_follows_the_member_that_is_right(train_set, wise):
     stages[wise] = {"emissions": right}
     chain = Chain.of(np.zeros((len(labels), len(labels))))
     members = [SimpleNamespace(labels=labels, chain=lambda: chain, word_stages=lambda *_, s=s: s) for s in stages]
-    decoder = blend(members, inputs)
+    decoder = BlendDecoder.fit(members, inputs, None)
     assert csw_ner.score(train_set, decoder.label(train_set, decoder.emissions(stages, None))).f1 == 1
 
 
@@ -65,4 +65,5 @@ def test_both_networks_blend_and_are_saved_with_their_bias(encoder, train_set, d
     assert loaded.evaluate(dev_set).f1 == trained.record["dev_f1"] > 0
     texts = [sentence.tokens for sentence in dev_set]
     assert loaded.tag(texts) == trained.tag(texts)
-    assert isinstance(loaded.recipe.decoder.outside_bias, float)
+    assert (loaded.recipe.decoder.outside_bias, loaded.recipe.text.casing) == ("dev", "auto")
+    assert loaded.outside_bias == trained.outside_bias

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,12 +8,13 @@ import pytest
 import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.gated import GatedFeaturizer
 from csw_ner.features.inputs import Inputs
-from csw_ner.features.moe import MoeFeaturizer
 from csw_ner.features.resources import Resources
-from csw_ner.recipes.members import GatedConfig, MoeConfig
-from csw_ner.storage.arrays import load_arrays, save_arrays
+from csw_ner.files.arrays import load_arrays, save_arrays
+from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.networks.moe.features import MoeFeaturizer
+from csw_ner.networks.words.features import WordFeaturizer
 from csw_ner.training.job import Job
 
 TINY = {"members.epochs": 3, "members.word_dim": 8, "members.lstm_units": 4, "members.filters": 4}
@@ -99,11 +101,11 @@ def test_gradients_are_clipped_as_the_recipe_says(train_set):
 def test_the_best_epoch_or_the_mean_of_the_later_ones_is_kept(train_set, dev_set, monkeypatch, keep, shares):
     scores, weights = iter([0.2, 0.9, 0.1]), []
 
-    def scripted_f1(network, _dev):
+    def scripted_f1(network, _dev, _features):
         weights.append(network.get_arrays()["dense_0/kernel"])
-        return next(scores)
+        return SimpleNamespace(f1=next(scores)), None
 
-    monkeypatch.setattr("csw_ner.training.loop.member_f1", scripted_f1)
+    monkeypatch.setattr("csw_ner.training.loop._score", scripted_f1)
     tagger = csw_ner.train("small", train_set[:40], dev_set, overrides={**TINY, "members.keep": keep})
     kept = tagger._model.members[0].arrays["dense_0/kernel"]
     np.testing.assert_allclose(kept, np.tensordot(shares, weights, 1), atol=1e-6)
@@ -146,7 +148,7 @@ def test_an_existing_model_is_refused_before_training(gated, gated_path, train_s
 
 def test_a_lower_case_corpus_gives_a_model_that_lowers_its_input(train_set):
     lowered = [replace(sentence, tokens=[token.lower() for token in sentence.tokens]) for sentence in train_set]
-    casings = [Job.check("small", corpus, None, None, None).recipe.text.casing for corpus in (train_set, lowered)]
+    casings = [Job.check("small", corpus, None, None, None).casing for corpus in (train_set, lowered)]
     assert casings == ["keep", "lower"]
 
 
@@ -156,7 +158,7 @@ def test_a_lower_case_corpus_gives_a_model_that_lowers_its_input(train_set):
 def test_replacements_are_switched_as_in_table_1(mode, expected):
 
     inputs = Inputs([Sentence(["#uno", "#dos"], ["O", "B-X"])], Resources(csw_ner.Gazetteer()))
-    featurizer = GatedFeaturizer.fit(GatedConfig(normalize=mode), Labels(["X"]), inputs)
+    featurizer = WordFeaturizer.fit(GatedConfig(normalize=mode), Labels(["X"]), inputs)
     assert (
         tuple(len(np.unique(featurizer.encode(inputs, labels).forms)) for labels in (Labels(["X"]), None)) == expected
     )
@@ -167,7 +169,7 @@ def test_a_kind_of_token_is_replaced_only_if_names_next_to_never_hold_it(names, 
     train = [Sentence([name, name.replace("#", "@"), "7"], ["B-X", "I-X", "O"]) for name in names]
     inputs, labels = Inputs(train, Resources(csw_ner.Gazetteer())), Labels(["X"])
     texts = Inputs([Sentence(["#uno", "#dos", "1", "2"]), Sentence(["@uno"]), Sentence(["@dos"])], inputs.resources)
-    forms = GatedFeaturizer.fit(csw_ner.load_recipe("small").members[0], labels, inputs).encode(texts).forms
+    forms = WordFeaturizer.fit(csw_ner.load_recipe("small").members[0], labels, inputs).encode(texts).forms
     assert (forms[0] == forms[1], forms[2] == forms[3]) == (replaced, True)
     windows = (
         MoeFeaturizer.fit(MoeConfig(encoder=str(encoder), placeholders=True), labels, inputs).encode(texts).windows

@@ -147,3 +147,13 @@ def test_a_table_in_8_bits_is_small_and_close_and_survives_being_saved_again(tmp
     assert (tmp_path / "twice/matrix.npy").stat().st_size < 200 * 65
     np.testing.assert_array_equal(csw_ner.load_vectors(tmp_path / "twice").matrix, table.matrix)
     np.testing.assert_allclose(table.lookup(["100", "99"]), [matrix[100], np.zeros(64)], atol=0.02)
+
+
+def test_spacys_vectors_are_read_as_spacy_reads_them(tmp_path):
+    import spacy
+
+    nlp, words = spacy.blank("es"), ["agent", "año", "a", "exactly8", "Madrid-Barajas😀"]
+    for number, word in enumerate(words):
+        nlp.vocab.set_vector(word, np.full(3, number, np.float32))
+    nlp.to_disk(tmp_path)
+    assert csw_ner.load_vectors(tmp_path).lookup(words).tolist() == [nlp.vocab.get_vector(w).tolist() for w in words]

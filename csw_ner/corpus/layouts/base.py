@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import DEFAULT_ENCODING, StrPath
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
 
 Offsets = Literal["characters", "utf16", "bytes"]
 

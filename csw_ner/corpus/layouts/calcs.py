@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from csw_ner.corpus.layouts.rows import Row
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import StrPath, read_lines
-from csw_ner.storage.remarks import Remarks
+from csw_ner.files.lines import StrPath, read_lines
+from csw_ner.files.remarks import Remarks
 
 # What download scripts write in place of a tweet that has been deleted.
 _GONE = {"", "not found", "not available"}

@@ -11,10 +11,10 @@ from csw_ner.corpus.layouts.schemes import read_tags
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import ANY_TYPE, OUTSIDE
 from csw_ner.errors import InputError
+from csw_ner.files.lines import Line
+from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import unquoted
 from csw_ner.limits import check_sentence_size
-from csw_ner.storage.lines import Line
-from csw_ner.storage.remarks import Remarks
-from csw_ner.storage.tables import unquoted
 
 
 def read_columns(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -> CorpusFile:

@@ -9,8 +9,8 @@ from csw_ner.corpus.layouts.columns import sentences_of
 from csw_ner.corpus.layouts.rows import Row
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.storage.lines import Line
-from csw_ner.storage.remarks import Remarks
+from csw_ner.files.lines import Line
+from csw_ner.files.remarks import Remarks
 
 _ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){3,}")
 _MISC = 9

@@ -8,8 +8,8 @@ from csw_ner.corpus.layouts.columns import sentences_of
 from csw_ner.corpus.layouts.rows import Row
 from csw_ner.corpus.tags import parse_tag
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import Line
-from csw_ner.storage.remarks import Remarks
+from csw_ner.files.lines import Line
+from csw_ner.files.remarks import Remarks
 
 
 def joining_mark(lines: Sequence[Line], outside: str) -> str | None:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import Line, StrPath
+from csw_ner.files.lines import Line, StrPath
 
 JsonRow = tuple[int, dict[str, Any]]
 """An object, and the line on which it starts."""

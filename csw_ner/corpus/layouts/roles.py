@@ -10,7 +10,7 @@ from csw_ner.corpus.layouts.rows import Table
 from csw_ner.corpus.layouts.schemes import is_io, is_untyped
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.storage.remarks import Remarks
+from csw_ner.files.remarks import Remarks
 
 CALCS = ("id", "user", "start", "end")
 ROLES = ("token", "lang", "pos", "label", "sentence", "number", *CALCS, IGNORED)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from csw_ner.corpus.layouts.headings import is_known_heading
 from csw_ner.corpus.tags import parse_tag
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import Line
-from csw_ner.storage.remarks import Remarks
-from csw_ner.storage.tables import split_csv
+from csw_ner.files.lines import Line
+from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import split_csv
 
 SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons", "|": "bars", "": "nothing"}
 

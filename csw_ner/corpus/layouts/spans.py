@@ -10,7 +10,7 @@ import regex
 from csw_ner.corpus.layouts.base import Offsets
 from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.errors import InputError
-from csw_ner.storage.remarks import Remarks
+from csw_ner.files.remarks import Remarks
 from csw_ner.text.folding import fold, folded_clusters
 from csw_ner.text.tokenizer import Token, tokenize
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from csw_ner.errors import InputError
-from csw_ner.storage.lines import Line, StrPath
+from csw_ner.files.lines import Line, StrPath
 
 _OPENINGS = {
     "brat's standoff format": re.compile(r"^T\d+\t\S+ \d+ \d+[^\t\n]*\t", re.MULTILINE),

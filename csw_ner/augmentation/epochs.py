@@ -1,0 +1,47 @@
+"""Each epoch's own version of the training data."""
+
+from collections.abc import Container, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from csw_ner.augmentation.names import swap_mentions
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.features.inputs import Inputs
+from csw_ner.section import Section, Share
+
+
+class AugmentationKeys(Section):
+    entity_free_share: Share = 1.0
+    swap_mentions: Share = 0.0
+    lower_case: Share = 0.0
+
+
+def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -> Inputs:
+    """`train` itself if the recipe changes nothing, so that its features need computing only once."""
+    sentences = train.sentences
+    if config.entity_free_share < 1:
+        sentences = downsample_negatives(sentences, config.entity_free_share, rng, train.hard)
+    if config.swap_mentions:
+        sentences = swap_mentions(sentences, train.sentences, config.swap_mentions, rng)
+    if config.lower_case:
+        sentences = lower_some(sentences, config.lower_case, rng)
+    return (
+        train if sentences is train.sentences else replace(train, sentences=sentences, reused=False, drawn_from=train)
+    )
+
+
+def downsample_negatives(
+    sentences: Sequence[Sentence], share: float, rng: np.random.Generator, hard: Container[Sequence[str]] = ()
+) -> list[Sentence]:
+    """Every sentence that has an entity or whose tokens are `hard`, and a `share` of the others."""
+    draws = rng.random(len(sentences))
+    return [s for s, draw in zip(sentences, draws) if draw < share or s.spans() or s.tokens in hard]
+
+
+def lower_some(sentences: Sequence[Sentence], share: float, rng: np.random.Generator) -> list[Sentence]:
+    """The sentences, with a `share` of them in lower case."""
+    return [
+        replace(sentence, tokens=[token.lower() for token in sentence.tokens]) if draw < share else sentence
+        for sentence, draw in zip(sentences, rng.random(len(sentences)))
+    ]

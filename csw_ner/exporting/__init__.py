@@ -1,1 +1,0 @@
-"""Writing a model for another runtime."""

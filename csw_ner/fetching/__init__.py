@@ -1,0 +1,1 @@
+"""The cache, and what is downloaded into it."""

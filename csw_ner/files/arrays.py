@@ -1,0 +1,97 @@
+"""Named arrays in a safetensors file, with JSON notes in its header."""
+
+import json
+import math
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from csw_ner.errors import InputError
+from csw_ner.files.atomic import atomic_file
+from csw_ner.files.hashing import hash_value
+from csw_ner.files.lines import StrPath
+from csw_ner.files.protection import note_input
+
+_TYPES = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": ml_dtypes.bfloat16, "I64": "i8", "I32": "i4", "I8": "i1"}
+_HEADER_SIZE_BYTES = 8
+
+
+class Place(NamedTuple):
+    """Where an array lies in its file."""
+
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+def save_arrays(path: StrPath, arrays: Mapping[str, np.ndarray], notes: Any = None) -> None:
+    # safetensors writes an array's memory as it lies, so a transposed view would come back scrambled.
+    in_order = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    with atomic_file(path) as draft:
+        draft.touch()
+        usual_mode = draft.stat().st_mode
+        try:
+            save_file(in_order, draft, metadata={"format": "pt"} if notes is None else {"notes": json.dumps(notes)})
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+        draft.chmod(usual_mode)  # safetensors leaves the file readable by its owner alone
+
+
+def load_arrays(path: StrPath) -> tuple[dict[str, np.ndarray], Any]:
+    note_input(Path(path))
+    try:
+        with safe_open(Path(path), framework="numpy") as file:
+            notes = json.loads((file.metadata() or {}).get("notes", "null"))
+            return {name: file.get_tensor(name) for name in file.keys()}, notes  # noqa: SIM118
+    except (SafetensorError, OSError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot read {path} as safetensors: {error}") from error
+
+
+def array_places(path: Path) -> dict[str, Place]:
+    """Of the arrays of numbers. safetensors checks the header, but does not tell its offsets."""
+    try:
+        with safe_open(path, framework="numpy"), path.open("rb") as stream:
+            header = json.loads(stream.read(int.from_bytes(stream.read(_HEADER_SIZE_BYTES), "little")))
+            start = stream.tell()
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"Cannot read {path} as safetensors: {error}") from error
+    return {
+        name: Place(start + entry["data_offsets"][0], tuple(entry["shape"]), np.dtype(_TYPES[entry["dtype"]]))
+        for name, entry in header.items()
+        if entry.get("dtype") in _TYPES
+    }
+
+
+def map_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays, read-only. Only the parts that are used are read, and processes share them."""
+    places = array_places(path)
+    content = np.memmap(path, np.uint8, "r")
+    return {name: np.ndarray(place.shape, place.dtype, content, place.offset) for name, place in places.items()}
+
+
+def check_weights(shapes: Mapping[str, tuple[int, ...]], arrays: Mapping[str, np.ndarray]) -> None:
+    """Refuse arrays that are not exactly the weights wanted."""
+    for fault, names in (("missing", shapes.keys() - arrays), ("unmapped", arrays.keys() - shapes)):
+        if names:
+            raise InputError(f"{len(names)} weights are {fault}: {', '.join(sorted(names)[:5])}")
+    for name, shape in shapes.items():
+        check_shape(name, arrays[name], shape)
+
+
+def check_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
+    if array.shape != shape:
+        raise InputError(f"The weight {name} has the shape {array.shape}, not {shape}.")
+
+
+def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:
+    return hash_value({name: [a.shape, a.dtype.name, sha256(a.tobytes()).hexdigest()] for name, a in arrays.items()})

@@ -1,0 +1,84 @@
+"""Users' tables, as typed by hand or saved from a spreadsheet."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+
+from csw_ner.errors import InputError
+from csw_ner.files.lines import StrPath, read_lines
+from csw_ner.files.remarks import Remarks
+from csw_ner.limits import MAX_LINE_CHARACTERS
+
+_SYNONYMS = {
+    **dict.fromkeys(["label", "category", "entity_type", "tipo", "etiqueta", "typ"], "type"),
+    **dict.fromkeys(["names", "entity", "nombre", "nome", "nom"], "name"),
+    **dict.fromkeys(["language", "idioma", "lengua"], "lang"),
+    **dict.fromkeys(["qid", "entity_id", "kb_id"], "id"),
+    "templates": "template",
+}
+_SPREADSHEET_QUOTES = re.compile(r'"((?:[^"]|"")*)"')
+
+
+def split_csv(line: str, separator: str, *, strict: bool = False) -> list[str]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=strict), [])
+
+
+def unquoted(cell: str) -> str:
+    """A tab-separated cell, without the quotes that a spreadsheet puts around one that holds a comma or a quote."""
+    quoted = _SPREADSHEET_QUOTES.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted and any(mark in quoted[1] for mark in ',;"') else cell
+
+
+def column_name(heading: str) -> str:
+    return _SYNONYMS.get(heading.lower(), heading.lower())
+
+
+def read_table(
+    path: StrPath, columns: Sequence[str], encoding: str, *, required: int, without_heading: int | None = None
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line and its cells for `columns`, stripped. A cell that the row lacks is empty.
+
+    A heading that names the first `required` columns may put them in any order. With none, only the first
+    `without_heading` are read. The first row decides between tabs, semicolons and commas.
+    Lines that start with `# ` and hold no tab are comments.
+    """
+    separator, width = "", 0
+    places = [place if place < (without_heading or len(columns)) else -1 for place in range(len(columns))]
+    remarks = Remarks(path)
+    for number, line in read_lines(path, encoding):
+        if not line.strip(' \t,;"') or (line.startswith("# ") and "\t" not in line.rstrip()):
+            continue
+        is_first = not separator
+        if is_first:
+            separator = next((mark for mark in "\t;," if mark in line), "\t")
+            if required == 1 and not any(cell.strip(' "').lower() == columns[0] for cell in line.split(separator)):
+                separator = "\t"  # with no heading, this may be a plain list whose commas are text
+            # A few tab-separated names start with a quote, so quotes count only if every cell has them.
+            is_quoted = separator != "\t" or all(cell[:1] == cell[-1:] == '"' for cell in line.strip().split("\t"))
+        try:
+            row = split_csv(line.rstrip(), separator, strict=True) if is_quoted else line.split("\t")
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: its quotes do not pair up ({error}).") from error
+        cells = [cell.strip() if is_quoted else unquoted(cell.strip()) for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if is_first:
+            width = len(row)
+            heading = list(map(column_name, cells))
+            if set(columns[:required]) <= set(heading):
+                places = [heading.index(name) if name in heading else -1 for name in columns]
+                continue
+            if len(set(columns) & set(heading)) > 1:
+                raise InputError(
+                    f"{path}, line {number}: the heading needs the columns {', '.join(columns[:required])}."
+                )
+        if separator != "\t" and len(cells) > width:
+            raise InputError(
+                f"{path}, line {number}: has {len(cells)} columns, but the first row has {width}. "
+                f"Put quotes around a cell that holds '{separator}'."
+            )
+        if any(cell for place, cell in enumerate(cells) if place not in places):
+            remarks.count(f"rows have columns beside {', '.join(columns)}, which were set aside", number)
+        yield number, [cells[place] if 0 <= place < len(cells) else "" for place in places]
+    remarks.report()

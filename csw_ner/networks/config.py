@@ -1,0 +1,53 @@
+"""The keys that every member network has. docs/recipes.md explains them."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from csw_ner.augmentation.epochs import AugmentationKeys
+
+
+class MemberConfig(AugmentationKeys):
+    """The keys that every network has, and what the rest of the package may ask of any."""
+
+    is_small: ClassVar[bool] = False
+    """Whether one operation leaves cores idle. Such a network tags in ONNX Runtime without being exported."""
+    structure: ClassVar[tuple[str, ...]] = ()
+    """The keys that decide which weights there are, and that fine-tuning therefore cannot change."""
+    fine_tuning: ClassVar[dict[str, Any]] = {}
+    """Values that suit a few hundred sentences and no dev data, in place of those that it was trained with."""
+
+    network: str
+    epochs: PositiveInt = 15
+    batch_size: PositiveInt = 512
+    keep: Literal["best", "last", "average"] = "best"
+    patience: NonNegativeInt = 0
+    weight: PositiveFloat = 1.0
+
+    clip_norm: NonNegativeFloat = 0.0
+
+    @property
+    def total_epochs(self) -> int:
+        return self.epochs
+
+    @property
+    def activation_shape(self) -> object:
+        """Equal for members whose activations can be averaged."""
+        return self
+
+    @property
+    def gazetteer_use(self) -> Literal["none", "optional", "needed"]:
+        return "optional"
+
+    @property
+    def needs_vectors(self) -> bool:
+        return False
+
+    @property
+    def replaces_names(self) -> bool:
+        """Whether it replaces hashtags and numbers even if the entities are made of them."""
+        return False
+
+    def default_space(self, has_vectors: bool) -> str | None:
+        """The built-in search space that suits it."""
+        return None

@@ -1,0 +1,127 @@
+"""Section 2.2 of the 2018 paper."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from csw_ner.corpus.labels import Labels
+from csw_ner.features.batching import Batch
+from csw_ner.features.pos import TAGS
+from csw_ner.networks.crf import RULED_OUT
+from csw_ner.networks.gate import Gate
+from csw_ner.networks.gated.char_cnn import CharCNN, uniform_embeddings
+from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.gated.context import DilatedContext
+from csw_ner.networks.gated.trigram_bilstm import TrigramBiLSTM
+from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, with_more_rows
+from csw_ner.networks.network import Group, Network, Source, Stages, other_than
+from csw_ner.networks.optimizers import OPTIMIZERS
+from csw_ner.networks.words.features import UNKNOWN_CHARACTER, UNKNOWN_WORD, WordFeaturizer
+
+
+class GatedNetwork(Network):
+    """A gate mixes a trigram BiLSTM with a char CNN. Two dense layers and two heads follow."""
+
+    config: GatedConfig
+    featurizer: WordFeaturizer
+
+    def __init__(self, config: GatedConfig, labels: Labels, featurizer: WordFeaturizer, precision: str) -> None:
+        super().__init__(config, labels, featurizer, precision)
+        layers = keras.layers
+        self.word_embedding = layers.Embedding(
+            len(featurizer.vocabulary) + 1, config.word_dim or 1, name="word_embedding"
+        )
+        self.pos_embedding = layers.Embedding(
+            len(TAGS), config.pos_dim, uniform_embeddings(config.pos_dim), name="pos_embedding"
+        )
+        self.embedding_dropout = layers.Dropout(config.embedding_dropout)
+        self.bilstm = TrigramBiLSTM(config.lstm_units, config.input_dropout, config.recurrent_dropout, name="bilstm")
+        self.output_dropout = layers.Dropout(config.output_dropout)
+        self.char_cnn = CharCNN(
+            alphabet_size=len(featurizer.alphabet) + 2,
+            char_dim=config.char_dim,
+            filters=config.filters,
+            kernel_size=config.kernel_size,
+            units=2 * config.lstm_units,
+            pooling=config.pooling,
+            activation=config.char_activation,
+            dropout=config.embedding_dropout,
+            name="char_cnn",
+        )
+        self.gate = Gate(units=2 * config.lstm_units if config.fine_gate else 1, name="gate")
+        self.dense_0 = layers.Dense(config.dense_units, config.dense_activation, name="dense_0")
+        self.dense_1 = layers.Dense(config.dense_units, config.dense_activation, name="dense_1")
+        self.categorization = layers.Dense(len(labels), name="categorization")
+        self.segmentation = layers.Dense(1, name="segmentation")
+        if config.context_layers:
+            self.context = DilatedContext(
+                config.dense_units, config.context_layers, config.context_dropout, name="context"
+            )
+
+    def inherited(self, source: Source) -> Batch:
+        old, new = source.arrays, self.featurizer
+        characters, words = "char_cnn/embedding/embeddings", "word_embedding/embeddings"
+        mixed_width = (4 if self.config.gate == "none" else 2) * self.config.lstm_units
+        lists = source.featurizer.gazetteer_types, new.gazetteer_types
+        labels = source.labels, self.labels
+        arrays = {
+            characters: with_more_rows(old[characters], len(new.alphabet) + 2, UNKNOWN_CHARACTER),
+            "dense_0/kernel": for_bits(old["dense_0/kernel"], mixed_width, *lists),
+            "categorization/kernel": for_labels(old["categorization/kernel"], *labels),
+            "categorization/bias": for_labels(old["categorization/bias"], *labels, handicap=NEW_TYPE_HANDICAP),
+        }
+        if words in old:
+            arrays[words] = with_more_rows(old[words], len(new.vocabulary) + 1, UNKNOWN_WORD)
+        return arrays
+
+    def call(self, batch: Stages, training: bool = False) -> Stages:
+        parts = [batch["vectors"]] if "vectors" in batch else []
+        for name, embedding in (("word_ids", self.word_embedding), ("pos", self.pos_embedding)):
+            if name in batch:
+                parts.append(self.embedding_dropout(embedding(batch[name]), training=training))
+        if "shapes" in batch:
+            parts.append(batch["shapes"])
+        words = ops.concatenate(parts, axis=1)
+        context = self.output_dropout(self.bilstm(parts, batch["follows"], training=training), training=training)
+        spellings = self.char_cnn(batch["characters"], batch["owners"], training=training)
+        characters = ops.take(spellings, batch["spelling"], axis=0)
+        stages = {"words": words, "bilstm": context, "char_cnn": characters}
+        if self.config.gate == "none":
+            mixed = ops.concatenate([context, characters], axis=1)
+        else:
+            signal = words if self.config.gate == "word" else context
+            mixed, stages["gate"] = self.gate(signal, context, characters)
+        stages["mixed"] = mixed
+        beside = [batch[name] for name in ("gazetteer", "shapes") if name in batch]
+        hidden = self.dense_0(ops.concatenate([mixed, *beside], axis=1))
+        if self.config.context_layers:
+            stages["context"] = hidden = self.context(hidden, batch["follows"], training=training)
+        stages["activations"] = activations = self.dense_1(hidden)
+        stages["segmentation"] = self.segmentation(activations)
+        stages["emissions"] = ops.log_softmax(self.categorization(activations))
+        return stages
+
+    def loss(self, batch: Stages, stages: Stages) -> Any:
+        if "allowed" in batch:
+            allowed = batch["allowed"]
+            categorization = -ops.logsumexp(stages["emissions"] + RULED_OUT * (1 - allowed), axis=1, keepdims=True)
+            is_entity = 1 - allowed[:, :1]
+            # A word that may be either inside or outside an entity teaches the second head nothing.
+            is_known = 1 - allowed[:, :1] * ops.max(allowed[:, 1:], axis=1, keepdims=True)
+        else:
+            categorization = -ops.sum(batch["targets"] * stages["emissions"], axis=1, keepdims=True)
+            is_entity, is_known = 1 - batch["targets"][:, :1], 1.0
+        segmentation = is_known * ops.binary_crossentropy(is_entity, stages["segmentation"], from_logits=True)
+        return ops.mean(categorization + self.config.segmentation_weight * segmentation)
+
+    def optimizer(self) -> keras.Optimizer:
+        return OPTIMIZERS[self.config.optimizer](self.config.learning_rate)
+
+    def groups(self) -> list[Group]:
+        if not self.config.head_learning_rate:
+            return super().groups()
+        head = self.categorization.trainable_weights
+        rest = other_than(self.trainable_weights, head)
+        head_optimizer = OPTIMIZERS[self.config.optimizer](self.config.head_learning_rate)
+        return [Group(rest, self.optimizer()), Group(head, head_optimizer)]

@@ -1,0 +1,73 @@
+"""The kinds of network that `members.network` can name. A new one is a folder, and an entry in `NETWORKS`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from csw_ner.errors import InputError
+from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.runtime import start_tensorflow
+
+Part = Literal["featurizer", "network", "graph", "twin", "to_transformers"]
+_MEANINGS = {"graph": "ONNX graph", "twin": "PyTorch twin"}
+
+
+@dataclass(frozen=True)
+class NetworkKind:
+    """A kind's parts, each given as itself or as `module:name`, so that a framework is imported only on use."""
+
+    config: type[MemberConfig]
+    featurizer: Any
+    network: Any
+    graph: Any = None
+    """The function that writes it as an ONNX graph. Without one, it tags in Keras."""
+    twin: Any = None
+    to_transformers: Any = None
+    """The function that writes it as a checkpoint of `transformers`."""
+
+    def part(self, name: Part) -> Any:
+        given = getattr(self, name)
+        if given is None:
+            raise InputError(f"The network '{self.config.model_fields['network'].default}' has no {_MEANINGS[name]}.")
+        if name == "network":
+            start_tensorflow()
+        return resolve_name(f"{__package__}.{given}") if isinstance(given, str) else given
+
+
+NETWORKS = {
+    "gated": NetworkKind(
+        GatedConfig,
+        featurizer="words.features:WordFeaturizer",
+        network="gated.network:GatedNetwork",
+        graph="gated.graph:gated_stages",
+        twin="gated.twin:GatedTwin",
+    ),
+    "moe": NetworkKind(
+        MoeConfig,
+        featurizer="moe.features:MoeFeaturizer",
+        network="moe.network:MoeNetwork",
+        graph="moe.graph:moe_stages",
+        twin="moe.twin:MoeTwin",
+        to_transformers="moe.to_transformers:write_checkpoint",
+    ),
+}
+_BUILT_IN = frozenset(NETWORKS)
+
+
+def kind_of(config: MemberConfig) -> NetworkKind:
+    return NETWORKS[config.network]
+
+
+def add_kinds(kinds: Mapping[str, NetworkKind]) -> None:
+    """Users' own networks. A name that is given again, as when a notebook's cell runs twice, means the later one."""
+    if taken := _BUILT_IN & set(kinds):
+        raise InputError(f"The package has a network named '{min(taken)}'. Give yours another name.")
+    NETWORKS.update(kinds)
+
+
+def own_kinds(configs: Iterable[MemberConfig]) -> dict[str, NetworkKind]:
+    """Those that another process would not know."""
+    return {config.network: kind_of(config) for config in configs if config.network not in _BUILT_IN}

@@ -1,0 +1,154 @@
+"""Section 3 of the 2021 paper."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from numpy.random import default_rng
+
+from csw_ner.augmentation.epochs import augment, downsample_negatives
+from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.sentence import count_entities
+from csw_ner.encoders.pretrained import Pretrained
+from csw_ner.features.batching import Batch
+from csw_ner.features.inputs import Inputs
+from csw_ner.networks.crf import CRF
+from csw_ner.networks.crf_head import crf_loss, inherited_head, on_grid
+from csw_ner.networks.gate import Gate
+from csw_ner.networks.inheritance import for_bits
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer
+from csw_ner.networks.moe.gazetteer_encoder import GazetteerEncoder
+from csw_ner.networks.moe.transformer import EncoderStage
+from csw_ner.networks.network import Group, Network, Phase, Source, Stages
+from csw_ner.networks.optimizers import FusedAdam
+from csw_ner.runtime import wants_bfloat16
+
+_SAMPLE_WORDS = 1500
+_SPREAD = 0.3
+
+
+class MoeNetwork(Network):
+    """A gate mixes a transformer with a gazetteer encoder, and a CRF reads the mixture."""
+
+    config: MoeConfig
+    featurizer: MoeFeaturizer
+
+    def __init__(self, config: MoeConfig, labels: Labels, featurizer: MoeFeaturizer, precision: str) -> None:
+        super().__init__(config, labels, featurizer, precision)
+        encoder = featurizer.encoder
+        width, dtype = encoder.hidden_size, "mixed_bfloat16" if wants_bfloat16(precision) else "float32"
+        # The embedding table is most of the weights, and a batch touches few of its rows: it is never trained.
+        self.embeddings = EncoderStage(encoder, name="embeddings", trainable=False)
+        self.blocks = [
+            EncoderStage(encoder, name=f"layer_{number}", dtype=dtype, trainable=number >= config.frozen_layers)
+            for number in range(encoder.num_hidden_layers)
+        ]
+        self.dropout = keras.layers.Dropout(config.dropout)
+        self.gazetteer_encoder = GazetteerEncoder(config.gazetteer_dim, width, name="gazetteer_encoder")
+        self.gate = Gate(use_bias=False, name="gate")
+        self.emission = keras.layers.Dense(len(labels), name="emission")
+        self.crf = CRF(len(labels), name="crf")
+        self.crf.build()
+
+    def initialize(self, train: Inputs) -> None:
+        weights = self.named_weights()
+        for name, array in Pretrained.find(self.featurizer.origin).arrays():
+            weights[name].assign(array)
+        if self.config.standardize:
+            self._standardize(train)
+
+    def _standardize(self, train: Inputs) -> None:
+        """Move the last LayerNorm so that the encoder's output starts centred, with a set spread.
+
+        One of XLM-R's outputs is always near 18, while words differ by about 0.1. Left so, dropout on that one
+        output swamps the gate.
+        """
+        sample = Inputs(train.sentences[:: max(1, train.lengths.sum() // _SAMPLE_WORDS)], train.resources)
+        encoded = self.word_stages(sample, ["encoded"])["encoded"]
+        scale = _SPREAD / max(float(encoded.std(axis=0).mean()), _SPREAD / 10)
+        gamma, beta = (
+            self.named_weights()[f"{self.featurizer.encoder.last_norm}/{leaf}"] for leaf in ("gamma", "beta")
+        )
+        gamma.assign(scale * gamma)
+        beta.assign(scale * (beta - encoded.mean(axis=0)))
+        # With no constant output to lean on, the head would take an epoch to learn that most words are `O`.
+        entities = count_entities(train.sentences)
+        counts = [train.lengths.sum(), *(entities.get(name, 0) + 1 for name in self.labels.types for _ in "BI")]
+        self.emission.bias.assign(np.log(np.array(counts) / counts[0]))
+
+    def inherited(self, source: Source) -> Batch:
+        old, arrays = source.arrays, inherited_head(source, self.labels)
+        if (projection := "gazetteer_encoder/projection/kernel") in old:
+            lists = source.featurizer.gazetteer_types, self.featurizer.gazetteer_types
+            arrays[projection] = for_bits(old[projection], 0, *lists)
+        return arrays
+
+    def call(self, batch: Stages, training: bool = False) -> Stages:
+        stages = self._encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}
+        mixed = text = self.dropout(ops.cast(stages["encoded"], "float32"), training=training)
+        if self.config.fusion != "none":
+            grid = batch["word_grid"]
+            listed = self.gazetteer_encoder(on_grid(batch["gazetteer"], grid), mask=grid >= 0)
+            listed = ops.take(ops.reshape(listed, (-1, text.shape[-1])), batch["word_cells"], axis=0)
+            stages["gazetteer_encoder"] = listed
+            mixed = ops.concatenate([text, listed], axis=1)
+            if self.config.fusion == "gate":
+                mixed, stages["gate"] = self.gate(mixed, text, listed)
+        return {**stages, "activations": mixed, "emissions": self.emission(mixed)}
+
+    def _encode(self, batch: Stages, training: bool) -> Stages:
+        # Frozen layers have nothing to regularize, and dropout's random numbers are not free.
+        hidden = self.embeddings([batch["ids"], batch["positions"]], training=training and self.blocks[0].trainable)
+        stages = {"embeddings": hidden}
+        for block in self.blocks:
+            hidden = block([hidden, batch["grid"], batch["cells"]], training=training and block.trainable)
+            stages[block.name] = ops.cast(hidden, "float32")
+        return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), "float32")}
+
+    def loss(self, batch: Stages, stages: Stages) -> Any:
+        return crf_loss(self.crf, stages["emissions"], batch, batch["word_grid"])
+
+    def optimizer(self) -> keras.Optimizer:
+        """The head's. The encoder has one of its own."""
+        return FusedAdam(self.config.head_learning_rate)
+
+    def phases(self, train: Inputs) -> list[Phase]:
+        config = self.config
+        layers = (self.gazetteer_encoder, self.gate, self.emission, self.crf)
+        head = [weight for layer in layers for weight in layer.trainable_weights]
+        body = [weight for block in self.blocks for weight in block.trainable_weights]
+
+        @cache
+        def encoded() -> tuple[Inputs, np.ndarray]:
+            """Stage one keeps to one draw of the sentences, so that the encoder runs once."""
+            drawn = downsample_negatives(train.sentences, config.entity_free_share, default_rng(0), train.hard)
+            sample = replace(train, sentences=drawn, drawn_from=train)
+            return sample, self.word_stages(sample, ["encoded"], "Encoding")["encoded"].astype(np.float16)
+
+        def stage_one(rng: np.random.Generator) -> MoeFeatures:
+            sample, outputs = encoded()
+            features = self.featurizer.encode(sample, self.labels, rng)
+            return replace(features, by_word={**features.by_word, "encoded": outputs})
+
+        def stage_two(rng: np.random.Generator) -> MoeFeatures:
+            inputs = augment(train, config, rng)
+            # A child generator, so that batches come in the same order with and without a gazetteer.
+            return self.featurizer.encode(inputs, self.labels, rng.spawn(1)[0])
+
+        def head_only() -> list[Group]:
+            return [Group(head, self.optimizer())]
+
+        def everything() -> list[Group]:
+            return head_only() + ([Group(body, FusedAdam(config.learning_rate))] if body else [])
+
+        def rise_and_fall(done: float) -> float:
+            return done / config.warmup if done < config.warmup else (1 - done) / (1 - config.warmup)
+
+        return [
+            Phase(config.stage_one_epochs, head_only, stage_one),
+            Phase(config.epochs, everything, stage_two, rise_and_fall),
+        ]

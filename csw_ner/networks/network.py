@@ -1,0 +1,194 @@
+"""What every network gives to training, tagging and the ports."""
+
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Protocol, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from csw_ner.augmentation.epochs import augment
+from csw_ner.corpus.labels import Labels
+from csw_ner.crf.decoding import Chain
+from csw_ner.features.batching import Batch, Features, map_words
+from csw_ner.features.featurizer import Featurizer, example_batch
+from csw_ner.features.inputs import Inputs
+from csw_ner.files.arrays import check_weights
+from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.kinds import kind_of
+from csw_ner.runtime import claim_tensorflow, thread_count
+
+Stages = dict[str, Any]
+
+_TAGGING_BATCH_SIZE = 2048
+_MOST_BATCHES_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Group:
+    """Weights that one optimizer trains."""
+
+    weights: list[keras.Variable]
+    optimizer: keras.Optimizer
+
+
+def other_than(weights: Iterable[keras.Variable], left_out: Iterable[keras.Variable]) -> list[keras.Variable]:
+    """By identity, since `in` would compare the variables' values."""
+    identities = {id(weight) for weight in left_out}
+    return [weight for weight in weights if id(weight) not in identities]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A run of epochs. Most networks have one; the 2021 paper's has two."""
+
+    epochs: int
+    groups: Callable[[], list[Group]]
+    features: Callable[[np.random.Generator], Features]
+    """One epoch's features."""
+    rate: Callable[[float], float] = lambda _done: 1.0
+    """The share of the learning rate to use when a share of the phase is done."""
+
+
+class Source(Protocol):
+    """A trained member that is being fine-tuned."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    @property
+    def featurizer(self) -> Any: ...
+
+    @property
+    def arrays(self) -> Batch: ...
+
+
+class Network(keras.Layer, ABC):
+    """Calling a network on a batch gives its named stages, from the first to the last.
+
+    Two are always there, with a row for each word: `activations`, which crfsuite can stack, and `emissions`,
+    a score for each of `labels`. A `CRF` layer named `crf` gives the transition scores that go with them.
+    """
+
+    def __init__(self, config: MemberConfig, labels: Labels, featurizer: Featurizer, precision: str) -> None:
+        claim_tensorflow()
+        super().__init__(name=config.network)
+        self.config = config
+        self.labels = labels
+        self.featurizer = featurizer
+        self._compiled = _Compiled()
+
+    @classmethod
+    def create(cls, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
+        """An untrained network for this training data."""
+        featurizer = kind_of(config).part("featurizer").fit(config, labels, train)
+        network = cls(config, labels, featurizer, precision)
+        network(example_batch(featurizer, train.resources))
+        network.initialize(train)
+        return network
+
+    @classmethod
+    def continuing(cls, source: Source, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
+        """A network that starts where `source` ended, with the labels and the characters of this training data."""
+        featurizer = source.featurizer.extended(config, labels, train)
+        return cls._starting_at(source, config, labels, featurizer, train, precision)
+
+    @classmethod
+    def _starting_at(
+        cls, source: Source, config: MemberConfig, labels: Labels, featurizer: Featurizer, train: Inputs, precision: str
+    ) -> Self:
+        network = cls(config, labels, featurizer, precision)
+        network(example_batch(featurizer, train.resources))
+        network.set_arrays({**source.arrays, **network.inherited(source)})
+        return network
+
+    def inherited(self, source: Source) -> Batch:
+        """Those of the source's weights that must be laid out anew, as when the types have changed."""
+        return {}
+
+    def initialize(self, train: Inputs) -> None:
+        """Set any weights that should not start at random."""
+
+    @abstractmethod
+    def loss(self, batch: Stages, stages: Stages) -> Any:
+        """The batch's mean loss, against the `targets` or the `allowed` labels of `Inputs.targets`."""
+
+    @abstractmethod
+    def optimizer(self) -> keras.Optimizer:
+        """A new optimizer."""
+
+    def groups(self) -> list[Group]:
+        """By default, one optimizer trains all the weights."""
+        return [Group(self.trainable_weights, self.optimizer())]
+
+    def phases(self, train: Inputs) -> list[Phase]:
+        """How the network is trained. By default, every epoch is alike."""
+
+        @lru_cache(maxsize=1)
+        def features(inputs: Inputs) -> Features:
+            return self.featurizer.encode(inputs, self.labels)
+
+        return [Phase(self.config.epochs, self.groups, lambda rng: features(augment(train, self.config, rng)))]
+
+    def chain(self) -> Chain:
+        return Chain.in_weights(self.named_weights(), len(self.labels))
+
+    def build(self, batch_shape: Any) -> None:
+        """Each layer builds when it is first called, so those that a recipe leaves out get no weights."""
+
+    def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
+        """Some stages of one batch, or all. Each choice is compiled once, and computes nothing else."""
+        claim_tensorflow()
+        key = (stages and tuple(stages), tuple(batch))
+        if key not in self._compiled.functions:
+
+            def chosen(inputs: Stages) -> Stages:
+                # TensorFlow gives a plain dict back in alphabetical order.
+                return OrderedDict(item for item in self(inputs).items() if stages is None or item[0] in stages)
+
+            self._compiled.functions[key] = compile_for(batch, chosen)
+        return {name: value.numpy() for name, value in self._compiled.functions[key](batch).items()}
+
+    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
+        """Per-word stages for all the sentences."""
+        return self.stages_of(self.featurizer.encode(inputs), stages, description)
+
+    def stages_of(self, features: Features, stages: Sequence[str], description: str | None = None) -> Batch:
+        threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.config.is_small else 1
+        return map_words(lambda batch: self.run(batch, stages), features, _TAGGING_BATCH_SIZE, threads, description)
+
+    def named_weights(self) -> dict[str, keras.Variable]:
+        """The weights, under the names that they are saved by."""
+        return {weight.path.removeprefix(f"{self.name}/"): weight for weight in self.weights}
+
+    def get_arrays(self) -> Batch:
+        return {name: weight.numpy() for name, weight in self.named_weights().items()}
+
+    def set_arrays(self, arrays: Batch) -> None:
+        weights = self.named_weights()
+        check_weights({name: tuple(weight.shape) for name, weight in weights.items()}, arrays)
+        for name, weight in weights.items():
+            weight.assign(arrays[name])
+
+
+def compile_for(example: Batch, function: Callable[..., Any], *more: tf.TensorSpec) -> Callable[..., Any]:
+    """One graph for batches of any size. Only the last axis of a float matrix, its width, is fixed."""
+
+    def spec(array: np.ndarray) -> tf.TensorSpec:
+        has_width = array.ndim > 1 and array.dtype.kind == "f"
+        return tf.TensorSpec([None] * (array.ndim - 1) + [array.shape[-1] if has_width else None], array.dtype)
+
+    signature = [{name: spec(array) for name, array in example.items()}, *more]
+    compiled: Callable[..., Any] = tf.function(function, input_signature=signature, autograph=False)
+    return compiled
+
+
+class _Compiled:
+    """A holder that Keras does not look into, as it would look into a dict."""
+
+    def __init__(self) -> None:
+        self.functions: dict[object, Callable[..., Any]] = {}

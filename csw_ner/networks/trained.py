@@ -1,0 +1,129 @@
+"""A trained network as plain arrays, and the two runtimes that can run them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from csw_ner.corpus.labels import Labels
+from csw_ner.crf.decoding import Chain
+from csw_ner.errors import InputError
+from csw_ner.features.batching import Batch, map_words
+from csw_ner.features.featurizer import Featurizer
+from csw_ner.features.inputs import Inputs
+from csw_ner.files.arrays import array_places, save_arrays
+from csw_ner.graphs.graph import Graph
+from csw_ner.graphs.session import Session
+from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.kinds import kind_of
+from csw_ner.runtime import thread_count
+
+if TYPE_CHECKING:
+    from csw_ner.networks.network import Network
+
+WEIGHTS = "weights.safetensors"
+
+# Small enough that a layer's output is still in the processor's cache when the next one reads it.
+_GRAPH_BATCH_SIZE = 384
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedMember(ABC):
+    """The runtime starts on first use, so a member can be loaded, saved and pickled without it."""
+
+    runtime: ClassVar[str]
+
+    config: MemberConfig
+    labels: Labels
+    featurizer: Featurizer
+    arrays: Batch
+    example: Batch
+    """Any batch of its inputs."""
+    precision: str = "float32"
+
+    @abstractmethod
+    def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
+        """Some stages of one batch, or all."""
+
+    @abstractmethod
+    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch: ...
+
+    def chain(self) -> Chain:
+        return Chain.in_weights(self.arrays, len(self.labels))
+
+    @property
+    def is_quantized(self) -> bool:
+        return any(array.dtype.kind == "i" for array in self.arrays.values())
+
+    def graph(self) -> Graph:
+        """Building it checks every weight's shape against the recipe, and copies none."""
+        graph = Graph(self.arrays, self.example)
+        graph.finish(kind_of(self.config).part("graph")(graph, self.config, self.labels, self.featurizer))
+        return graph
+
+    def in_keras(self) -> "KerasMember":
+        if self.is_quantized:
+            raise InputError("An int8 model can only tag. Use the model that it was exported from.")
+        return KerasMember(**self.__getstate__())
+
+    def in_onnx(self) -> "OnnxMember":
+        return OnnxMember(**self.__getstate__())
+
+    def in_usual_runtime(self) -> "Self | OnnxMember":
+        """Small networks always tag in ONNX Runtime. Others stay where a GPU and bfloat16 can serve them."""
+        return self.in_onnx() if self.config.is_small and kind_of(self.config).graph else self
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        self.featurizer.save(folder)
+        save_arrays(folder / WEIGHTS, self.arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Its fields, without the runtime that it may have started."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+class KerasMember(TrainedMember):
+    runtime = "keras"
+
+    @cached_property
+    def network(self) -> "Network":
+        network: Network = kind_of(self.config).part("network")(
+            self.config, self.labels, self.featurizer, self.precision
+        )
+        network(self.example)
+        network.set_arrays(self.arrays)
+        return network
+
+    def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
+        return self.network.run(batch, stages)
+
+    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
+        return self.network.word_stages(inputs, stages, description)
+
+
+class OnnxMember(TrainedMember):
+    runtime = "onnx"
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session(self.graph())
+
+    def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
+        return self._session.run(batch, stages)
+
+    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
+        session, features = self._session, self.featurizer.encode(inputs)
+        return map_words(
+            lambda batch: session.run(batch, stages), features, _GRAPH_BATCH_SIZE, thread_count(), description
+        )
+
+    def save(self, folder: Path) -> None:
+        """The graph is written for other programs. This one builds it anew, so that no folder supplies code."""
+        super().save(folder)
+        (folder / "graph.onnx").write_bytes(self.graph().beside(WEIGHTS, array_places(folder / WEIGHTS)))
+
+
+RUNTIMES: dict[str, type[KerasMember | OnnxMember]] = {"keras": KerasMember, "onnx": OnnxMember}

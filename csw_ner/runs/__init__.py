@@ -1,0 +1,1 @@
+"""What searches and benchmarks share: a pool of workers, and a log that they resume from."""

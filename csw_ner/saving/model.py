@@ -1,0 +1,147 @@
+"""The parts of a trained model, and the folder that they are saved as."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csw_ner import __version__
+from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.decoders.base import Decoder
+from csw_ner.decoders.kinds import DECODERS
+from csw_ner.features.featurizer import example_batch
+from csw_ner.features.inputs import Inputs
+from csw_ner.features.resources import Resources
+from csw_ner.fetching.paths import without_paths
+from csw_ner.files.arrays import hash_arrays, map_arrays
+from csw_ner.files.atomic import is_inside
+from csw_ner.files.hashing import MANIFEST, hash_value
+from csw_ner.files.lines import StrPath
+from csw_ner.files.manifest import CARD, SavedFolder
+from csw_ner.limits import check_type_count
+from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.trained import RUNTIMES, WEIGHTS, TrainedMember
+from csw_ner.recipes.schema import Precision, Recipe, recipe_of
+from csw_ner.saving.card import model_card, read_card
+from csw_ner.saving.format import MODEL_FORMAT
+from csw_ner.scoring.calibration import Calibration
+
+_LIBRARIES = ("keras", "numpy", "onnxruntime", "tokenizers", "marisa-trie")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    recipe: Recipe
+    resources: Resources
+    members: Sequence[TrainedMember]
+    decoder: Decoder
+    casing: str
+    """`keep` or `lower`, which the recipe may have left to the training data."""
+    record: dict[str, Any] = field(default_factory=dict)
+    origin: str = ""
+    """What it was opened as, if it has not been changed since."""
+    fingerprint: str = ""
+    """The hash of what it was opened from, likewise."""
+    card: str = ""
+    """The model card that it came with."""
+
+    @property
+    def labels(self) -> Labels:
+        return self.decoder.labels
+
+    @property
+    def weight_count(self) -> int:
+        return sum(array.size for member in self.members for array in member.arrays.values())
+
+    def content_hash(self) -> str:
+        if self.fingerprint:
+            return self.fingerprint
+        weights = [hash_arrays(member.arrays) for member in self.members]
+        return hash_value(
+            [
+                self.recipe.model_dump(),
+                self.record,
+                weights,
+                self.resources.gazetteer.fingerprint,
+                self.decoder.outside_bias,
+            ]
+        )
+
+    def prepare(self, sentences: Sequence[Sentence]) -> Inputs:
+        return Inputs.prepare(sentences, self.resources, self.casing)
+
+    def emissions(self, inputs: Inputs) -> np.ndarray:
+        """The decoder's score for each label at each word."""
+        if not inputs.sentences:
+            return np.zeros((0, len(self.labels)))
+        stages = [member.word_stages(inputs, [self.decoder.stage]) for member in self.members]
+        return self.decoder.emissions(stages, inputs.lengths)
+
+    def card_at(self, path: StrPath) -> str:
+        """Its card for the folder `path`, which keeps what the user wrote in a card that is there already."""
+        existing = read_card(Path(path) / CARD)
+        with suppress(OSError, ValueError, LookupError):
+            if json.loads((Path(path) / MANIFEST).read_bytes())["generated_card"] == hash_value(existing):
+                existing = ""
+        return model_card(without_paths(self.recipe.model_dump()), self.labels, self.record, self.card, existing)
+
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        libraries = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
+        recipe = without_paths(self.recipe.model_dump())
+        fields = {
+            "recipe": recipe,
+            "generated_card": hash_value(model_card(recipe, self.labels, self.record, self.card, "")),
+            "casing": self.casing,
+            "outside_bias": self.decoder.outside_bias,
+            "inside_opens": self.decoder.inside_opens,
+            "labels": self.labels.names,
+            "runtimes": [member.runtime for member in self.members],
+            "calibration": asdict(self.decoder.calibration),
+            "libraries": {"csw_ner": __version__, **libraries},
+            "record": self.record,
+        }
+        with MODEL_FORMAT.writing(path, fields, force=force) as folder:
+            (folder / CARD).write_text(self.card_at(path), "utf-8", "backslashreplace")
+            self.resources.save(folder)
+            for number, member in enumerate(self.members):
+                member.save(folder / f"member-{number}")
+            self.decoder.save(folder)
+
+    @classmethod
+    def load(cls, path: StrPath, precision: Precision | None = None) -> "Model":
+        with MODEL_FORMAT.opening(path) as saved:
+            return cls._from_folder(saved, precision)
+
+    @classmethod
+    def _from_folder(cls, saved: SavedFolder, precision: Precision | None) -> "Model":
+        manifest, changes = saved.manifest, {"precision": precision} if precision else None
+        recipe = recipe_of(manifest["recipe"], str(saved.path)).with_values(changes)
+        labels = Labels.from_names(manifest["labels"])
+        check_type_count(labels.types, str(saved.path))
+        resources = Resources.load(saved, recipe.resources)
+        runtimes = manifest.get("runtimes", ["keras"] * len(recipe.members))  # version 1 knew no other
+        members = []
+        for number, (config, runtime) in enumerate(zip(recipe.members, runtimes, strict=True)):
+            place = saved.within(f"member-{number}")
+            featurizer = kind_of(config).part("featurizer").load(config, place)
+            arrays, example = map_arrays(place.file(WEIGHTS)), example_batch(featurizer, resources)
+            member = RUNTIMES[runtime](config, labels, featurizer, arrays, example, recipe.precision)
+            if kind_of(config).graph:
+                member.graph()  # refuses sizes that the weights do not have, before any memory is set aside for them
+            members.append(member.in_usual_runtime())
+        # Before version 3, the fitted values stood in the recipe.
+        decoder = replace(
+            DECODERS[recipe.decoder.kind].load(members, saved),
+            outside_bias=float(manifest.get("outside_bias", recipe.decoder.outside_bias)),
+            calibration=Calibration(**{key: float(value) for key, value in manifest.get("calibration", {}).items()}),
+            inside_opens=bool(manifest.get("inside_opens")),
+        )
+        casing = manifest.get("casing", recipe.text.casing)
+        card = read_card(saved.path / CARD) if is_inside(saved.path, CARD) else ""
+        return cls(recipe, resources, members, decoder, casing, manifest["record"], card=card)

@@ -1,0 +1,164 @@
+"""What a search has found."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import stdev
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from csw_ner.errors import InputError
+from csw_ner.recipes.schema import Recipe
+from csw_ner.scoring.tables import percent
+from csw_ner.search.importance import importance
+from csw_ner.search.suggestion import as_hyperopt
+from csw_ner.search.trial import Trial, by_score
+
+if TYPE_CHECKING:
+    import hyperopt
+    import pandas
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search, finished or not.
+
+    Attributes:
+        recipe: As it was given.
+        member: The one that was tuned alone, if any.
+        trials: Those that have ended, in order of number.
+        metric: The name of what the scores measure.
+        overlap: How many of the dev sentences are also in the training data.
+
+    Example:
+        print(search.summary(), search.best.params, search.importance())
+    """
+
+    recipe: Recipe
+    member: int | None
+    trials: list[Trial]
+    metric: str = "f1"
+    overlap: int = 0
+
+    @property
+    def best(self) -> Trial:
+        """By the scores on new seeds, if the top few have been confirmed."""
+        return self._ranked(1)[0]
+
+    @property
+    def best_recipe(self) -> Recipe:
+        """The whole recipe of `best`."""
+        return self.recipe_of(self.best)
+
+    @cached_property
+    def start(self) -> Trial | None:
+        """The trial of the recipe's own values, once it has ended."""
+        own = searched_recipe(self.recipe, self.member)
+        return next((t for t in self.trials if t.status != "failed" and self.recipe_of(t) == own), None)
+
+    def recipe_of(self, trial: Trial) -> Recipe:
+        """The whole recipe that a trial trained."""
+        return searched_recipe(self.recipe, self.member).with_values(trial.params)
+
+    def summary(self) -> str:
+        """A few sentences on the winner, how sure it is, and how it stands against the starting recipe."""
+        best, start, name = self.best, self.start, METRIC_NAMES.get(self.metric, self.metric)
+        if not any(trial.dev_f1 for trial in self.trials):
+            return f"No trial has any {name}, so there is no winner. Give the trials more epochs or more data."
+        said = f"Best of {len(self.trials)} trials: number {best.number}, dev {name} {percent(best.dev_f1 or 0)}"
+        if best.retrained is None:
+            said += ". That is biased upwards, since it has not been confirmed on new seeds."
+        else:
+            said += f", and {_with_spread(best)} on {len(best.retrained_scores) or 'its'} new seeds."
+        if best is start:
+            return f"{said} Nothing beat the starting recipe."
+        if start is None:
+            return said
+        if best.retrained is None or start.retrained is None:
+            ended = " when it was pruned" if start.status == "pruned" else ""
+            return f"{said} The starting recipe had {percent(start.dev_f1 or 0)}{ended}."
+        variances = (
+            np.var(t.retrained_scores, ddof=1) / len(t.retrained_scores)
+            for t in (best, start)
+            if t.retrained_scores[1:]
+        )
+        is_clear = best.retrained - start.retrained > 2 * math.sqrt(sum(variances))
+        doubt = "" if is_clear else ", so the gain is within the variance between seeds"
+        return f"{said} The starting recipe has {_with_spread(start)} on new seeds{doubt}."
+
+    def importance(self) -> dict[str, float]:
+        """How much each searched key matters.
+
+        Returns:
+            Each key's share of the explained variance in the scores, from the largest. It takes a few dozen trials to
+            be trusted, and leaves out interactions between keys.
+
+        Example:
+            search.importance()  # {"members.learning_rate": 0.71, "members.filters": 0.12, ...}
+        """
+        return importance(self.trials)
+
+    def to_hyperopt(self) -> "hyperopt.Trials":
+        """The trials as `fmin` would have kept them.
+
+        Returns:
+            Trials whose loss is minus the score. Each result also has the trial's `params`, and whether it was
+            `pruned`.
+
+        Example:
+            hyperopt.plotting.main_plot_history(search.to_hyperopt())
+        """
+        return as_hyperopt(self.trials)
+
+    def ensemble(self, k: int) -> Recipe:
+        """The networks of the best trials, stacked by crfsuite as in the 2018 paper.
+
+        Args:
+            k: How many trials. Keys outside the members come from the best.
+
+        Returns:
+            A recipe with their members.
+
+        Example:
+            csw_ner.train(search.ensemble(3), "train.conll", "dev.conll")
+        """
+        recipes = [self.recipe_of(trial) for trial in self._ranked(k, with_pruned=True)]
+        members = [member for recipe in recipes for member in recipe.members]
+        is_alike = len({member.activation_shape for member in members}) == 1
+        stacked = {"kind": "crfsuite", "combine": "average" if is_alike else "concatenate"}
+        return Recipe(**{**dict(recipes[0]), "members": members, "decoder": {**dict(recipes[0].decoder), **stacked}})
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each trial, by number, with its outcome and a column for each key searched. It needs pandas."""
+        import pandas
+
+        outcome = ("number", "status", "dev_f1", "retrained", "seconds", "weights", "tokens_per_second", "reason")
+        rows = [{**{name: getattr(trial, name) for name in outcome}, **trial.params} for trial in self.trials]
+        return pandas.DataFrame(rows, columns=None if rows else outcome).set_index("number")
+
+    def _ranked(self, count: int, with_pruned: bool = False) -> list[Trial]:
+        ranked = by_score(self.trials)
+        # If later trials have a new leader, an earlier confirmation says nothing of it.
+        if ranked and ranked[0].retrained is not None:
+            ranked += [trial for trial in self.trials if trial.status == "pruned" and trial.retrained is not None]
+            ranked.sort(key=lambda trial: math.inf if trial.retrained is None else -trial.retrained)
+        if with_pruned:
+            pruned = (t for t in self.trials if t.status == "pruned" and t.same_as is None and t not in ranked)
+            ranked += sorted(pruned, key=lambda trial: -max(trial.curve, default=0))
+        if not 1 <= count <= len(ranked):
+            raise InputError(f"Cannot take the best {count} of {len(ranked)} finished trials.")
+        return ranked[:count]
+
+
+METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "surface_f1": "surface-form F1"}
+
+
+def searched_recipe(recipe: Recipe, member: int | None) -> Recipe:
+    """The recipe that trials change: all of it, or one member decoded by its own scores."""
+    return recipe if member is None else recipe.member_alone(member)
+
+
+def _with_spread(trial: Trial) -> str:
+    spread = f" ± {percent(stdev(trial.retrained_scores))}" if trial.retrained_scores[1:] else ""
+    return percent(trial.retrained or 0) + spread

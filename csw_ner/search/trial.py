@@ -1,0 +1,69 @@
+"""One trial of a search."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A point of the space, and what came of training it. Scores are in the search's metric.
+
+    Attributes:
+        number: Its place in the search, from 0.
+        params: Recipe keys and their real values.
+        status: `ok`, `pruned` if it was stopped early, or `failed`.
+        dev_f1: The score that is searched for: the mean of `scores`. For a pruned trial, that of its best epoch.
+        reason: Why it failed.
+        curve: The score on dev after each epoch of its first run.
+        seconds: How long it took.
+        vals: The point in hyperopt's raw terms, from which TPE is rebuilt on resuming.
+        scores: Of each seed and fold.
+        retrained: Its mean score on new seeds, if it was confirmed.
+        retrained_scores: Of each of those seeds.
+        dev_losses: The loss on dev after each epoch in which F1 was 0, and None after the others.
+        weights: How many its networks have.
+        tokens_per_second: How fast it tags, for each second of processor time.
+        same_as: An earlier trial of the same point, whose outcome it repeats without training.
+
+    Example:
+        [(trial.params, trial.dev_f1) for trial in search.trials if trial.status == "ok"]
+    """
+
+    number: int
+    params: dict[str, Any]
+    status: Literal["ok", "pruned", "failed"]
+    dev_f1: float | None = None
+    reason: str | None = None
+    curve: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+    vals: dict[str, Any] = field(default_factory=dict)
+    scores: list[float] = field(default_factory=list)
+    retrained: float | None = None
+    retrained_scores: list[float] = field(default_factory=list)
+    dev_losses: list[float | None] = field(default_factory=list)
+    weights: int | None = None
+    tokens_per_second: float | None = field(default=None, compare=False)
+    same_as: int | None = None
+
+    @property
+    def tie_break(self) -> float:
+        """Higher is better. Among trials that have found no entity, the one with the lowest dev loss is nearest to
+        it.
+        """
+        return standing(self.curve, self.dev_losses)[1] if self.curve else 0.0
+
+
+Standing = tuple[float, float]
+
+
+def standing(curve: Sequence[float], dev_losses: Sequence[float | None]) -> Standing:
+    """How a run stands after these epochs: its best score, and minus its lowest loss if that score is 0."""
+    losses = [loss for loss in dev_losses if loss is not None]
+    return max(curve), -min(losses) if losses and not max(curve) else 0.0
+
+
+def by_score(trials: Iterable[Trial]) -> list[Trial]:
+    """Those that were trained to the end, from the best."""
+    finished = (trial for trial in trials if trial.status == "ok" and trial.same_as is None)
+    return sorted(finished, key=lambda trial: (-(trial.dev_f1 or 0), -trial.tie_break))

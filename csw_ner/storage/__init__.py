@@ -1,1 +1,0 @@
-"""Files on disk: reading text, writing atomically, manifests, the cache and downloads."""

@@ -1,0 +1,165 @@
+import errno
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import csw_ner
+from csw_ner import InputError
+from csw_ner.fetching.cache import cached
+from csw_ner.files.atomic import atomic_file, write_text
+from csw_ner.files.hashing import hash_value
+from csw_ner.files.lines import read_toml
+from csw_ner.files.manifest import FolderFormat
+from csw_ner.search import open_search
+
+FORMAT = FolderFormat("thing", version=1)
+
+
+def save(path, text, kind=FORMAT, force=False, fail=False):
+    with kind.writing(path, {}, force=force) as folder:
+        (folder / "file").write_text(text)
+        if fail:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_failed_write_leaves_what_was_there(tmp_path):
+    save(tmp_path / "folder", "old")
+    write_text(tmp_path / "file", "old")
+    with pytest.raises(InputError, match="No space left"):
+        save(tmp_path / "folder", "new", force=True, fail=True)
+    with pytest.raises(KeyboardInterrupt), atomic_file(tmp_path / "file") as draft:
+        draft.write_text("new")
+        raise KeyboardInterrupt
+    assert (tmp_path / "folder/file").read_text() == (tmp_path / "file").read_text() == "old"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["file", "folder"]
+
+
+def test_force_replaces_only_a_folder_of_the_same_kind(tmp_path):
+    save(tmp_path / "folder", "old")
+    with pytest.raises(InputError, match="--force"):
+        save(tmp_path / "folder", "new")
+    with pytest.raises(InputError, match="is not a csw_ner thing"):
+        save(tmp_path, "new", force=True)
+    save(tmp_path / "folder", "new", force=True)
+    assert (tmp_path / "folder/file").read_text() == "new"
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    save(tmp_path / "folder", "text", FolderFormat("thing", version=2))
+    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+        FORMAT.read(tmp_path / "folder")
+
+
+def test_a_manifest_cannot_point_outside_its_folder(tmp_path):
+    manifest = {"csw_ner": "thing", "format_version": 1, "files": {"../other": ""}}
+    (tmp_path / "manifest.json").write_text(json.dumps({**manifest, "checksum": hash_value(manifest)}))
+    with pytest.raises(InputError, match="points outside"):
+        FORMAT.read(tmp_path)
+
+
+def test_cached_work_is_done_once_and_again_if_damaged():
+    written = []
+
+    def get(key):
+        return cached("test", key, lambda entry: (written.append(entry), save(entry, key)), FORMAT.read)
+
+    assert get("a") == get("a") != get("b")
+    assert len(written) == 2
+    (written[0] / "file").write_text("damaged")
+    get("a")
+    assert written[2] == written[0]
+
+
+def test_a_cached_file_that_is_damaged_in_the_middle_is_made_again(caplog):
+    def get():
+        return cached("text", 1, lambda entry: write_text(entry, "right"), lambda entry: (entry, entry.read_text()))
+
+    get()[0].write_text("ri\0\0t")
+    assert get()[1] == "right"
+    assert "damaged" in caplog.text
+
+
+def test_a_cache_that_cannot_be_written_to_is_named_and_stops_nothing(file_of, monkeypatch, caplog):
+    monkeypatch.setenv("CSW_NER_CACHE", str(file_of("not a folder")))
+    assert cached("text", 2, lambda entry: write_text(entry, "right"), Path.read_text) == "right"
+    assert "CSW_NER_CACHE" in caplog.text
+
+
+@pytest.mark.parametrize("moves_before_the_kill", [0, 1, 2])
+def test_a_replacement_that_a_kill_cuts_short_is_finished_by_the_next_reader(
+    tmp_path, monkeypatch, moves_before_the_kill
+):
+    volume = tmp_path / "volume"
+    (volume / "lost+found").mkdir(parents=True)
+    save(volume, "old")
+    moved, replace = [], Path.replace
+
+    def dying(source, target):
+        if len(moved) == moves_before_the_kill:
+            raise KeyboardInterrupt
+        moved.append(replace(source, target))
+
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(Path, "replace", dying)
+        save(volume, "new", force=True)
+    FORMAT.read(volume)
+    assert (volume / "file").read_text() == "new"
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "lost+found", "manifest.json", "volume"]
+
+
+@pytest.fixture
+def released(tmp_path):
+    return Path(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1", tmp_path / "released"))
+
+
+def reseal(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    del manifest["checksum"]
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps({**manifest, "checksum": hash_value(manifest)}))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest["recipe"].update(colour=1), "unknown recipe key 'colour'"),
+        (lambda manifest: manifest.pop("labels"), "lacks the key 'labels'"),
+        (lambda manifest: manifest.update(files=[]), "damaged"),
+        (lambda manifest: manifest["files"].pop("member-0/weights.safetensors"), "does not list member-0/weights"),
+        (lambda manifest: manifest["files"].pop("crf.safetensors"), "does not list crf"),
+        (lambda manifest: manifest["files"].pop("vectors/manifest.json"), "does not list vectors/"),
+        (lambda manifest: manifest["recipe"]["members"][0].update(dense_units=10**9), "members of unlike widths"),
+        (lambda manifest: manifest["recipe"]["members"][0].update(lstm_units=10**9), "has the shape"),
+        (lambda manifest: manifest.update(labels=["O", *map(str, range(80_000))]), "40,000 entity types"),
+    ],
+    ids=range(9),
+)
+def test_a_manifest_that_makes_no_sense_is_refused(released, change, message):
+    reseal(released / "gated", change)
+    with pytest.raises(InputError, match=message):
+        csw_ner.load(released / "gated")
+
+
+def test_a_search_with_an_unknown_key_is_refused(released):
+    reseal(released / "search", lambda manifest: manifest["setup"]["recipe"].update(colour=1))
+    with pytest.raises(InputError, match="unknown recipe key 'colour'"):
+        open_search(released / "search")
+
+
+def test_a_link_may_lead_to_a_folder_but_not_out_of_one(released, tmp_path):
+    (tmp_path / "link").symlink_to(released / "gated")
+    (released / "gated/notes.json").write_text("{}")
+    assert csw_ner.load(tmp_path / "link").labels[0] == "O"
+    (released / "gated/vectors").rename(tmp_path / "vectors")
+    (released / "gated/vectors").symlink_to(tmp_path / "vectors")
+    with pytest.raises(InputError, match="leads out of its folder"):
+        csw_ner.load(released / "gated")
+
+
+@pytest.mark.parametrize("content", ["a = " + "[" * 5000, "a" + ".a" * 500 + " = 1"], ids=["lists", "tables"])
+def test_deep_toml_is_refused(file_of, content):
+    with pytest.raises(InputError, match="nested past the limit"):
+        read_toml(file_of(content))
