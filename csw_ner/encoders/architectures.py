@@ -11,6 +11,7 @@ ARCHITECTURES = {
     "roberta": "roberta:Roberta",
     "bert": "bert:Bert",
     "distilbert": "distilbert:DistilBert",
+    "electra": "electra:Electra",
 }
 
 

@@ -12,6 +12,7 @@ import transformers
 
 import csw_ner
 from csw_ner import InputError, Sentence
+from csw_ner.encoders.architectures import ARCHITECTURES
 from csw_ner.fetching import hub
 from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.ports import compare_ports
@@ -70,6 +71,7 @@ def our_emissions(tagger):
         ("bert", {"dtype": torch.float16}),
         ("distilbert", {"max_shard_size": "20KB"}),
         ("roberta", {"dtype": torch.bfloat16}),
+        ("electra", {}),
     ],
 )
 def test_each_architecture_gives_their_logits_on_the_way_in_and_on_the_way_out(
@@ -181,3 +183,16 @@ def test_placeholders_are_carried_into_their_tokenizer(encoder, train_set, tmp_p
     theirs = transformers.AutoTokenizer.from_pretrained(tmp_path / "out")
     assert theirs("@ana_22 mira https://t.co/x1 a@b")["input_ids"] == theirs("@user mira http a@b")["input_ids"]
     assert theirs("a@b")["input_ids"] != theirs("a@user")["input_ids"]
+
+
+@pytest.mark.parametrize("model_type", sorted(set(ARCHITECTURES) - {"xlm-roberta", "bert", "roberta"}))
+def test_an_architecture_trains_is_exported_and_agrees_with_pytorch(checkpoint, train_set, tmp_path, model_type):
+    keys = {"encoder": checkpoint(model_type), "stage_one_epochs": 0, "epochs": 2, "learning_rate": 0.003}
+    overrides = {f"members.{key}": value for key, value in keys.items()}
+    tagger = csw_ner.train("xlmr", train_set[:60], overrides=overrides, out=tmp_path / "model")
+    first, last = (epoch["loss"] for epoch in tagger.record["history"][0])
+    assert last < first
+    for port in ("onnx", "torch"):
+        assert compare_ports(tmp_path / "model", train_set[:5], against=port).first_departure is None
+    csw_ner.export(tagger, tmp_path / "int8", int8=True)
+    np.testing.assert_allclose(our_emissions(csw_ner.load(tmp_path / "int8")), our_emissions(tagger), atol=0.3)
