@@ -1,18 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo submission install test test-real test-end-to-end lint
+.PHONY: demo submission install test test-real test-end-to-end lint docs
 
 demo: .venv/package-installed
 	$(BIN)/csw-ner demo --out runs/demo
 
-# DATA holds train.conll, dev.conll and test.conll. MIRROR is for `fetch`, and OPTIONS for `train`.
+# DATA holds train.conll, dev.conll and test.conll. RESOURCES are folders with local copies of what RECIPE needs,
+# MIRROR is for `fetch`, and OPTIONS for `train`.
+RECIPE ?= calcs2018
 OUT ?= runs/submission
 submission: .venv/package-installed
 	@for part in train dev test; do test -f "$(DATA)/$$part.conll" || \
 		{ echo "Give DATA=FOLDER, where FOLDER holds train.conll, dev.conll and test.conll." >&2; exit 2; }; done
-	$(BIN)/csw-ner fetch calcs2018 $(if $(MIRROR),--mirror "$(MIRROR)")
-	$(BIN)/csw-ner train calcs2018 --train "$(DATA)/train.conll" --dev "$(DATA)/dev.conll" --out "$(OUT)/model" --force $(OPTIONS)
+	$(BIN)/csw-ner fetch "$(RECIPE)" $(foreach folder,$(RESOURCES),--from "$(folder)") $(if $(MIRROR),--mirror "$(MIRROR)")
+	$(BIN)/csw-ner train "$(RECIPE)" --train "$(DATA)/train.conll" --dev "$(DATA)/dev.conll" --out "$(OUT)/model" --force $(OPTIONS)
 	$(BIN)/csw-ner submit "$(OUT)/model" "$(DATA)/test.conll" --format lince --out "$(OUT)/ner_spa_eng.txt"
 	$(BIN)/csw-ner check "$(OUT)/ner_spa_eng.txt" --test "$(DATA)/test.conll"
 	@if grep -q '[[:space:]]B-' "$(DATA)/test.conll"; then $(BIN)/csw-ner score "$(DATA)/test.conll" "$(OUT)/ner_spa_eng.txt"; fi
@@ -35,6 +37,9 @@ lint: .venv/all-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+docs: .venv/all-installed
+	$(BIN)/mkdocs build --strict
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

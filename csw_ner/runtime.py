@@ -2,20 +2,25 @@
 
 import logging
 import os
+import platform
 import sys
 import tempfile
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from typing import Any, Literal
 
 import archspec.cpu
 
+import csw_ner
 from csw_ner.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "gpu"]
+
+_LIBRARIES = ("tensorflow", "keras", "onnxruntime", "python-crfsuite", "numpy", "scipy", "tokenizers", "marisa-trie")
 
 _FIRST_GPUS_WITH_BFLOAT16 = (8, 0)
 
@@ -76,6 +81,19 @@ def thread_count() -> int:
 def threads_for_each(threads: int | None, jobs: int, spark: str | None = None) -> int | None:
     """Unless the user chose, each of several local jobs has its share of the cores."""
     return max(1, thread_count() // jobs) if threads is None and jobs > 1 and spark is None else threads
+
+
+def describe_setup() -> dict[str, Any]:
+    """All outside a run's inputs that can change its numbers."""
+    versions = {name: next((found.version for found in distributions(name=name)), None) for name in _LIBRARIES}
+    processor = archspec.cpu.host()
+    return {
+        "versions": {"csw_ner": csw_ner.__version__, "python": platform.python_version(), **versions},
+        "processor": f"{archspec.cpu.brand_string() or processor.vendor} ({processor.name})",
+        "device": _choices.device,
+        "threads": thread_count(),
+        "small_networks": _choices.small_networks,
+    }
 
 
 def start_tensorflow() -> Any:

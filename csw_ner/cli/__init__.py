@@ -48,6 +48,8 @@ for command in (
     serve.serve,
     describe.describe,
     submit.submit,
+    submit.reproduce,
+    submit.diff,
     score.score,
     search.search,
     benchmark.benchmark,

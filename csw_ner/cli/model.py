@@ -1,7 +1,7 @@
 """The options with which `tag`, `submit` and `serve` open a model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -26,19 +26,26 @@ class Opening:
     threads: options.Threads = None
     precision: options.Precision = None
 
-    def open(self, path: str, encoding: str) -> "Tagger":
+    def adjustments(self, encoding: str) -> dict[str, Any]:
+        """It also applies the device and the threads."""
         if not (self.keep_gazetteer or self.gazetteer):
             raise InputError("--replace-gazetteer needs the lists to use instead: add --gazetteer.")
         lists, overlay = (
-            csw_ner.load_gazetteer(*given or (), encoding=encoding) for given in (self.gazetteer, self.overlay)
+            given and csw_ner.load_gazetteer(*given, encoding=encoding)
+            for given in (self.gazetteer or None, self.overlay or None)
         )
         csw_ner.configure(device=self.device, threads=self.threads)
-        tagger = csw_ner.load(path, precision=self.precision)
-        if self.gazetteer:
-            tagger = tagger.with_gazetteer(lists, keep_own=self.keep_gazetteer)
-        if self.outside_bias:
-            tagger = tagger.with_outside_bias(self.outside_bias)
-        return tagger.with_overlay(overlay)
+        return {
+            "gazetteer": lists,
+            "keep_gazetteer": self.keep_gazetteer,
+            "overlay": overlay,
+            "outside_bias": self.outside_bias,
+        }
+
+    def open(self, path: str, encoding: str) -> "Tagger":
+        from csw_ner.tagging.opening import Adjustments
+
+        return Adjustments(**self.adjustments(encoding)).applied_to(csw_ner.load(path, precision=self.precision))
 
 
 def opens_a_model(command: Command) -> Command:

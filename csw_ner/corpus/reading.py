@@ -1,5 +1,6 @@
 """Reading a corpus: choosing the reader for its layout, and doubting what comes out."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from csw_ner.errors import InputError
 from csw_ner.files.descriptions import is_description, read_description
 from csw_ner.files.lines import DEFAULT_ENCODING, Line, StrPath, read_lines
 from csw_ner.files.remarks import Remarks
+from csw_ner.files.stamps import stamp_of
 
 Corpus = StrPath | Iterable[StrPath | Sentence]
 """A file, or any mix of files and sentences."""
@@ -108,6 +110,12 @@ def read_file(path: StrPath, options: ReadOptions, *, complete: bool = False) ->
         file = replace(file, sentences=relabel(file.sentences, options.rename, labelled_types=types))
     _doubt(file, remarks)
     remarks.report()
+    if Path(path).is_file():  # a pipe cannot be read again
+        given = {name: value for name, value in vars(options).items() if value != getattr(ReadOptions, name)}
+        origin = {"file": stamp_of(path), "options": given | ({"text": stamp_of(options.text)} if options.text else {})}
+        origin = json.loads(json.dumps(origin, default=sorted))
+        for sentence in file.sentences:
+            object.__setattr__(sentence, "origin", origin)  # they are still ours alone, and copies would be slow
     return file
 
 

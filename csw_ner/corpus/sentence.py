@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 from csw_ner.corpus.tags import Span, parse_tag, spans_from_tags
 from csw_ner.errors import InputError
@@ -26,6 +27,7 @@ class Sentence:
         languages: A language id for each word, such as `lang1` or `other`. Scores use them, and models do not.
         labelled_types: The only types that the labeller looked for. `O` then means "none of these".
         probabilities: A teacher's probability of each label at each word, which training aims at in place of the tags.
+        origin: The name and hash of the file that it was read from, and how it was read, for a model's record.
 
     Example:
         Sentence(["Vamos", "a", "Lima"], ["O", "O", "B-LOC"]).spans()  # [Span(start=2, end=3, label="LOC")]
@@ -38,6 +40,8 @@ class Sentence:
     languages: Sequence[str] | None = field(default=None, kw_only=True, repr=False, compare=False)
     labelled_types: frozenset[str] | None = field(default=None, kw_only=True, repr=False)
     probabilities: "np.ndarray | None" = field(default=None, kw_only=True, repr=False, compare=False)
+
+    origin: dict[str, Any] | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.tokens, str):
@@ -79,3 +83,8 @@ def hash_sentences(sentences: Iterable[Sentence]) -> str:
         return [sentence.tokens, sentence.tags, sentence.pos, *partly, *taught]
 
     return hash_value(list(map(content, sentences)))
+
+
+def origins_of(sentences: Iterable[Sentence]) -> list[dict[str, Any] | None]:
+    """Of each file in turn. Sentences that were made in Python have None."""
+    return [next(run).origin for _, run in groupby(sentences, lambda sentence: id(sentence.origin))]

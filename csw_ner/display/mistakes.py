@@ -1,7 +1,7 @@
 """A system's mistakes as one web page."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
 from csw_ner.corpus.languages import language_source
@@ -30,8 +30,14 @@ def mistakes_page(
     train: Sequence[Sentence] = (),
     disputes: Sequence[Dispute] = (),
     strict: bool = False,
+    sides_named: tuple[str, str] = ("Gold", "Predicted"),
+    introduction: str = "",
+    notes: Mapping[int, str] | None = None,
 ) -> str:
-    """With `train`, it also scores the mentions that training saw apart from those that it did not."""
+    """With `train`, it also scores the mentions that training saw apart from those that it did not.
+
+    `notes` go beside the sentences of those numbers.
+    """
     scores = score(gold, predicted, strict=strict)
     kinds: Counter[str] = Counter(dict.fromkeys(get_args(Kind), 0))
     confusion: Counter[tuple[str | None, ...]] = Counter()
@@ -57,7 +63,9 @@ def mistakes_page(
         title=title,
         mark=marker(),
         headings=_HEADINGS,
-        sides_named=("Gold", "Predicted"),
+        sides_named=sides_named,
+        introduction=introduction,
+        notes=notes or {},
         scores=scores,
         kinds=kinds,
         confusion=confusion,

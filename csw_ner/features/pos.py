@@ -23,6 +23,8 @@ from csw_ner.files.lines import read_lines
 logger = logging.getLogger(__name__)
 
 TAGS = sorted(ARK_TAGS)
+
+ARK_FILES = ("oct27.conll", "6mpaths")
 _TAG_IDS = {tag: index for index, tag in enumerate(TAGS)}
 _SHAPES = [(re.compile(pattern), shape) for pattern, shape in [("[A-Z]+", "A"), ("[a-z]+", "a"), (r"\d+", "0")]]
 
@@ -68,7 +70,7 @@ class PosTagger:
     @classmethod
     def from_ark(cls, folder: Path) -> "PosTagger":
         """The tagger for a folder with `oct27.conll` and `6mpaths`. It is trained once, then cached."""
-        corpus, clusters = folder / "oct27.conll", folder / "6mpaths"
+        corpus, clusters = (folder / name for name in ARK_FILES)
         for file in (corpus, clusters):
             if not file.is_file():
                 raise InputError(f"{file} is missing. Get the POS data with: csw-ner fetch ark-pos")

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeInt
 
-from csw_ner.features.pos import PosTagger
+from csw_ner.features.pos import ARK_FILES, PosTagger
 from csw_ner.fetching.catalogue import locate_all
 from csw_ner.files.hashing import hash_path
 from csw_ner.files.manifest import SavedFolder
+from csw_ner.files.stamps import Stamp, stamp_of
 from csw_ner.gazetteer.index import Gazetteer
-from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, load_lexicons
+from csw_ner.gazetteer.lexicons import CALENDAR_WORDS, SPANISH_NAME_FILES, TWITTER_LEXICONS, load_lexicons
 from csw_ner.gazetteer.lists import load_gazetteer
 from csw_ner.section import Section
 from csw_ner.vectors.loading import load_vectors
@@ -74,6 +75,16 @@ def hash_resources(names: ResourceNames) -> dict[str, str]:
     for number, source in enumerate(names.gazetteers, 1):
         hashes[f"gazetteer {number}"] = load_gazetteer(source).fingerprint
     return hashes
+
+
+def stamp_resources(names: ResourceNames) -> dict[str, Stamp]:
+    """Of the files that are read, so that a local copy of a resource is the same as a fetched one."""
+    needed = {
+        "pos": ARK_FILES,
+        "spanish_names": SPANISH_NAME_FILES,
+        "twitter_lexicons": " ".join(TWITTER_LEXICONS.values()).split(),
+    }
+    return {key: stamp_of(path, needed.get(key, ())) for key, path in _locate(names).items()}
 
 
 def _locate(names: ResourceNames) -> dict[str, Path]:

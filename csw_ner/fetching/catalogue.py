@@ -1,5 +1,6 @@
 """Public resources by name: where they come from, and where they lie once fetched."""
 
+import shutil
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,9 @@ from typing import Any
 from csw_ner.errors import InputError
 from csw_ner.fetching.cache import cache_folder
 from csw_ner.fetching.downloads import download
+from csw_ner.files.atomic import atomic_file
+from csw_ner.files.hashing import hash_file
+from csw_ner.files.stamps import Finder
 
 
 @cache
@@ -15,13 +19,18 @@ def catalogue() -> dict[str, dict[str, Any]]:
     return tomllib.loads(Path(__file__).with_name("catalogue.toml").read_text(encoding="utf-8"))
 
 
-def download_resource(name: str, mirror: str | None) -> Path:
-    """Into the cache. A mirror serves `MIRROR/NAME/FILE`."""
+def download_resource(name: str, mirror: str | None, copies: Finder | None = None) -> Path:
+    """Into the cache. A mirror serves `MIRROR/NAME/FILE`. A copy is known by its name and, if we have it, its hash."""
     entry = catalogue()[name]
     base = f"{mirror.rstrip('/')}/{name}" if mirror else entry["url"]
     for file, sha256 in entry["files"].items():
         url = f"{base}/{file}" if mirror else entry.get("urls", {}).get(file, f"{base}/{file}")
-        download(url, cache_folder() / name / file, sha256 or None)
+        target = cache_folder() / name / file
+        namesakes = (f for f in (copies.files if copies else ()) if f.name == file or (not sha256 and f.stem == name))
+        if not target.exists() and (copy := next((f for f in namesakes if sha256 in ("", hash_file(f))), None)):
+            with atomic_file(target) as draft:
+                shutil.copyfile(copy, draft)
+        download(url, target, sha256 or None)
     return locate(name)
 
 

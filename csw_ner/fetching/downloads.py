@@ -41,7 +41,7 @@ def _remedy(error: Exception, partial: Path) -> str:
     is_refused = isinstance(error, urllib.error.HTTPError) and error.code < HTTPStatus.INTERNAL_SERVER_ERROR
     if not is_refused and partial.exists():
         return "Run the same command again to resume."
-    return "Name a server that has it with --mirror URL, or train with a local copy: --set resources.KEY=PATH."
+    return "Name a server that has it with --mirror URL, or a folder that has a copy with --from FOLDER."
 
 
 def _append_rest(url: str, partial: Path) -> None:

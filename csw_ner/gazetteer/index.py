@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from hashlib import sha256
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import marisa_trie
 import numpy as np
@@ -16,6 +16,7 @@ from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.files.hashing import hash_value
 from csw_ner.files.lines import StrPath
 from csw_ner.files.manifest import FolderFormat
+from csw_ner.files.stamps import stamp_of
 from csw_ner.gazetteer.ids import Ids
 from csw_ner.gazetteer.keys import is_script_boundary, keys_of, name_key, token_key
 from csw_ner.text.folding import fold, is_plain
@@ -81,6 +82,8 @@ class Gazetteer:
                 if len(rest) > 1 and rest[1] not in ("", None) and entity_type != OUTSIDE:
                     ids.setdefault((key, entity_type), str(rest[1]))
         self._parts: list[_Part] = []
+        self.origins: list[dict[str, Any] | None] = [None] if types else []
+        """The file that each list came from, and how it was read. One that was made in Python has None."""
         if types:
             trie = marisa_trie.Trie(types)
             numbers = {found: number for number, found in enumerate(dict.fromkeys(types.values()))}
@@ -94,7 +97,7 @@ class Gazetteer:
         return name_key(name)
 
     def __add__(self, other: "Gazetteer") -> "Gazetteer":
-        return self._of([*self._parts, *other._parts])
+        return self._of([*self._parts, *other._parts], [*self.origins, *other.origins])
 
     def __len__(self) -> int:
         """Distinct names, counted once in each of the lists that were added together."""
@@ -122,7 +125,8 @@ class Gazetteer:
             ids = part.ids and part.ids.renamed(new_types)
             return replace(part, type_sets=list(map(new_types, part.type_sets)), ids=ids)
 
-        return self._of(list(map(with_new_types, self._parts)))
+        origins = [own and {**own, "renames": [*own.get("renames", ()), dict(rename)]} for own in self.origins]
+        return self._of(list(map(with_new_types, self._parts)), origins)
 
     def id_of(self, tokens: Sequence[str], entity_type: str) -> str | None:
         """The id in the first row that has this name and type, or else in the first that has the name."""
@@ -194,12 +198,12 @@ class Gazetteer:
                     ids = Ids(entries, fields["id_types"], file)
                 type_sets = list(map(tuple, fields["type_sets"]))
                 parts.append(_Part(trie, sets, type_sets, fields["longest_key"], ids, content))
-        return cls._of(parts)
+        return cls._of(parts, [{"file": stamp_of(path)}])
 
     @classmethod
-    def _of(cls, parts: list[_Part]) -> "Gazetteer":
+    def _of(cls, parts: list[_Part], origins: list[dict[str, Any] | None]) -> "Gazetteer":
         gazetteer = cls()
-        gazetteer._parts = parts
+        gazetteer._parts, gazetteer.origins = parts, origins
         return gazetteer
 
 

@@ -25,7 +25,7 @@ TWITTER_LEXICONS = {
     "TITLE": "cvg.computer_videogame movies.txt.results.txt tv.tv_program tvshows.txt.results.txt",
     "O": "english.stop lower.5000",
 }
-_SPANISH_NAME_FILES = ("hombres.csv", "mujeres.csv", "apellidos.csv")
+SPANISH_NAME_FILES = ("hombres.csv", "mujeres.csv", "apellidos.csv")
 
 
 def twitter_lexicons(folder: Path) -> Iterator[Name]:
@@ -35,7 +35,7 @@ def twitter_lexicons(folder: Path) -> Iterator[Name]:
 
 
 def spanish_names(folder: Path) -> Iterator[Name]:
-    for file in _SPANISH_NAME_FILES:
+    for file in SPANISH_NAME_FILES:
         yield from (Name(row[0], "PER") for row in _rows(folder / file)[1:])
 
 

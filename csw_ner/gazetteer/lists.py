@@ -5,16 +5,17 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import regex
 
 from csw_ner.errors import InputError
 from csw_ner.fetching.cache import cached
 from csw_ner.files.descriptions import is_description, read_description
-from csw_ner.files.hashing import hash_file
 from csw_ner.files.lines import DEFAULT_ENCODING, StrPath, read_lines
+from csw_ner.files.stamps import stamp_of
 from csw_ner.files.tables import column_name, read_table, unquoted
-from csw_ner.gazetteer.index import INDEX_FORMAT, Gazetteer, Name
+from csw_ner.gazetteer.index import Gazetteer, Name
 
 logger = logging.getLogger(__name__)
 
@@ -85,10 +86,15 @@ def _load(source: GazetteerSource, encoding: str) -> Gazetteer:
     def build() -> Gazetteer:
         return Gazetteer(read_names(source, encoding))
 
-    if path.is_file() and path.stat().st_size > _WORTH_CACHING_BYTES:
-        key = [hash_file(path), entity_type, encoding, INDEX_FORMAT.version]
-        return cached("names", key, lambda entry: build().save(entry), Gazetteer.open)
-    return build()
+    if not path.is_file():
+        return build()
+    origin: dict[str, Any] = {"file": stamp_of(path), "type": entity_type, "encoding": encoding}
+    if origin["file"]["bytes"] > _WORTH_CACHING_BYTES:
+        gazetteer = cached("names", origin, lambda entry: build().save(entry), Gazetteer.open)
+    else:
+        gazetteer = build()
+    gazetteer.origins = [origin]
+    return gazetteer
 
 
 def _read_list(path: Path, entity_type: str, encoding: str) -> Iterator[Name]:

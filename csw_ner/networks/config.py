@@ -48,6 +48,10 @@ class MemberConfig(AugmentationKeys):
         """Whether it replaces hashtags and numbers even if the entities are made of them."""
         return False
 
+    def checkpoints(self) -> dict[str, str]:
+        """Those of its keys that name published weights: as a folder, or as a commit on the hub."""
+        return {}
+
     def default_space(self, has_vectors: bool) -> str | None:
         """The built-in search space that suits it."""
         return None

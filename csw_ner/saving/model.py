@@ -4,13 +4,11 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from csw_ner import __version__
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.decoders.base import Decoder
@@ -28,11 +26,10 @@ from csw_ner.limits import check_type_count
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.trained import RUNTIMES, WEIGHTS, TrainedMember
 from csw_ner.recipes.schema import Precision, Recipe, recipe_of
+from csw_ner.runtime import describe_setup
 from csw_ner.saving.card import model_card, read_card
 from csw_ner.saving.format import MODEL_FORMAT
 from csw_ner.scoring.calibration import Calibration
-
-_LIBRARIES = ("keras", "numpy", "onnxruntime", "tokenizers", "marisa-trie")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +70,11 @@ class Model:
             ]
         )
 
+    def changed(self, **parts: Any) -> "Model":
+        """With other parts. It is then neither what was opened, nor what its record of training would make again."""
+        record = {**self.record, "changed_after_training": True}
+        return replace(self, **parts, record=record, origin="", fingerprint="")
+
     def prepare(self, sentences: Sequence[Sentence]) -> Inputs:
         return Inputs.prepare(sentences, self.resources, self.casing)
 
@@ -92,7 +94,7 @@ class Model:
         return model_card(without_paths(self.recipe.model_dump()), self.labels, self.record, self.card, existing)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
-        libraries = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
+
         recipe = without_paths(self.recipe.model_dump())
         fields = {
             "recipe": recipe,
@@ -103,7 +105,7 @@ class Model:
             "labels": self.labels.names,
             "runtimes": [member.runtime for member in self.members],
             "calibration": asdict(self.decoder.calibration),
-            "libraries": {"csw_ner": __version__, **libraries},
+            "libraries": describe_setup()["versions"],
             "record": self.record,
         }
         with MODEL_FORMAT.writing(path, fields, force=force) as folder:

@@ -77,7 +77,8 @@ def _in_onnx(model: Model, int8: bool) -> Model:
         members = [member if member.is_quantized else _in_int8(member, sample) for member in members]
         if not any(member.is_quantized for member in members):
             raise InputError("--int8 is for transformers, and this model has none. Leave it out.")
-    return replace(model, members=members)
+    is_same = not int8 and all(member.runtime == "onnx" for member in model.members)
+    return model if is_same else model.changed(members=members)
 
 
 def _in_int8(member: OnnxMember, sample: Inputs) -> OnnxMember:

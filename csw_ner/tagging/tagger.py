@@ -290,7 +290,7 @@ class Tagger:
         model_of(self).save(path, force=force)
 
     def _changed(self, **parts: Any) -> "Tagger":
-        return Tagger(replace(self._model, **parts, origin="", fingerprint=""), self._overlay)
+        return Tagger(self._model.changed(**parts), self._overlay)
 
     def _check_it_can_tag(self) -> None:
         if self._networks is None and not len(self._overlay):

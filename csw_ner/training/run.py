@@ -35,6 +35,7 @@ from csw_ner.training.job import Job
 from csw_ner.training.logs import TensorBoardLog
 from csw_ner.training.mining import scouted
 from csw_ner.training.prepared import Prepared
+from csw_ner.training.provenance import provenance_of
 from csw_ner.training.start import Start
 
 if TYPE_CHECKING:
@@ -129,10 +130,11 @@ def run_job(
     prepared: Prepared | None = None,
     is_kept: bool = True,
 ) -> Model:
-    """A model that is not kept, but only scored, needs no calibration."""
+    """A model that is not kept, but only scored, needs no calibration and no provenance."""
     recipe, prepared = job.recipe, prepared or Prepared()
     train, held_out, dev = (prepared.inputs(job, sentences) for sentences in (*job.parts, job.dev or ()))
 
+    provenance = provenance_of(job) if is_kept else None
     # Only now, so that a mistake in the inputs is reported without waiting for TensorFlow.
     start_tensorflow()
     import keras
@@ -162,6 +164,7 @@ def run_job(
     scored = scored if is_kept or recipe.decoder.outside_bias == "dev" else None
     decoder, dev_f1 = fit_decoder(members, held_out if held_out.sentences else train, seen, scored, recipe.decoder)
     record = {"inputs": job.hashes, "sentences": len(job.train), "history": history, "dev_f1": dev_f1}
+    record |= {"provenance": provenance}
     return Model(
         recipe,
         train.resources,

@@ -187,10 +187,10 @@ def test_placeholders_are_carried_into_their_tokenizer(encoder, train_set, tmp_p
 
 @pytest.mark.parametrize("model_type", sorted(set(ARCHITECTURES) - {"xlm-roberta", "bert", "roberta"}))
 def test_an_architecture_trains_is_exported_and_agrees_with_pytorch(checkpoint, train_set, tmp_path, model_type):
-    keys = {"encoder": checkpoint(model_type), "stage_one_epochs": 0, "epochs": 2, "learning_rate": 0.003}
+    keys = {"encoder": checkpoint(model_type), "stage_one_epochs": 0, "epochs": 6, "learning_rate": 0.003}
     overrides = {f"members.{key}": value for key, value in keys.items()}
     tagger = csw_ner.train("xlmr", train_set[:60], overrides=overrides, out=tmp_path / "model")
-    first, last = (epoch["loss"] for epoch in tagger.record["history"][0])
+    first, *_, last = (epoch["loss"] for epoch in tagger.record["history"][0])
     assert last < first
     for port in ("onnx", "torch"):
         assert compare_ports(tmp_path / "model", train_set[:5], against=port).first_departure is None

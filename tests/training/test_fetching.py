@@ -58,3 +58,16 @@ def test_a_recipe_gets_and_builds_all_its_resources_once(mirror, tmp_path):
     assert not (tmp_path / "cache/fasttext-es").exists()
     shutil.rmtree(tmp_path / "served")
     csw_ner.fetch("calcs2018", mirror=mirror)
+
+
+def test_local_copies_are_taken_in_place_of_downloads(mirror, tmp_path):
+    (tmp_path / "served/celebrity-handles/handles.csv").write_text("not the file")
+    (tmp_path / "served/deep").mkdir()
+    (tmp_path / "served/deep/handles.csv").write_bytes(b"twitter,name\nana,Ana\n")
+    for name in ("es_core_news_md", "en_core_web_lg"):
+        shutil.rmtree(tmp_path / "served" / name / "inside")
+        (tmp_path / "served" / name).rename(tmp_path / "served" / f"{name}-wheel")
+    csw_ner.fetch("calcs2018", mirror=f"{mirror}/nothing-here", copies=tmp_path / "served")
+    assert Resources.gather(csw_ner.load_recipe("calcs2018").resources, csw_ner.Gazetteer()).gazetteer.types_of(
+        ["@ana"]
+    )

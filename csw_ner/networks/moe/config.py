@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from csw_ner.augmentation.matches import MatchNoiseKeys
+from csw_ner.fetching.hub import CONFIG, Repository
 from csw_ner.networks.config import MemberConfig
 from csw_ner.section import Dropout
 
@@ -50,6 +51,9 @@ class MoeConfig(MatchNoiseKeys, MemberConfig):
     @property
     def gazetteer_use(self) -> Literal["none", "needed"]:
         return "none" if self.fusion == "none" else "needed"
+
+    def checkpoints(self) -> dict[str, str]:
+        return {"encoder": str(Repository.find(self.encoder, CONFIG))}
 
     def default_space(self, has_vectors: bool) -> str:
         return "xlmr" if self.fusion == "none" else "gazetteer-moe"

@@ -1,0 +1,68 @@
+"""Finding a record's inputs by their hashes. A name in a record is never taken for a path."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import starmap
+from pathlib import Path
+from typing import Any
+
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import read_file
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
+from csw_ner.files.stamps import Finder, Stamp
+from csw_ner.gazetteer.index import Gazetteer
+from csw_ner.gazetteer.lists import load_gazetteer
+from csw_ner.recipes.loading import built_in_recipes
+from csw_ner.saving.source import LOOKUP, bundled_models
+
+_ON_THE_HUB = re.compile(r"(hf:)?\w[\w.-]*(/[\w.-]+)?@\w+")
+
+
+class Locator:
+    """It gathers all that is missing, so that one error can name it."""
+
+    def __init__(self, *folders: StrPath) -> None:
+        self._finder = Finder(*folders)
+        self.faults: list[str] = []
+
+    def path(self, stamp: Stamp, role: str) -> Path:
+        if (found := self._finder.find(stamp)) is not None:
+            return found
+        namesakes = self._finder.named(stamp["name"])
+        self.faults.append(f"{role} {stamp['name']} " + (f"has changed: {namesakes[0]}" if namesakes else "is missing"))
+        return Path()
+
+    def model_or_recipe(self, found_as: Stamp | str, role: str) -> str:
+        """One that is not a file is built in, or is on the hub."""
+        if not isinstance(found_as, str):
+            return str(self.path(found_as, role))
+        if found_as not in (LOOKUP, *bundled_models(), *built_in_recipes()) and not _ON_THE_HUB.fullmatch(found_as):
+            self.faults.append(f"{role} was {found_as}, which has no file")
+        return found_as
+
+    def corpus(self, origins: Sequence[dict[str, Any] | None], role: str) -> Callable[[], list[Sentence]]:
+        """A function that reads it, once all has been found."""
+        files = []
+        for origin in self._from_files(origins, role):
+            options = dict(origin["options"])
+            options |= {"text": self.path(options["text"], role)} if "text" in options else {}
+            files.append((self.path(origin["file"], role), ReadOptions(**options)))
+        return lambda: [sentence for path, options in files for sentence in read_file(path, options).sentences]
+
+    def lists(self, origins: Sequence[dict[str, Any] | None], role: str) -> Callable[[], Gazetteer]:
+        """Likewise."""
+        files = [(self.path(origin["file"], role), origin) for origin in self._from_files(origins, role)]
+
+        def read(path: Path, origin: dict[str, Any]) -> Gazetteer:
+            source = f"{origin['type']}={path}" if origin.get("type") else path
+            names = load_gazetteer(source, encoding=origin.get("encoding", DEFAULT_ENCODING))
+            return reduce(Gazetteer.renamed, origin.get("renames", ()), names)
+
+        return lambda: load_gazetteer(*starmap(read, files))
+
+    def _from_files(self, origins: Sequence[dict[str, Any] | None], role: str) -> list[dict[str, Any]]:
+        if None in origins:
+            self.faults.append(f"{role} was not read from a file")
+        return [origin for origin in origins if origin is not None]

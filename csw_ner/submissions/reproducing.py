@@ -1,0 +1,185 @@
+"""Making a submission again from its record."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from csw_ner.errors import InputError
+from csw_ner.fetching.cache import cache_folder, private_folder
+from csw_ner.fetching.catalogue import catalogue
+from csw_ner.fetching.paths import without_paths
+from csw_ner.files.atomic import side_path
+from csw_ner.files.code_hashes import hash_package
+from csw_ner.files.lines import StrPath
+from csw_ner.files.protection import protecting_inputs
+from csw_ner.recipes.loading import values_at
+from csw_ner.recipes.schema import Recipe, recipe_of
+from csw_ner.runtime import Device, configure, describe_setup
+from csw_ner.saving.format import MODEL_FORMAT
+from csw_ner.submissions.differences import Difference, compare_tags
+from csw_ner.submissions.locating import Locator
+from csw_ner.submissions.record import hash_content, read_record, recorded_tags
+from csw_ner.submissions.submitting import check_places, submit
+from csw_ner.training.job import Job
+from csw_ner.training.run import train
+
+_MOST_THREADS = 256
+_CHOICES = ("device", "threads", "small_networks")
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """How a submission that was made again compares with the recorded one.
+
+    Attributes:
+        identical: Whether the two are the same to the byte.
+        difference: How far they agree. The recorded one is the first.
+        setup_changes: Each thing in the set-up that differs, with its recorded and its present value.
+
+    Example:
+        reproduce("ner_spa_eng.txt.json", "again.txt", data="corpora").identical
+    """
+
+    identical: bool
+    difference: Difference
+    setup_changes: dict[str, tuple[Any, Any]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON object that `csw-ner reproduce --json` prints."""
+        return {**self.difference.to_dict(), "identical": self.identical, "setup_changes": self.setup_changes}
+
+
+@protecting_inputs()
+def reproduce(
+    record: StrPath, out: StrPath, *, data: StrPath | Iterable[StrPath] = (), threads: int | None = None
+) -> Reproduction:
+    """Train the recorded model again, write its submission, and compare that with the recorded one.
+
+    Every input is found before any training. If it is stopped, the same call resumes. It configures TensorFlow as the
+    record says, so call it before anything else has started that.
+
+    Args:
+        record: The file that `submit` wrote beside a submission.
+        out: Where the new submission goes, with a record of its own.
+        data: Folders to look for the inputs in, under any names. The record's folder and the cache are searched too.
+        threads: In place of the recorded number.
+
+    Returns:
+        The comparison.
+
+    Example:
+        reproduce("ner_spa_eng.txt.json", "again.txt", data="corpora").identical
+    """
+    recorded = read_record(record)
+    check_places(out)
+    folders = [data] if isinstance(data, str | os.PathLike) else list(data)
+    if absent := [folder for folder in folders if not Path(folder).is_dir()]:
+        raise InputError(f"There is no folder {absent[0]}.")
+    locator = Locator(*folders, Path(record).parent, cache_folder())
+    workplace = side_path(out, "reproducing")
+    with _reported_as_damage(record):
+        read_test = locator.corpus(recorded["test"], "The test corpus")
+        lists = {
+            role: locator.lists(recorded["lists"][role], "The list")
+            for role in ("gazetteer", "overlay")
+            if role in recorded["lists"]
+        }
+        model, changes = _model_maker(recorded["model"], locator, workplace / "model", threads)
+        if locator.faults:
+            raise InputError(
+                "\n  ".join(["Not all inputs were found. Give the folder that has them with --data.", *locator.faults])
+            )
+        test = read_test()
+        before, wanted = recorded_tags(recorded, test), str(recorded["output"]["sha256"])
+        options = {
+            name: recorded["options"][name] for name in ("format", "keep_gazetteer", "outside_bias", "precision")
+        }
+        # The choices of how to run are made again for training alone, since tagging does not depend on them.
+        then = [item for item in _flat(recorded["setup"]).items() if item[0] not in _CHOICES]
+        then += _flat(recorded["model"]["provenance"]["setup"]).items() if "provenance" in recorded["model"] else ()
+    names: dict[str, Any] = {role: read() for role, read in lists.items()}
+    predicted = submit(model(), test, out, **options, **names)
+    shutil.rmtree(workplace, ignore_errors=True)
+    now = _flat(describe_setup() | {"code": hash_package()})
+    changes |= {name: (value, now.get(name)) for name, value in then if value != now.get(name)}
+    return Reproduction(hash_content(out) == wanted, compare_tags(before, predicted), changes)
+
+
+def _model_maker(
+    model: dict[str, Any], locator: Locator, folder: Path, threads: int | None
+) -> tuple[Callable[[], StrPath], dict[str, tuple[Any, Any]]]:
+    """A function that gives the model's place, and the resources that differ though they may."""
+    if "provenance" not in model:
+        configure(threads=threads)
+        found = locator.model_or_recipe(model["found_as"], "The model, which has no record of training to follow,")
+        return lambda: found, {}
+    provenance, recipe = model["provenance"], recipe_of(model["recipe"], "The record")
+    values, changes = _located_keys(recipe, provenance, locator)
+    recipe = recipe if locator.faults else recipe.with_values(values)
+    read_train, read_dev = (locator.corpus(provenance[role], f"The {role} corpus") for role in ("train", "dev"))
+    read_lists, hashes, setup = (
+        locator.lists(provenance["lists"], "The list"),
+        dict(model["inputs"]),
+        provenance["setup"],
+    )
+    threads = threads or min(max(int(setup["threads"]), 1), _MOST_THREADS)
+    device: Device = "cpu" if setup["device"] == "cpu" else "auto"
+    small_networks = bool(setup["small_networks"])
+
+    def trained() -> Path:
+        configure(device=device, threads=threads, small_networks=small_networks)
+        job = Job.check(recipe, read_train(), read_dev() or None, None, read_lists())
+        for role in ("train", "dev"):
+            if job.hashes.get(role) != hashes.get(role):
+                raise InputError(
+                    f"The {role} sentences differ from their files': they were changed in Python after reading."
+                )
+        done = MODEL_FORMAT.read(folder) if MODEL_FORMAT.is_at(folder) else {}
+        asked = without_paths(recipe.model_dump()), job.hashes, describe_setup() | {"code": hash_package()}
+        if not done or (done["recipe"], done["record"]["inputs"], done["record"]["provenance"]["setup"]) != asked:
+            private_folder(folder.parent)
+            train(recipe, job.train, job.dev, gazetteer=job.gazetteer, out=folder, force=True)
+        return folder
+
+    return trained, changes
+
+
+def _located_keys(
+    recipe: Recipe, provenance: dict[str, Any], locator: Locator
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Values for every recipe key that names an input, and the resources that differ though they may."""
+    values: dict[str, Any] = {"resources.gazetteers": []}
+    values["teacher.text"] = [locator.path(stamp, "The unlabelled text") for stamp in provenance["unlabelled"]]
+    changes = {}
+    for key, found_as in provenance["keys"].items():
+        name, known_faults = values_at(recipe, key)[0], len(locator.faults)
+        values[key] = locator.model_or_recipe(found_as, f"{key}:")
+        # Aligned vectors are computed when they are fetched, so their last bits depend on the processor.
+        if (
+            locator.faults[known_faults:]
+            and "aligned" in catalogue().get(name, {})
+            and (cache_folder() / name).exists()
+        ):
+            del locator.faults[known_faults:]
+            values[key], changes[key] = name, ("the recorded table", "the table in this cache")
+    if recipe.model_dump() != without_paths(recipe.model_dump()):
+        raise InputError("The record's recipe holds a path, which `submit` never writes.")
+    return values, changes
+
+
+def _flat(setup: dict[str, Any]) -> dict[str, Any]:
+    return {**setup["versions"], **{name: value for name, value in setup.items() if name != "versions"}}
+
+
+@contextmanager
+def _reported_as_damage(record: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, StopIteration) as error:
+        raise InputError(f"The record {record} is damaged ({error!r:.100}).") from error

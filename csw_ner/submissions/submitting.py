@@ -1,0 +1,108 @@
+"""Writing a submission and its record."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.reading import Corpus, as_sentences, read_file, require_tokens
+from csw_ner.corpus.sentence import Sentence, count_entities, origins_of
+from csw_ner.corpus.writing import CALCS_TYPES, SubmissionFormat, write_corpus
+from csw_ner.errors import InputError
+from csw_ner.fetching.paths import without_paths
+from csw_ner.files.atomic import check_writable
+from csw_ner.files.code_hashes import hash_package
+from csw_ner.files.lines import StrPath
+from csw_ner.files.protection import protecting_inputs
+from csw_ner.files.stamps import stamp_of
+from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
+from csw_ner.recipes.schema import Precision
+from csw_ner.runtime import describe_setup
+from csw_ner.saving.source import LOOKUP
+from csw_ner.submissions.record import is_record, record_path, write_record
+from csw_ner.tagging.opening import Adjustments
+from csw_ner.tagging.tagger import Tagger, load, model_of
+
+logger = logging.getLogger(__name__)
+
+
+@protecting_inputs()
+def submit(
+    model: StrPath,
+    test: Corpus,
+    out: StrPath,
+    *,
+    format: SubmissionFormat = "calcs",
+    gazetteer: GazetteerSource | None = None,
+    keep_gazetteer: bool = True,
+    overlay: GazetteerSource | None = None,
+    outside_bias: float = 0.0,
+    precision: Precision | None = None,
+    is_for_calcs: bool = False,
+) -> list[Sentence]:
+    """Tag a test corpus, and write the submission with the record from which `reproduce` makes it again.
+
+    Args:
+        model: Anything that `load` opens.
+        test: The corpus, labelled or not.
+        out: The submission. Its record goes to the same name with `.json` added.
+        format: As in `write_corpus`.
+        gazetteer: Names for the networks to read, as in `Tagger.with_gazetteer`.
+        keep_gazetteer: Whether the model's own names stay beside them.
+        overlay: Names that are always found, as in `Tagger.with_overlay`.
+        outside_bias: As in `Tagger.with_outside_bias`.
+        precision: As in `load`.
+        is_for_calcs: Warn of any type that the CALCS scorer does not know, on which it crashes.
+
+    Returns:
+        The test sentences, with their predicted tags.
+
+    Example:
+        submit("model", "test.conll", "ner_spa_eng.txt", format="lince")
+    """
+    check_places(out)
+    sentences = read_test(test, ReadOptions()) if isinstance(test, str | os.PathLike) else as_sentences(test)
+    lists, laid = (None if given is None else load_gazetteer(given) for given in (gazetteer, overlay))
+    tagger = load(model, precision=precision)
+    predicted = Adjustments(lists, keep_gazetteer, laid, outside_bias).applied_to(tagger).predict(sentences)
+    if is_for_calcs and (foreign := sorted(set(count_entities(predicted)) - set(CALCS_TYPES))):
+        logger.warning("CALCS has no type %s, and its scorer will crash on this file.", " or ".join(foreign))
+    write_corpus(out, predicted, format)
+    options = {"format": format, "keep_gazetteer": keep_gazetteer, "outside_bias": outside_bias, "precision": precision}
+    fields = {
+        "test": origins_of(sentences),
+        "options": options,
+        "lists": {name: own.origins for name, own in (("gazetteer", lists), ("overlay", laid)) if own is not None},
+        "setup": describe_setup() | {"code": hash_package()},
+        "model": _describe(model, tagger),
+    }
+    write_record(out, fields, predicted)
+    return predicted
+
+
+def check_places(out: StrPath) -> None:
+    record = record_path(out)
+    for path in (out, record):
+        check_writable(path)
+    if record.exists() and not is_record(record.read_bytes()):
+        raise InputError(f"The record would replace {record}, which is something else. Choose another --out.")
+
+
+def read_test(path: StrPath, options: ReadOptions) -> list[Sentence]:
+    """No row may be set aside, since a submission must answer every one."""
+    if sentences := require_tokens(read_file(path, options, complete=True), path):
+        return sentences
+    raise InputError(f"{path} is empty.")
+
+
+def _describe(name: StrPath, tagger: Tagger) -> dict[str, Any]:
+    """One that cannot be trained again from its record must be found as it is."""
+    if str(name) == LOOKUP and not Path(name).is_dir():
+        return {"found_as": LOOKUP}
+    model = model_of(tagger)
+    found = {"found_as": stamp_of(name) if Path(name).is_dir() else model.origin, "sha256": model.content_hash()}
+    if not model.record.get("provenance") or model.record.get("changed_after_training"):
+        return found
+    training = {name: model.record[name] for name in ("inputs", "provenance")}
+    return {**found, "recipe": without_paths(model.recipe.model_dump()), **training}
