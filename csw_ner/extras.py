@@ -9,6 +9,7 @@ _MODULES = {
     "serve": ["fastapi", "uvicorn"],
     "spark": ["pyspark", "pyarrow", "pandas"],
     "tensorboard": ["tensorboard"],
+    "torch": ["torch", "transformers"],
 }
 
 

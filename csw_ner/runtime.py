@@ -174,6 +174,10 @@ def _apply_choices(tf: Any) -> None:
         raise InputError("TensorFlow has already started: choose the device and threads before that.") from error
 
 
+def uses_gpu() -> bool:
+    return bool(start_tensorflow().config.get_visible_devices("GPU"))
+
+
 def wants_bfloat16(precision: str) -> bool:
     """`auto` takes it where it is faster than float32. Intel's AVX-512 instructions for it are slower, unlike AMD's."""
     if precision != "auto":

@@ -68,12 +68,15 @@ def as_csv(benchmark: Benchmark) -> str:
 def _tables(benchmark: Benchmark) -> list[list[list[str]]]:
     """The systems overall, and by type. Each table's first row is its heading."""
     systems = benchmark.systems
-    overall = [[name, _with_sd(found.mean, found.sd), *_difference(found)] for name, found in systems.items()]
+    overall = [
+        [name, _with_sd(found.mean, found.sd), *_difference(found), *_costs(found)] for name, found in systems.items()
+    ]
     by_type = [
         [kind, *(_with_sd(**found.types[kind]) if kind in found.types else "" for found in systems.values())]
         for kind in sorted({kind for found in systems.values() for kind in found.types})
     ]
-    return [[["System", "F1", "Difference", "95% interval"], *overall], [["F1 by type", *systems], *by_type]]
+    heading = ["System", "F1", "Difference", "95% interval", "Seconds an epoch", "Training MB"]
+    return [[heading, *overall], [["F1 by type", *systems], *by_type]]
 
 
 def _with_sd(mean: float, sd: float | None) -> str:
@@ -84,6 +87,10 @@ def _difference(system: SystemScores) -> list[str]:
     if system.difference is None or system.interval is None:
         return ["", ""]
     return [f"{100 * system.difference:+.1f}", " to ".join(f"{100 * bound:+.1f}" for bound in system.interval)]
+
+
+def _costs(system: SystemScores) -> list[str]:
+    return ["", ""] if system.epoch_seconds is None else [f"{system.epoch_seconds:.2f}", f"{system.megabytes:,.0f}"]
 
 
 def _plot(benchmark: Benchmark, path: Path) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from statistics import fmean, stdev
+from statistics import fmean, median, stdev
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +18,12 @@ class Predictions(NamedTuple):
 
     gold: Sequence[Sentence]
     predicted: Sequence[Sentence]
+    costs: Mapping[str, float]
 
     @classmethod
-    def of(cls, gold: Sequence[Sentence], tags: Sequence[str]) -> "Predictions":
-        return cls(gold, [replace(sentence, tags=own.split()) for sentence, own in zip(gold, tags, strict=True)])
+    def of(cls, gold: Sequence[Sentence], outcome: Mapping[str, Any]) -> "Predictions":
+        tagged = [replace(sentence, tags=own.split()) for sentence, own in zip(gold, outcome["tags"], strict=True)]
+        return cls(gold, tagged, outcome.get("costs", {}))
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class SystemScores:
         difference: Its mean minus the first system's, or None for the first.
         interval: The 95% interval of that difference.
         overlap: How many of the scored sentences are also in its training data.
+        epoch_seconds: The median time of an epoch's optimizer steps, summed over its members.
+        megabytes: The memory that those steps take beyond the weights, as the median over its runs.
     """
 
     f1: list[float]
@@ -45,6 +49,8 @@ class SystemScores:
     difference: float | None
     interval: tuple[float, float] | None
     overlap: int = 0
+    epoch_seconds: float | None = None
+    megabytes: float | None = None
 
 
 @dataclass(frozen=True)
@@ -68,23 +74,26 @@ class Benchmark:
 def summarize(
     runs: Mapping[str, Sequence[Predictions]], overlaps: Mapping[str, int], folds: int | None, method: str
 ) -> Benchmark:
-    scores = {name: [score(*run) for run in own] for name, own in runs.items()}
+    scores = {name: [score(run.gold, run.predicted) for run in own] for name, own in runs.items()}
     f1 = {name: [found.f1 for found in own] for name, own in scores.items()}
     first = next(iter(runs))
 
     def interval(name: str) -> tuple[float, float]:
         if folds:
             return interval_over_folds(*(np.reshape(f1[side], (-1, folds)) for side in (name, first)))
-        counts = ([sentence_counts(*run, strict=False) for run in runs[side]] for side in (name, first))
+        counts = (
+            [sentence_counts(run.gold, run.predicted, strict=False) for run in runs[side]] for side in (name, first)
+        )
         return interval_over_seeds(*map(np.array, counts))
 
     systems = {}
     for name in runs:
         difference, bounds = (None, None) if name == first else (fmean(f1[name]) - fmean(f1[first]), interval(name))
         types = _by_type(scores[name])
-        systems[name] = SystemScores(
-            f1[name], **_spread(f1[name]), types=types, difference=difference, interval=bounds, overlap=overlaps[name]
-        )
+        measured = [run.costs for run in runs[name] if run.costs]
+        costs = {cost: median(own[cost] for own in measured) for cost in (measured[0] if measured else ())}
+        mean, sd = _spread(f1[name]).values()
+        systems[name] = SystemScores(f1[name], mean, sd, types, difference, bounds, overlaps[name], **costs)
     return Benchmark(systems, method, max(overlaps.values()))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from csw_ner.benchmark.reports import write_reports
 from csw_ner.benchmark.results import Benchmark, Predictions, summarize
-from csw_ner.benchmark.runs import Run, finished_tags
+from csw_ner.benchmark.runs import Run, finished_runs
 from csw_ner.corpus.folds import Split, split_folds
 from csw_ner.corpus.overlap import check_overlap, count_overlap
 from csw_ner.corpus.reading import Corpus, as_sentences
@@ -21,7 +21,7 @@ from csw_ner.files.manifest import FolderFormat
 from csw_ner.files.protection import protecting_inputs
 from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
 from csw_ner.runs.log import claim_folder
-from csw_ner.runs.pool import Setup
+from csw_ner.runs.pool import Outcome, Setup
 from csw_ner.runs.scheduling import scheduler
 from csw_ner.runtime import Device, threads_for_each
 from csw_ner.training.job import Job, labelled_sentences
@@ -125,8 +125,8 @@ def run_benchmark(
         ):
             title = f"{name}, seed {seed}" + (f", fold {fold}" if folds else "")
             plan[name].append(Run(title, checked[name], seed, [*rest, *more[name]], held, folder))
-        tags = _finish([run for runs in plan.values() for run in runs], jobs, spark, device, threads)
-        tagged = {name: [Predictions.of(run.scored, tags[run.key]) for run in runs] for name, runs in plan.items()}
+        done = _finish([run for runs in plan.values() for run in runs], jobs, spark, device, threads)
+        tagged = {name: [Predictions.of(run.scored, done[run.key]) for run in runs] for name, runs in plan.items()}
         benchmark = summarize(tagged, overlaps, folds, _method(seeds, folds, is_on_dev, max(overlaps.values())))
         if out is not None:
             write_reports(benchmark, folder)
@@ -155,10 +155,10 @@ def _splits(
 
 def _finish(
     runs: Sequence[Run], jobs: int, spark: str | None, device: Device, threads: int | None
-) -> dict[str, list[str]]:
-    """Each run's tags, by its key."""
-    tags = finished_tags(runs)
-    waiting = {run.key: run for run in runs if run.key not in tags}.values()
+) -> dict[str, Outcome]:
+    """Each run's outcome, by its key."""
+    done = finished_runs(runs)
+    waiting = {run.key: run for run in runs if run.key not in done}.values()
     logger.info("%d of %d runs are still to be trained", len(waiting), len(runs))
     threads = threads_for_each(threads, jobs, spark)
     with scheduler(None, jobs, spark) as submit:
@@ -167,10 +167,10 @@ def _finish(
             run, outcome = started[future], future.result()
             if outcome["status"] != "ok":
                 raise InputError(f"The run {run.name} failed: {outcome['reason']}")
-            run.keep(outcome["tags"])
-            tags[run.key] = outcome["tags"]
+            run.keep(outcome)
+            done[run.key] = outcome
             logger.info("Finished %s", run.name)
-    return tags
+    return done
 
 
 def _method(seeds: int, folds: int | None, is_on_dev: bool, overlap: int) -> str:

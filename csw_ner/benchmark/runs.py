@@ -8,13 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.files.code_hashes import hash_package
 from csw_ner.files.hashing import hash_value
+from csw_ner.networks.config import MemberConfig
 from csw_ner.runs.log import append_to_log, read_log
-from csw_ner.runs.pool import Outcome
+from csw_ner.runs.pool import LAST_TASK, Outcome
 from csw_ner.tagging.tagger import Tagger
 from csw_ner.training.job import Job
 from csw_ner.training.run import run_job
@@ -22,6 +24,7 @@ from csw_ner.training.run import run_job
 logger = logging.getLogger(__name__)
 
 LOG = "runs.jsonl"
+_KEYS_SINCE_VERSION_1 = ("framework", "min_steps")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,35 +46,47 @@ class Run:
         return self.folder / "runs" / f"{self.key}.checkpoints"
 
     def train_and_tag(self, _shared: None) -> Outcome:
-        """In this process."""
+        """In this process, which then ends: memory that it had freed would hide the next run's use."""
         job = self.job
         own = Job.check(job.recipe, self.train, job.dev, {"seed": self.seed}, job.gazetteer, job.source, self.scored)
         # A Spark worker may not share the folder.
-        tagger = Tagger(run_job(own, self.checkpoints if self.folder.is_dir() else None, is_kept=False))
-        return {"status": "ok", "tags": [" ".join(sentence.tags or ()) for sentence in tagger.predict(self.scored)]}
+        epochs: list[Any] = []
+        tagger = Tagger(run_job(own, self.checkpoints if self.folder.is_dir() else None, epochs.append, is_kept=False))
+        tags = [" ".join(sentence.tags or ()) for sentence in tagger.predict(self.scored)]
+        return {"status": "ok", "tags": tags, "costs": _costs(epochs), LAST_TASK: True}
 
-    def keep(self, tags: list[str]) -> None:
-        append_to_log(
-            self.folder / LOG, {"run": self.name, "key": self.key, "tags": tags, "checksum": hash_value(tags)}
-        )
+    def keep(self, outcome: Outcome) -> None:
+        entry = {"run": self.name, "key": self.key, "tags": outcome["tags"], "costs": outcome["costs"]}
+        append_to_log(self.folder / LOG, entry | {"checksum": hash_value(outcome["tags"])})
         shutil.rmtree(self.checkpoints, ignore_errors=True)
 
     def file_in_version_1(self) -> Path:
-        recipe = self.job.recipe.with_values({"text.casing": self.job.casing})
-        return self.folder / "runs" / f"{self._hash('0.2.0', recipe.model_dump())}.json"
+        recipe = self.job.recipe.with_values({"text.casing": self.job.casing}).model_dump()
+        for member in recipe["members"]:
+            for key in _KEYS_SINCE_VERSION_1:
+                if member[key] == MemberConfig.model_fields[key].default:
+                    del member[key]
+        return self.folder / "runs" / f"{self._hash('0.2.0', recipe)}.json"
 
     def _hash(self, code: str, recipe: dict[str, Any]) -> str:
         data = [hash_sentences(self.train), hash_sentences(self.scored)]
         return hash_value([code, {**recipe, "seed": self.seed}, self.job.hashes, data])[:24]
 
 
-def finished_tags(runs: Sequence[Run]) -> dict[str, list[str]]:
+def _costs(epochs: Sequence[Any]) -> dict[str, float]:
+    """Of the epochs that this process ran, which are not all if it resumed."""
+    by_member = [[e.seconds for e in epochs if e.member == member] for member in {e.member for e in epochs}]
+    costs = {"epoch_seconds": sum(map(median, by_member)), "megabytes": max((e.megabytes for e in epochs), default=0)}
+    return costs if epochs else {}
+
+
+def finished_runs(runs: Sequence[Run]) -> dict[str, Outcome]:
     """By key. A finished benchmark of format 1 reads as it was, but its runs are never mixed with newer ones."""
     if all(run.file_in_version_1().is_file() for run in runs):
         with suppress(ValueError, KeyError, TypeError):
-            entries = [{**json.loads(run.file_in_version_1().read_bytes()), "key": run.key} for run in runs]
-            if all(entry["checksum"] == hash_value(entry["tags"]) for entry in entries):
+            entries = {run.key: json.loads(run.file_in_version_1().read_bytes()) for run in runs}
+            if all(entry["checksum"] == hash_value(entry["tags"]) for entry in entries.values()):
                 logger.warning("These runs were trained by an earlier release. --force trains them again.")
-                return {entry["key"]: entry["tags"] for entry in entries}
-    logged = read_log(runs[0].folder / LOG, lambda entry: (entry["key"], entry["tags"], entry["checksum"]))
-    return {key: tags for key, tags, checksum in logged if checksum == hash_value(tags)}
+                return entries
+    logged = read_log(runs[0].folder / LOG, lambda e: (e["key"], e, e["checksum"] == hash_value(e["tags"])))
+    return {key: entry for key, entry, is_whole in logged if is_whole}

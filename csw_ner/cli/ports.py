@@ -10,6 +10,8 @@ from csw_ner.cli import options
 from csw_ner.cli.shared import computes, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
+from csw_ner.display.terminal import show
+from csw_ner.files.atomic import check_writable, write_text
 
 logger = logging.getLogger(__name__)
 app = Typer(
@@ -60,6 +62,9 @@ def dump(
     model: options.Model,
     file: File,
     out: Out,
+    gradients: Annotated[
+        bool, Option("--gradients", help="Add the loss and its gradients. FILE needs labels.")
+    ] = False,
     raw: Raw = False,
     *,
     reading: ReadOptions,
@@ -70,7 +75,7 @@ def dump(
     """
     from csw_ner.ports import dump_stages
 
-    dump_stages(model, _read(file, raw, reading), out)
+    dump_stages(model, _read(file, raw, reading), out, gradients=gradients)
     logger.info("Wrote %s", out)
 
 
@@ -87,7 +92,11 @@ def compare(
         Path | None,
         Option(metavar="FILE", help="Your port's stages, named as `dump` names them, in place of the twin's."),
     ] = None,
-    tolerance: Annotated[float, Option(min=0, help="The difference past which a stage departs.")] = 1e-4,
+    steps: Annotated[int, Option(min=0, help="Also train both for this many steps. FILE needs labels.")] = 0,
+    tolerance: Annotated[
+        float | None, Option(min=0, help="The difference past which a stage departs. By default, 1e-4 plus rounding.")
+    ] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write the comparison as a web page.")] = None,
     as_json: options.Json = False,
     raw: Raw = False,
     *,
@@ -98,22 +107,15 @@ def compare(
     Example: csw-ner ports compare model dev.conll
     """
     from csw_ner.ports import compare_ports
-    from csw_ner.scoring.tables import markdown_table, percent
+    from csw_ner.ports.report import format_ports, ports_page
 
+    if html:
+        check_writable(html)
     sentences = _read(file, raw, reading)
-    found = compare_ports(model, sentences, against=against, activations=activations, tolerance=tolerance)
-    if as_json:
-        print(json.dumps(vars(found)))
-        return
-    print(markdown_table(["Stage", "Largest difference"], [(s, f"{d:.1e}") for s, d in found.max_abs_diff.items()]))
-    departure = found.first_departure
-    print(f"\nFirst stage past {tolerance:g}: {departure}" if departure else f"\nAll agree within {tolerance:g}.")
-    if found.tag_agreement is not None:
-        print(f"Equal tags: {percent(found.tag_agreement)}%")
-    for side, f1 in found.f1.items():
-        print(f"F1, {side}: {percent(f1)}")
-    for side, speed in found.tokens_per_second.items():
-        print(f"Tokens/s, {side}: {speed:,.0f}")
+    found = compare_ports(model, sentences, against=against, activations=activations, tolerance=tolerance, steps=steps)
+    if html:
+        write_text(html, ports_page(found))
+    show(json.dumps(found.to_dict()) if as_json else format_ports(found))
 
 
 def _read(file: Path, raw: bool, reading: ReadOptions) -> "list[csw_ner.Sentence]":

@@ -18,7 +18,9 @@ class MemberConfig(AugmentationKeys):
     """Values that suit a few hundred sentences and no dev data, in place of those that it was trained with."""
 
     network: str
+    framework: Literal["keras", "torch"] = "keras"
     epochs: PositiveInt = 15
+    min_steps: NonNegativeInt = 0
     batch_size: PositiveInt = 512
     keep: Literal["best", "last", "average"] = "best"
     patience: NonNegativeInt = 0

@@ -28,10 +28,13 @@ class NetworkKind:
     to_transformers: Any = None
     """The function that writes it as a checkpoint of `transformers`."""
 
-    def part(self, name: Part) -> Any:
-        given = getattr(self, name)
-        if given is None:
+    def check_has(self, name: Part) -> None:
+        if getattr(self, name) is None:
             raise InputError(f"The network '{self.config.model_fields['network'].default}' has no {_MEANINGS[name]}.")
+
+    def part(self, name: Part) -> Any:
+        self.check_has(name)
+        given = getattr(self, name)
         if name == "network":
             start_tensorflow()
         return resolve_name(f"{__package__}.{given}") if isinstance(given, str) else given

@@ -74,6 +74,8 @@ class Network(keras.Layer, ABC):
     a score for each of `labels`. A `CRF` layer named `crf` gives the transition scores that go with them.
     """
 
+    uses_bfloat16 = False
+
     def __init__(self, config: MemberConfig, labels: Labels, featurizer: Featurizer, precision: str) -> None:
         claim_tensorflow()
         super().__init__(name=config.network)
@@ -160,6 +162,18 @@ class Network(keras.Layer, ABC):
     def stages_of(self, features: Features, stages: Sequence[str], description: str | None = None) -> Batch:
         threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.config.is_small else 1
         return map_words(lambda batch: self.run(batch, stages), features, _TAGGING_BATCH_SIZE, threads, description)
+
+    def in_float64(self, example: Batch) -> Self:
+        """A copy that rounds so little that float32 results can be judged by it."""
+        usual = keras.config.dtype_policy()
+        keras.config.set_dtype_policy("float64")
+        try:
+            copy = type(self)(self.config, self.labels, self.featurizer, "float64")
+            copy(example)
+        finally:
+            keras.config.set_dtype_policy(usual)
+        copy.set_arrays(self.get_arrays())
+        return copy
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """The weights, under the names that they are saved by."""

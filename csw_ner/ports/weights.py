@@ -11,10 +11,11 @@ from csw_ner.files.atomic import check_writable
 from csw_ner.files.hashing import hash_file
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
-from csw_ner.ports.naming import from_torch_layout, to_torch_layout
+from csw_ner.ports.sides import member_prefixes
 from csw_ner.saving.format import MODEL_FORMAT
 from csw_ner.saving.model import Model
 from csw_ner.saving.source import open_model
+from csw_ner.twins.naming import from_torch_layout, to_torch_layout
 
 
 @protecting_inputs()
@@ -62,10 +63,6 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
         "dev_f1": None,
     }
     replace(loaded, members=members, decoder=loaded.decoder.over(members), record=record).save(out, force=force)
-
-
-def member_prefixes(model: Model) -> list[str]:
-    return [f"{number}." for number in range(len(model.members))] if len(model.members) > 1 else [""]
 
 
 def _state_dict(model: Model) -> Batch:

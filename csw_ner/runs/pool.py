@@ -25,6 +25,9 @@ Outcome = dict[str, Any]
 Task = Callable[[Any], Outcome]
 """It is given the pool's `shared` object."""
 
+LAST_TASK = "last_task"
+"""A key of an outcome, by which a task asks that its worker run no other."""
+
 _PROGRAM = Path(__file__).with_name("worker.py")
 _MOST_GROWTH = 1.5
 
@@ -112,7 +115,7 @@ class Workers:
         is_reusable = False
         try:
             outcome = worker.run(task)
-            is_reusable = outcome["status"] != "failed" and worker.is_fit()
+            is_reusable = not outcome.pop(LAST_TASK, False) and outcome["status"] != "failed" and worker.is_fit()
             return outcome
         finally:
             with self._lock:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from csw_ner.features.batching import Batch
 from csw_ner.files.arrays import hash_arrays, load_arrays, save_arrays
 from csw_ner.files.hashing import hash_value
-from csw_ner.networks.network import Group, Network, other_than
+from csw_ner.networks.network import Network, other_than
+from csw_ner.training.step import Trainer
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +28,7 @@ class Checkpoint:
     """How many epochs `best` is the mean of, if it is one."""
     stopped: bool = False
     """Whether a callback has ended this member's training."""
-    _optimizer_state: list[np.ndarray] = field(default_factory=list)
+    _optimizer_state: Batch = field(default_factory=dict)
 
     def resume(self, most_epochs: int) -> None:
         if self.path is None or not self.path.exists():
@@ -43,16 +45,16 @@ class Checkpoint:
         self.history, self.averaged = notes["history"], notes["averaged"]
         self.stopped = notes.get("stopped", False)
         parts = {
-            part: [arrays[f"{part}/{i}"] for i in range(sum(name.startswith(part) for name in arrays))]
+            part: {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(part)}
             for part in ("network", "optimizers", "best")
         }
-        _assign(self._changing(), parts["network"])
-        self.best, self._optimizer_state = parts["best"], parts["optimizers"]
+        _assign(self._changing(), _in_order(parts["network"]))
+        self.best, self._optimizer_state = _in_order(parts["best"]), parts["optimizers"]
         logger.info("Resuming after epoch %d", len(self.history))
 
-    def resume_optimizers(self, groups: list[Group]) -> None:
-        _assign(_optimizer_variables(groups), self._optimizer_state)
-        self._optimizer_state = []
+    def resume_optimizers(self, trainer: Trainer) -> None:
+        trainer.restore_optimizers(self._optimizer_state)
+        self._optimizer_state = {}
 
     def remember_best(self) -> None:
         self.best = [weight.numpy() for weight in self.network.trainable_weights]
@@ -67,11 +69,12 @@ class Checkpoint:
     def restore_best(self) -> None:
         _assign(self.network.trainable_weights, self.best)
 
-    def save(self, groups: list[Group]) -> None:
+    def save(self, trainer: Trainer) -> None:
         if self.path is None:
             return
-        parts = {"network": self._changing(), "optimizers": _optimizer_variables(groups), "best": self.best}
+        parts = {"network": self._changing(), "best": self.best}
         arrays = {f"{part}/{i}": np.asarray(value) for part, values in parts.items() for i, value in enumerate(values)}
+        arrays |= {f"optimizers/{name}": np.asarray(value) for name, value in trainer.optimizer_state().items()}
         notes = {"history": self.history, "averaged": self.averaged, "stopped": self.stopped}
         save_arrays(self.path, arrays, {**notes, "checksum": hash_value([hash_arrays(arrays), notes])})
 
@@ -80,8 +83,8 @@ class Checkpoint:
         return other_than(self.network.variables, self.network.non_trainable_weights)
 
 
-def _optimizer_variables(groups: list[Group]) -> list[Any]:
-    return [variable for group in groups for variable in group.optimizer.variables]
+def _in_order(numbered: Batch) -> list[np.ndarray]:
+    return [numbered[str(number)] for number in range(len(numbered))]
 
 
 def _assign(variables: list[Any], values: list[np.ndarray]) -> None:

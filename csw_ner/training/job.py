@@ -16,6 +16,7 @@ from csw_ner.corpus.sentence import Sentence, count_entities, hash_sentences
 from csw_ner.corpus.texts import read_unlabelled
 from csw_ner.decoders.kinds import DECODERS
 from csw_ner.errors import InputError
+from csw_ner.extras import require
 from csw_ner.features.resources import ResourceNames, Resources, hash_resources
 from csw_ner.features.spared import kinds_in_names
 from csw_ner.files.code_hashes import hash_code
@@ -77,6 +78,10 @@ class Job:
         job._check_labels()
         if held_out is None and any(member.patience for member in recipe.members):
             raise InputError("members.patience stops training when dev F1 no longer rises, so it needs dev data.")
+        for member in recipe.members:
+            if member.framework == "torch":
+                require("torch", "members.framework=torch")
+                kind_of(member).check_has("twin")
         if recipe.decoder.share_held_out:
             job._check_parts()
         job.find_inputs()

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,17 +14,20 @@ import numpy as np
 from csw_ner.crf.decoding import log_likelihood
 from csw_ner.decoders.network import NetworkDecoder
 from csw_ner.errors import InputError
-from csw_ner.features.batching import Features, plan_batches
+from csw_ner.features.batching import Batch, plan_batches
 from csw_ner.features.inputs import Inputs
 from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.keras_model import MemberModel
-from csw_ner.networks.network import Network
+from csw_ner.networks.network import Network, Phase
 from csw_ner.progress import track
 from csw_ner.scoring.metrics import Scores, score
 from csw_ner.training.checkpoint import Checkpoint
-from csw_ner.training.step import Step, compile_step
+from csw_ner.training.meter import Meter
+from csw_ner.training.step import Trainer, trainer_for
 
 logger = logging.getLogger(__name__)
+
+_MOST_PASSES = 10
 
 
 class Epoch(NamedTuple):
@@ -37,6 +40,10 @@ class Epoch(NamedTuple):
     dev_scores: Scores | None = None
     dev_loss: float | None = None
     """For each word. It is measured only while dev F1 is 0, and so tells nothing."""
+    seconds: float = 0.0
+    """Of its optimizer steps."""
+    megabytes: float = 0.0
+    """The most memory that this phase's steps have taken, beyond the weights."""
 
 
 def fit(
@@ -63,39 +70,39 @@ def fit(
     dev_features = cache(lambda: dev and network.featurizer.encode(dev))
     has_begun, before = False, 0
     for phase in phases:
-        step = None
+        trainer = None
         for epoch in range(max(before, len(state.history)), before + phase.epochs):
             if state.stopped or _is_out_of_patience(network.config, state.history, total - phases[-1].epochs):
                 break
             started = time.monotonic()
             rng = np.random.default_rng([seed, epoch])
-            features = phase.features(rng)
-            batches = plan_batches(features.sizes, network.config.batch_size, rng)
-            hooks.params["steps"] = len(batches)
-            if step is None:
+            plan = plan_epoch(phase, network.config, rng)
+            hooks.params["steps"] = len(plan)
+            if trainer is None:
                 groups = phase.groups()
-                step = compile_step(network, groups, features.batch(batches[0]), network.config.clip_norm)
-                model.optimizer = groups[0].optimizer
+                trainer = trainer_for(network.config.framework, network, groups, plan[0]())
+                model.optimizer, meter = groups[0].optimizer, Meter()
                 if epoch > before:
-                    state.resume_optimizers(groups)
+                    state.resume_optimizers(trainer)
             if not has_begun:
                 hooks.on_train_begin()
                 has_begun = True
             label = f"Member {member}, epoch {epoch + 1}/{total}"
-            done = (epoch - before + (np.arange(len(batches)) + 0.5) / len(batches)) / phase.epochs
+            done = (epoch - before + (np.arange(len(plan)) + 0.5) / len(plan)) / phase.epochs
             hooks.on_epoch_begin(epoch)
-            loss = _train_epoch(step, features, list(zip(batches, map(phase.rate, done))), hooks, label)
+            with trainer.epoch(int(rng.integers(2**31))), meter.measuring():
+                loss = _train_epoch(trainer, list(zip(plan, map(phase.rate, done))), hooks, label)
             dev_scores, dev_loss = (None, None) if dev is None else _score(network, dev, dev_features())
             dev_f1 = None if dev_scores is None else dev_scores.f1
             _keep_weights(state, dev_f1, epochs_to_average=epoch + 1 - total + math.ceil(phases[-1].epochs / 2))
             state.history.append({"loss": loss, "dev_f1": dev_f1})
             hooks.on_epoch_end(epoch, _logs(state.history))
             state.stopped = model.stop_training
-            state.save(groups)
+            state.save(trainer)
             scored = "" if dev_f1 is None else f", dev F1 {100 * dev_f1:.2f}"
             logger.info("%s: loss %.4f%s, %.0f s", label, loss, scored, time.monotonic() - started)
             if on_epoch is not None:
-                on_epoch(Epoch(member, epoch + 1, loss, dev_f1, dev_scores, dev_loss))
+                on_epoch(Epoch(member, epoch + 1, loss, dev_f1, dev_scores, dev_loss, meter.seconds, meter.megabytes))
         before += phase.epochs
     if len(state.history) < total:
         logger.info("Member %d stopped early, after %d of %d epochs", member, len(state.history), total)
@@ -106,14 +113,23 @@ def fit(
     return state.history
 
 
-def _train_epoch(
-    step: Step, features: Features, plan: Sequence[tuple[np.ndarray, float]], hooks: Any, label: str
-) -> float:
-    """The mean loss. `plan` has each batch's sentences, and its share of the learning rate."""
+def plan_epoch(phase: Phase, config: MemberConfig, rng: np.random.Generator) -> list[Callable[[], Batch]]:
+    """A function that makes each batch. A small corpus is passed over again until the epoch has its steps."""
+    plan: list[Callable[[], Batch]] = []
+    for _ in range(_MOST_PASSES):
+        features = phase.features(rng)
+        plan += [partial(features.batch, numbers) for numbers in plan_batches(features.sizes, config.batch_size, rng)]
+        if len(plan) >= config.min_steps:
+            break
+    return plan
+
+
+def _train_epoch(trainer: Trainer, plan: Sequence[tuple[Callable[[], Batch], float]], hooks: Any, label: str) -> float:
+    """The mean loss. `plan` has each batch, and its share of the learning rate."""
     losses = []
-    for index, (sentences, rate) in enumerate(track(plan, label)):
+    for index, (batch, rate) in enumerate(track(plan, label)):
         hooks.on_train_batch_begin(index)
-        losses.append(step(features.batch(sentences), rate))
+        losses.append(trainer.step(batch(), rate))
         if not math.isfinite(losses[-1]):
             raise InputError(f"{label}: training diverged (loss {losses[-1]}). Lower the learning rate.")
         hooks.on_train_batch_end(index, {"loss": losses[-1]})

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
@@ -13,9 +12,10 @@ from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.ports import compare_ports, dump_stages, export_weights, import_weights
-from csw_ner.ports.comparison import compare_runs
-from csw_ner.ports.twins import run_twin, twin_of
+from csw_ner.ports.gaps import Gaps
+from csw_ner.ports.sides import Sides
 from csw_ner.saving.model import Model
+from csw_ner.twins.running import differentiate_twin, run_twin
 
 
 @pytest.fixture(params=["gated", "moe"])
@@ -51,7 +51,10 @@ def test_the_other_variants_and_a_bert_body_agree(config, make_encoder, dev_set,
     inputs = Inputs(dev_set, Resources(Gazetteer([("el", "A")])))
     member = untrained(config, ["A"], inputs)
     batch = member.featurizer.encode(inputs).batch(np.arange(5))
-    ours, twins, graphs = member.network(batch), run_twin(twin_of(member), batch), member.in_onnx().run(batch, None)
+    sides = Sides(member, "")
+    ours, twins, graphs = member.network(batch), run_twin(sides.twin, batch), member.in_onnx().run(batch, None)
+    for name, exact in run_twin(sides.exact_twin, batch).items():
+        np.testing.assert_allclose(sides.exact_stages(batch)[name], exact, atol=1e-7, rtol=0, err_msg=name)
     assert list(ours) == list(twins)
     assert list(ours)[-len(graphs) :] == list(graphs)
     for name, theirs in [*twins.items(), *graphs.items()]:
@@ -62,24 +65,25 @@ def test_published_weights_are_read_as_transformers_reads_them(encoder, dev_set,
     import transformers
 
     inputs = Inputs(dev_set, Resources(Gazetteer()))
-    ours = twin_of(untrained(MoeConfig(encoder=str(encoder), standardize=False), ["A"], inputs)).encoder.state_dict()
+    member = untrained(MoeConfig(encoder=str(encoder), standardize=False), ["A"], inputs)
+    ours = Sides(member, "").twin.encoder.state_dict()
     theirs = transformers.AutoModel.from_pretrained(encoder, add_pooling_layer=False).state_dict()
     assert ours.keys() == theirs.keys()
     assert all(ours[name].equal(theirs[name]) for name in ours)
 
 
-@pytest.mark.end_to_end
-def test_gradients_and_twenty_steps_agree(path, dev_set, assert_trains_alike):
-    model = Model.load(path)
-    assert_trains_alike(model.members[-1], model.prepare(dev_set[:12]), 1e-3)
+def test_rounding_is_excused_by_float64_and_a_wrong_port_is_not():
+    exact, rounded = {"x": np.zeros(3)}, {"x": np.full(3, 1e-3)}
 
+    def departures(theirs, their_exact, tolerance=None):
+        gaps = Gaps(tolerance)
+        gaps.add(exact, theirs, lambda: (exact, their_exact))
+        return gaps.departures
 
-def test_a_wrong_layer_norm_epsilon_is_reported_at_its_stage(moe, moe_path, dev_set):
-    model = Model.load(moe_path)
-    twin = twin_of(model.members[0])
-    twin.encoder.encoder.layer[1].output.LayerNorm.eps = 1e-3
-    sides = {"keras": [partial(model.members[0].run, stages=None)], "torch": [partial(run_twin, twin)]}
-    assert compare_runs(model, dev_set, sides).first_departure == "layer_1"
+    assert departures(rounded, their_exact=exact) == []
+    assert departures(rounded, their_exact=rounded) == ["x"]
+    assert departures(rounded, their_exact=exact, tolerance=1e-4) == ["x"]
+    assert departures({"x": np.full(3, np.nan)}, their_exact=exact) == ["x"]
 
 
 def test_a_round_trip_is_exact(path, tmp_path):
@@ -119,6 +123,21 @@ def test_a_port_of_ones_own_is_held_against_a_dump(moe, moe_path, dev_set, tmp_p
     assert found.tag_agreement < 0.5
 
 
+def test_gradients_of_ones_own_port_are_held_against_a_dump(moe, moe_path, dev_set, tmp_path):
+    dump_stages(moe_path, dev_set[:5], file := tmp_path / "stages", gradients=True)
+    arrays, _ = load_arrays(file)
+    model = Model.load(moe_path)
+    batch = {name.removeprefix("input."): array for name, array in arrays.items() if name.startswith("input.")}
+    _, loss, gradients = differentiate_twin(Sides(model.members[0], "").twin, batch)
+    mine = {"loss": loss, **{f"gradient.{name}": array for name, array in gradients.items()}}
+
+    save_arrays(file, mine)
+    found = compare_ports(moe_path, dev_set[:5], activations=file)
+    assert (found.first_departure, found.max_abs_diff.keys()) == (None, mine.keys())
+    save_arrays(file, {**mine, "gradient.emission.weight": 1.01 * gradients["emission.weight"]})
+    assert compare_ports(moe_path, dev_set[:5], activations=file).first_departure == "gradient.emission.weight"
+
+
 @pytest.mark.end_to_end
 def test_without_torch_ports_says_how_to_get_it_and_the_rest_works(encoder, sample, moe, moe_path):
     script = f"""
@@ -137,4 +156,4 @@ main()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "2\n"), done.stderr
-    assert done.stderr == 'Error: The ports need the torch extra. In the checkout: pip install ".[torch]"\n'
+    assert done.stderr == 'Error: The PyTorch twin needs the torch extra. In the checkout: pip install ".[torch]"\n'

@@ -12,11 +12,17 @@ import transformers
 
 from csw_ner import Gazetteer, Sentence
 from csw_ner.crf.decoding import viterbi
+from csw_ner.decoders.network import NetworkDecoder
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
 from csw_ner.graphs.int8 import quantized
 from csw_ner.networks.moe.config import MoeConfig
-from csw_ner.ports.twins import run_twin, twin_of
+from csw_ner.ports import compare_ports
+from csw_ner.ports.gaps import Gaps
+from csw_ner.ports.sides import Sides
+from csw_ner.recipes.schema import Recipe
+from csw_ner.saving.model import Model
+from csw_ner.twins.running import run_twin
 
 pytestmark = pytest.mark.real_weights
 
@@ -57,15 +63,11 @@ def test_the_encoder_equals_transformers_own_from_raw_words(member):
 
 def test_every_stage_and_tag_agrees_in_a_padded_batch(member):
     batch = member.featurizer.encode(INPUTS).batch(np.arange(len(SENTENCES)))
-    twin = twin_of(member)
-    ours, theirs = member.run(batch, None), run_twin(twin, batch)
-    exact = run_twin(twin.double(), {k: v.astype(float) if v.dtype.kind == "f" else v for k, v in batch.items()})
-    assert list(ours) == list(theirs)
-    for name in ours:
-        # XLM-R magnifies rounding at some <s> and </s>, where PyTorch's float32 is itself far from its float64.
-        rounding = np.abs(theirs[name] - exact[name]).max(axis=-1)
-        difference = np.abs(ours[name] - theirs[name]).max(axis=-1)
-        assert (difference < np.maximum(1e-4, 10 * rounding)).all(), name
+    sides, gaps = Sides(member, ""), Gaps()
+    ours, theirs = member.run(batch, None), run_twin(sides.twin, batch)
+    gaps.add(ours, theirs, lambda: (sides.exact_stages(batch), run_twin(sides.exact_twin, batch)))
+    assert (list(gaps.largest), gaps.departures) == (list(ours), [])
+    assert gaps.largest["encoded"] < 1e-4
     tags = [viterbi(side["emissions"], INPUTS.lengths, member.chain().constrained()) for side in (ours, theirs)]
     assert tags[0].tolist() == tags[1].tolist()
 
@@ -80,8 +82,12 @@ def test_the_graph_agrees_with_keras_and_int8_stays_close(member):
     assert np.corrcoef(exact.ravel(), rounded.ravel())[0, 1] > 0.9
 
 
-def test_gradients_and_twenty_steps_agree(member, assert_trains_alike):
-    assert_trains_alike(member, INPUTS, 5e-6)
+def test_gradients_and_updates_agree(member, tmp_path):
+    recipe = Recipe(members=[member.config])
+    Model(recipe, INPUTS.resources, [member], NetworkDecoder.of([member]), "keep").save(tmp_path / "model")
+    found = compare_ports(tmp_path / "model", SENTENCES, steps=3)
+    assert (found.first_departure, found.training.first_departure) == (None, None)
+    assert found.training.loss_gap < 1e-3
 
 
 @pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "distilbert/distilbert-base-uncased"])

@@ -41,18 +41,43 @@ class Context(nn.Module):
         for number in range(self.depth):
             self.add_module(f"dense_{number}", nn.Linear(3 * config.dense_units, config.dense_units))
 
-    def forward(self, sentence: Tensor) -> Tensor:
+    def forward(self, words: Tensor, real: Tensor) -> Tensor:
         for number in range(self.depth):
-            reach = 2**number
-            framed = functional.pad(sentence, (0, 0, reach, reach))
-            window = torch.cat([framed[: -2 * reach], sentence, framed[2 * reach :]], dim=1)
-            sentence = sentence + self.dropout(self.get_submodule(f"dense_{number}")(window).relu())
-        return sentence
+            window = torch.cat(_windows(words, real, 2**number), dim=1)
+            words = words + self.dropout(self.get_submodule(f"dense_{number}")(window).relu())
+        return words
+
+
+def _windows(words: Tensor, real: Tensor, reach: int) -> tuple[Tensor, Tensor, Tensor]:
+    """What lies `reach` before each word, the word, and what lies as far after. `real` is `(sentences, time)`."""
+    padded = words.new_zeros(*real.shape, words.shape[1]).masked_scatter(real.unsqueeze(2), words)
+    framed = functional.pad(padded, (0, 0, reach, reach))
+    return framed[:, : -2 * reach][real], words, framed[:, 2 * reach :][real]
+
+
+class TrigramBiLSTM(nn.LSTM):
+    """It has the weights of `nn.LSTM`, whose own loop has no recurrent dropout."""
+
+    def __init__(self, width: int, config: GatedConfig) -> None:
+        super().__init__(width, config.lstm_units, bidirectional=True)
+        self.recurrent_dropout = config.recurrent_dropout
+        # Keras has one bias where PyTorch has two. Training both would double the steps.
+        self.bias_hh_l0.requires_grad_(False)
+        self.bias_hh_l0_reverse.requires_grad_(False)
+
+    def last_states(self, trigrams: Tensor) -> Tensor:
+        """`trigrams` is `(3, words, width)`."""
+        states = []
+        for steps, weights in zip((trigrams, trigrams.flip(0)), self.all_weights):
+            state = memory = trigrams.new_zeros(trigrams.shape[1], self.hidden_size)
+            kept = functional.dropout(torch.ones_like(state), self.recurrent_dropout, self.training)
+            for step in steps:
+                state, memory = torch.lstm_cell(step, (state * kept, memory), *weights)
+            states.append(state)
+        return torch.cat(states, dim=1)
 
 
 class GatedTwin(nn.Module):
-    """`nn.LSTM` has no recurrent dropout, so neither has this twin."""
-
     def __init__(self, config: GatedConfig, labels: Labels, featurizer: WordFeaturizer, example: Batch) -> None:
         super().__init__()
         self.config = config
@@ -64,7 +89,7 @@ class GatedTwin(nn.Module):
             self.word_embedding = nn.Embedding(len(featurizer.vocabulary) + 1, config.word_dim)
         if "pos" in example:
             self.pos_embedding = nn.Embedding(len(TAGS), config.pos_dim)
-        self.bilstm = nn.LSTM(width, config.lstm_units, bidirectional=True)
+        self.bilstm = TrigramBiLSTM(width, config)
         self.char_cnn = CharCNN(config, len(featurizer.alphabet) + 2)
         if config.gate != "none":
             self.gate = nn.Linear(width if config.gate == "word" else context, context if config.fine_gate else 1)
@@ -87,11 +112,10 @@ class GatedTwin(nn.Module):
             parts.append(batch["shapes"])
         words = torch.cat(parts, dim=1)
 
-        lengths = torch.bincount((~batch["follows"]).cumsum(0))[1:].tolist()
-        framed = [functional.pad(sentence, (0, 0, 1, 1)) for sentence in words.split(lengths)]
-        trigrams = torch.cat([sentence.unfold(0, 3, 1) for sentence in framed]).permute(2, 0, 1)
-        _, (last_states, _) = self.bilstm(self._drop(trigrams, config.input_dropout))
-        context = self._drop(torch.cat(list(last_states), dim=1), config.output_dropout)
+        lengths = torch.bincount((~batch["follows"]).cumsum(0))[1:]
+        real = torch.arange(int(lengths.max()), device=lengths.device) < lengths.unsqueeze(1)
+        trigrams = torch.stack(_windows(self._drop(words, config.input_dropout), real, 1))
+        context = self._drop(self.bilstm.last_states(trigrams), config.output_dropout)
 
         spellings = batch["characters"].split(torch.bincount(batch["owners"]).tolist())
         characters = self.char_cnn(pad_sequence(list(spellings), batch_first=True))[batch["spelling"]]
@@ -105,16 +129,23 @@ class GatedTwin(nn.Module):
         activate = getattr(torch, config.dense_activation)
         hidden = activate(self.dense_0(hidden))
         if config.context_layers:
-            stages["context"] = hidden = torch.cat([self.context(sentence) for sentence in hidden.split(lengths)])
+            stages["context"] = hidden = self.context(hidden, real)
         stages["activations"] = hidden = activate(self.dense_1(hidden))
         stages["segmentation"] = self.segmentation(hidden)
         stages["emissions"] = self.categorization(hidden).log_softmax(dim=1)
         return stages
 
     def loss(self, batch: dict[str, Tensor], stages: dict[str, Tensor]) -> Tensor:
-        targets = batch["targets"]
-        segmentation = functional.binary_cross_entropy_with_logits(stages["segmentation"][:, 0], 1 - targets[:, 0])
-        return functional.cross_entropy(stages["emissions"], targets) + self.config.segmentation_weight * segmentation
+        if "allowed" in batch:
+            allowed = batch["allowed"].bool()
+            categorization = -stages["emissions"].masked_fill(~allowed, -torch.inf).logsumexp(1).mean()
+            is_entity = 1 - batch["allowed"][:, 0]
+            is_known = (~(allowed[:, 0] & allowed[:, 1:].any(1))).to(is_entity)
+        else:
+            categorization = -(batch["targets"] * stages["emissions"]).sum(1).mean()
+            is_entity, is_known = 1 - batch["targets"][:, 0], None
+        segmentation = functional.binary_cross_entropy_with_logits(stages["segmentation"][:, 0], is_entity, is_known)
+        return categorization + self.config.segmentation_weight * segmentation
 
     def _drop(self, values: Tensor, rate: float) -> Tensor:
         return functional.dropout(values, rate, self.training)

@@ -22,7 +22,7 @@ from csw_ner.networks.inheritance import for_bits
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer
 from csw_ner.networks.moe.gazetteer_encoder import GazetteerEncoder
-from csw_ner.networks.moe.transformer import EncoderStage
+from csw_ner.networks.moe.transformer import SUBWORDS, EncoderStage
 from csw_ner.networks.network import Group, Network, Phase, Source, Stages
 from csw_ner.networks.optimizers import FusedAdam
 from csw_ner.runtime import wants_bfloat16
@@ -40,7 +40,8 @@ class MoeNetwork(Network):
     def __init__(self, config: MoeConfig, labels: Labels, featurizer: MoeFeaturizer, precision: str) -> None:
         super().__init__(config, labels, featurizer, precision)
         encoder = featurizer.encoder
-        width, dtype = encoder.hidden_size, "mixed_bfloat16" if wants_bfloat16(precision) else "float32"
+        self.uses_bfloat16 = wants_bfloat16(precision)
+        width, dtype = encoder.hidden_size, "mixed_bfloat16" if self.uses_bfloat16 else self.dtype
         # The embedding table is most of the weights, and a batch touches few of its rows: it is never trained.
         self.embeddings = EncoderStage(encoder, name="embeddings", trainable=False)
         self.blocks = [
@@ -51,8 +52,11 @@ class MoeNetwork(Network):
         self.gazetteer_encoder = GazetteerEncoder(config.gazetteer_dim, width, name="gazetteer_encoder")
         self.gate = Gate(use_bias=False, name="gate")
         self.emission = keras.layers.Dense(len(labels), name="emission")
-        self.crf = CRF(len(labels), name="crf")
+        self.crf = CRF(len(labels), name="crf", dtype=self.dtype)
         self.crf.build()
+
+    def named_weights(self) -> dict[str, Any]:
+        return {SUBWORDS: self.embeddings.subwords, **super().named_weights()}
 
     def initialize(self, train: Inputs) -> None:
         weights = self.named_weights()
@@ -89,7 +93,7 @@ class MoeNetwork(Network):
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
         stages = self._encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}
-        mixed = text = self.dropout(ops.cast(stages["encoded"], "float32"), training=training)
+        mixed = text = self.dropout(ops.cast(stages["encoded"], self.dtype), training=training)
         if self.config.fusion != "none":
             grid = batch["word_grid"]
             listed = self.gazetteer_encoder(on_grid(batch["gazetteer"], grid), mask=grid >= 0)
@@ -106,8 +110,8 @@ class MoeNetwork(Network):
         stages = {"embeddings": hidden}
         for block in self.blocks:
             hidden = block([hidden, batch["grid"], batch["cells"]], training=training and block.trainable)
-            stages[block.name] = ops.cast(hidden, "float32")
-        return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), "float32")}
+            stages[block.name] = ops.cast(hidden, self.dtype)
+        return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), self.dtype)}
 
     def loss(self, batch: Stages, stages: Stages) -> Any:
         return crf_loss(self.crf, stages["emissions"], batch, batch["word_grid"])

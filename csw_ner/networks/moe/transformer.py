@@ -5,9 +5,33 @@ from dataclasses import dataclass
 from typing import Any
 
 import keras
+import numpy as np
+import tensorflow as tf
 from keras import ops
 
 from csw_ner.encoders.base import Encoder
+
+SUBWORDS = "embeddings/subwords"
+
+
+class FrozenTable:
+    """A weight that TensorFlow never holds. It stays in its mapped file, and only the rows in use take memory."""
+
+    trainable = False
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+        self._array = np.broadcast_to(np.float32(0), shape)
+
+    def numpy(self) -> np.ndarray:
+        return self._array
+
+    def assign(self, array: np.ndarray) -> None:
+        self._array = array.astype(np.float32, copy=False)
+
+    def rows(self, ids: Any) -> Any:
+        rows = tf.numpy_function(lambda wanted: self._array[wanted], [ids], tf.float32)
+        return tf.ensure_shape(rows, (None, self.shape[1]))
 
 
 class EncoderStage(keras.Layer):
@@ -24,11 +48,12 @@ class EncoderStage(keras.Layer):
         self.drop_hidden = keras.layers.Dropout(encoder.hidden_dropout_prob, dtype=self.dtype_policy)
         self.drop_attention = keras.layers.Dropout(encoder.attention_probs_dropout_prob, dtype=self.dtype_policy)
         self.parts: dict[str, Any] = {}
+        self.subwords = FrozenTable(encoder.weight_shapes()[SUBWORDS])
 
     def build(self, _shape: Any = None) -> None:
         for name, shape in self.encoder.weight_shapes().items():
             stage, part, *leaf = name.split("/")
-            if stage != self.name or leaf in (["bias"], ["beta"]):
+            if stage != self.name or name == SUBWORDS or leaf in (["bias"], ["beta"]):
                 continue
             if not leaf:
                 self.parts[part] = self.add_weight(shape, "zeros", autocast=False, name=part)
@@ -57,6 +82,8 @@ class _KerasOperations:
     cells: Any = None
 
     def look_up(self, name: str, ids: Any) -> Any:
+        if name == SUBWORDS:
+            return ops.cast(self.stage.subwords.rows(ids), self.stage.dtype)
         return ops.take(self.stage.parts[name.partition("/")[2]], ids, axis=0)
 
     def dense(self, name: str, rows: Any) -> Any:
@@ -66,7 +93,7 @@ class _KerasOperations:
 
     def gelu(self, rows: Any) -> Any:
         # Training cannot fuse GELU into the product, and on its own it is vectorized only for float32.
-        return ops.gelu(ops.cast(rows, "float32") if self.training else rows, approximate=False)
+        return ops.gelu(ops.cast(rows, self.stage.dtype) if self.training else rows, approximate=False)
 
     def dropout(self, rows: Any) -> Any:
         return self.stage.drop_hidden(rows, training=self.training)

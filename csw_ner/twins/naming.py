@@ -27,6 +27,11 @@ def to_torch_layout(arrays: Batch, featurizer: Featurizer) -> Batch:
     return converted | second_biases
 
 
+def gradients_in_torch_layout(gradients: Batch, featurizer: Featurizer) -> Batch:
+    """An LSTM's second bias is not trained, and so has none."""
+    return {name: array for name, array in to_torch_layout(gradients, featurizer).items() if "bias_hh" not in name}
+
+
 def from_torch_layout(arrays: Batch, names: list[str], featurizer: Featurizer) -> Batch:
     """The Keras weights `names`. An LSTM's two biases are added."""
     published = featurizer.published_names()

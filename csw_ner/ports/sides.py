@@ -1,0 +1,114 @@
+"""The implementations that are compared, and what they are run on."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.relabelling import relabel, spelled_like
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.errors import InputError
+from csw_ner.features.batching import Batch
+from csw_ner.files.lines import StrPath
+from csw_ner.networks.trained import KerasMember
+from csw_ner.progress import track
+from csw_ner.runtime import use_exact_arithmetic
+from csw_ner.saving.model import Model
+from csw_ner.saving.source import open_model
+from csw_ner.twins.naming import gradients_in_torch_layout
+
+if TYPE_CHECKING:
+    from csw_ner.networks.network import Network
+
+logger = logging.getLogger(__name__)
+
+# In the file's order, not by length, so that batches hold real padding.
+_SENTENCES_AT_ONCE = 16
+
+T = TypeVar("T")
+
+LOSS, GRADIENT = "loss", "gradient."
+
+
+@dataclass(eq=False)
+class Sides:
+    """One member in Keras and in PyTorch, each in float32 and in float64. Each is made when it is first wanted."""
+
+    member: KerasMember
+    prefix: str
+    """What its names start with in an ensemble."""
+
+    @property
+    def network(self) -> "Network":
+        return self.member.network
+
+    @cached_property
+    def exact_network(self) -> "Network":
+        return self.network.in_float64(self.member.example)
+
+    @cached_property
+    def twin(self) -> Any:
+        return self._twin_of(self.network)
+
+    @cached_property
+    def exact_twin(self) -> Any:
+        return self._twin_of(self.network).double()
+
+    def exact_stages(self, batch: Batch) -> Batch:
+        return self.exact_network.run(batch, None)
+
+    def named(self, values: dict[str, T]) -> dict[str, T]:
+        return {self.prefix + name: value for name, value in values.items()}
+
+    def loss_and_gradients(self, batch: Batch, *, exact: bool = False) -> tuple[Batch, np.ndarray, Batch]:
+        """Keras's stages, loss and gradients. The gradients have the twin's names and layout."""
+        from csw_ner.training.step import differentiate
+
+        stages, loss, gradients = differentiate(self.exact_network if exact else self.network, batch)
+        return stages, loss, gradients_in_torch_layout(gradients, self.member.featurizer)
+
+    def weights_changed(self) -> None:
+        """Call it once `network` has been trained further."""
+        for name in ("exact_network", "exact_twin"):
+            vars(self).pop(name, None)
+
+    def batches(self, model: Model, sentences: Sequence[Sentence]) -> Iterator[Batch]:
+        features = self.member.featurizer.encode(model.prepare(sentences))
+        numbers = np.arange(len(features.lengths))
+        for start in track(range(0, len(numbers), _SENTENCES_AT_ONCE), "Comparing"):
+            yield features.batch(numbers[start : start + _SENTENCES_AT_ONCE])
+
+    def _twin_of(self, network: "Network") -> Any:
+        from csw_ner.twins.running import twin_of
+
+        return twin_of(network, network.get_arrays(), self.member.example)
+
+
+def open_sides(model: StrPath, corpus: Corpus) -> tuple[Model, list[Sides], list[Sentence]]:
+    sentences = [sentence for sentence in as_sentences(corpus) if len(sentence)]
+    if not sentences:
+        raise InputError("There are no sentences to run the model on.")
+    loaded = open_model(model, "float32")
+    use_exact_arithmetic()
+    sides = [Sides(member.in_keras(), prefix) for member, prefix in zip(loaded.members, member_prefixes(loaded))]
+    return loaded, sides, sentences
+
+
+def member_prefixes(model: Model) -> list[str]:
+    return [f"{number}." for number in range(len(model.members))] if len(model.members) > 1 else [""]
+
+
+def with_known_types(model: Model, sentences: Sequence[Sentence]) -> list[Sentence]:
+    """A loss needs labels, and the model has no output for a type that it lacks."""
+    if any(sentence.tags is None for sentence in sentences):
+        raise InputError("Losses and gradients need a labelled corpus.")
+    spelled = list(spelled_like(sentences, model.labels.types))
+    unknown = sorted(set(Labels.of(spelled).types) - set(model.labels.types))
+    if unknown:
+        logger.warning("The model has no type %s, so the loss takes those entities for O.", " or ".join(unknown))
+    return relabel(spelled, rename=dict.fromkeys(unknown, "O")) if unknown else spelled
