@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,9 @@ class Pretrained:
 
     @cached_property
     def subwords(self) -> Subwords:
-        return Subwords(find_tokenizer(self.repository), self.encoder.word_prefix)
+        # A commit never changes, but a folder may.
+        read = _subwords if self.repository.revision else _subwords.__wrapped__
+        return read(self.repository, self.encoder.word_prefix)
 
     def arrays(self) -> Iterator[tuple[str, np.ndarray]]:
         """The encoder's weights, under our names and in Keras's layout, one at a time to spare memory."""
@@ -66,3 +68,9 @@ class Pretrained:
             return key.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
 
         return {plain(key): array for file in self._weight_files for key, array in read_weights(file).items()}
+
+
+@lru_cache(maxsize=1)
+def _subwords(repository: Repository, word_prefix: str) -> Subwords:
+    """XLM-R's takes a second and 300 MB to read, and a run asks for it several times."""
+    return Subwords(find_tokenizer(repository), word_prefix)

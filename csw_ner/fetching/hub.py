@@ -32,7 +32,7 @@ class Repository:
                 found = replace(asked, revision=asked.revision and file.parent.name)
                 vars(found).update({key: value for key, value in vars(asked).items() if key == "_outage"})
                 return found
-        raise asked.lacks(" or ".join(markers), "So it holds no model.")
+        raise asked.lacks(" or ".join(markers), "Check the name.")
 
     def file(self, name: str) -> Path | None:
         if self.revision is None:
@@ -77,6 +77,11 @@ class Repository:
             return Path(hf_hub_download(self.name, name, revision=revision))
         except errors.RemoteEntryNotFoundError:
             return None
+        except errors.LocalEntryNotFoundError as error:
+            # A mirror's 404 lacks the hub's error code, and the client takes it for a failed connection.
+            if _status_of(error.__cause__) == HTTPStatus.NOT_FOUND:
+                return None
+            raise
 
     @cached_property
     def _outage(self) -> str:
@@ -87,7 +92,11 @@ class Repository:
         try:
             get_hf_file_metadata(url, timeout=_PATIENCE_SECONDS)
         except Exception as error:
-            status = getattr(getattr(error, "response", None), "status_code", None)
+            status = _status_of(error)
             if status is None or status >= HTTPStatus.TOO_MANY_REQUESTS:
                 return f"HTTP {status}" if status else type(error).__name__
         return ""
+
+
+def _status_of(error: BaseException | None) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)

@@ -37,7 +37,9 @@ def ours() -> None:
     import keras
 
     keys = {"encoder": ENCODERS[args.encoder], "stage_one_epochs": 0, "epochs": 1, "min_steps": 0}
-    clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: step_ends.append(time.perf_counter()))
+    clock = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda _batch, logs: step_ends.append(time.perf_counter())
+    )
     csw_ner.train("xlmr", tweets, overrides={f"members.{key}": value for key, value in keys.items()}, callbacks=[clock])
 
 

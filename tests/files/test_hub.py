@@ -14,12 +14,12 @@ FOLDER = Path(__file__).parents[1] / "fixtures/format-2/gated"
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
-        failure, requests = None, 0
+        failure, requests, not_found = None, 0, "EntryNotFound"
 
         def do_GET(self):
             Handler.requests += 1
             file = FOLDER / self.path.split("/", 5)[-1]
-            status, code = self.failure or ((200, "") if file.is_file() else (404, "EntryNotFound"))
+            status, code = self.failure or ((200, "") if file.is_file() else (404, self.not_found))
             content = file.read_bytes() if status == 200 else b""
             self.send_response(status)
             headers = {"X-Repo-Commit": COMMIT, "ETag": sha256(content).hexdigest(), "X-Error-Code": code}
@@ -53,3 +53,8 @@ def test_each_failure_is_named_at_once_and_a_cached_model_needs_no_hub(hub, comm
     assert hub.requests == 0
     assert command("tag", "hf:us/model", stdin="Vamos a Madrid").stdout == tagged
     assert hub.requests == 1
+
+
+def test_a_mirror_that_gives_no_error_code_for_a_missing_file_will_do(hub, command):
+    hub.not_found = ""
+    assert "Madrid" in command("tag", "hf:us/model", stdin="Vamos a Madrid").stdout

@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,6 +19,7 @@ from csw_ner.features.resources import Resources
 from csw_ner.gazetteer.index import Match
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
+from csw_ner.networks.moe.gradients import gelu
 from csw_ner.networks.moe.network import MoeNetwork
 
 
@@ -142,3 +144,16 @@ def test_an_enormous_sentence_goes_through_in_parts_that_read_the_same_subwords(
     assert features.sizes.sum() < sum(map(len, words)) / 2
     batch = features.batch(np.arange(len(features.sizes)))
     assert batch["ids"][batch["first_subwords"]].tolist() == [ids[0] for ids in found.subwords.split(words)]
+
+
+def test_the_written_gradient_of_gelu_is_torchs():
+    import torch
+
+    x = tf.constant(np.linspace(-6, 6, 49))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = gelu(x)
+    theirs = torch.tensor(x.numpy(), requires_grad=True)
+    (wanted := torch.nn.functional.gelu(theirs)).sum().backward()
+    np.testing.assert_allclose(y, wanted.detach(), atol=1e-12)
+    np.testing.assert_allclose(tape.gradient(y, x), theirs.grad, atol=1e-12)

@@ -13,7 +13,7 @@ from csw_ner.augmentation.epochs import augment, downsample_negatives
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import count_entities
 from csw_ner.encoders.pretrained import Pretrained
-from csw_ner.features.batching import Batch
+from csw_ner.features.batching import Batch, map_words
 from csw_ner.features.inputs import Inputs
 from csw_ner.networks.crf import CRF
 from csw_ner.networks.crf_head import crf_loss, inherited_head, on_grid
@@ -27,7 +27,7 @@ from csw_ner.networks.network import Group, Network, Phase, Source, Stages
 from csw_ner.networks.optimizers import FusedAdam
 from csw_ner.runtime import wants_bfloat16
 
-_SAMPLE_WORDS = 1500
+_SAMPLE_WORDS = 600
 _SPREAD = 0.3
 
 
@@ -72,7 +72,14 @@ class MoeNetwork(Network):
         output swamps the gate.
         """
         sample = Inputs(train.sentences[:: max(1, train.lengths.sum() // _SAMPLE_WORDS)], train.resources)
-        encoded = self.word_stages(sample, ["encoded"])["encoded"]
+        # Eagerly, since compiling would take longer than these few batches.
+        encoded = map_words(
+            lambda batch: {
+                "encoded": self._encode(keras.tree.map_structure(ops.array, batch), False)["encoded"].numpy()
+            },
+            self.featurizer.encode(sample),
+            self.config.batch_size,
+        )["encoded"]
         scale = _SPREAD / max(float(encoded.std(axis=0).mean()), _SPREAD / 10)
         gamma, beta = (
             self.named_weights()[f"{self.featurizer.encoder.last_norm}/{leaf}"] for leaf in ("gamma", "beta")

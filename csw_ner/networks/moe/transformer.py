@@ -10,6 +10,7 @@ import tensorflow as tf
 from keras import ops
 
 from csw_ner.encoders.base import Encoder
+from csw_ner.networks.moe.gradients import LayerNorm, gelu
 
 SUBWORDS = "embeddings/subwords"
 
@@ -62,7 +63,7 @@ class EncoderStage(keras.Layer):
             if leaf == ["kernel"]:
                 layer = keras.layers.Dense(shape[1], kernel_initializer="zeros", **shared)
             else:
-                layer = keras.layers.LayerNormalization(epsilon=self.encoder.layer_norm_eps, **shared)
+                layer = LayerNorm(epsilon=self.encoder.layer_norm_eps, **shared)
             layer.trainable = self.trainable
             layer.build((None, shape[0]))
             self.parts[part] = layer
@@ -93,7 +94,7 @@ class _KerasOperations:
 
     def gelu(self, rows: Any) -> Any:
         # Training cannot fuse GELU into the product, and on its own it is vectorized only for float32.
-        return ops.gelu(ops.cast(rows, self.stage.dtype) if self.training else rows, approximate=False)
+        return gelu(ops.cast(rows, self.stage.dtype)) if self.training else ops.gelu(rows, approximate=False)
 
     def dropout(self, rows: Any) -> Any:
         return self.stage.drop_hidden(rows, training=self.training)
