@@ -17,6 +17,7 @@ from .scoring.metrics import Scores as Scores
 from .scoring.metrics import score as score
 from .scoring.significance import compare as compare
 from .scoring.significance import f1_interval as f1_interval
+from .tagging.cascade import cascade as cascade
 from .tagging.export import export as export
 from .tagging.results import Entity as Entity
 from .tagging.results import TaggedText as TaggedText

@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
+from pydantic import NonNegativeInt
 
 from csw_ner.augmentation.names import swap_mentions
 from csw_ner.corpus.sentence import Sentence
@@ -15,6 +16,7 @@ class AugmentationKeys(Section):
     entity_free_share: Share = 1.0
     swap_mentions: Share = 0.0
     lower_case: Share = 0.0
+    rehearsal: NonNegativeInt = 0
 
 
 def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -> Inputs:
@@ -26,6 +28,11 @@ def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -
         sentences = swap_mentions(sentences, train.sentences, config.swap_mentions, rng)
     if config.lower_case:
         sentences = lower_some(sentences, config.lower_case, rng)
+    if config.rehearsal and train.rehearsal:
+        sentences = [
+            *sentences,
+            *(train.rehearsal[i] for i in rng.integers(len(train.rehearsal), size=config.rehearsal)),
+        ]
     return (
         train if sentences is train.sentences else replace(train, sentences=sentences, reused=False, drawn_from=train)
     )

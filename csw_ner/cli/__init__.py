@@ -10,6 +10,7 @@ import typer
 from csw_ner import __version__
 from csw_ner.cli import (
     benchmark,
+    cascade,
     check,
     demo,
     describe,
@@ -53,6 +54,7 @@ for command in (
     score.score,
     search.search,
     benchmark.benchmark,
+    cascade.cascade,
     export.export,
 ):
     app.command()(command)

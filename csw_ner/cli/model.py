@@ -19,6 +19,9 @@ class Opening:
     gazetteer: options.OtherLists = None
     keep_gazetteer: options.KeepLists = True
     overlay: options.Overlay = None
+    fuzzy: Annotated[
+        bool, Option("--fuzzy", help="Also find an overlay's or lookup's names when mistyped, joined or in the plural.")
+    ] = False
     outside_bias: Annotated[
         float, Option(help="Added to the model's bias on O. Below 0 finds more entities, and above 0 fewer.")
     ] = 0.0
@@ -39,6 +42,7 @@ class Opening:
             "gazetteer": lists,
             "keep_gazetteer": self.keep_gazetteer,
             "overlay": overlay,
+            "fuzzy": self.fuzzy,
             "outside_bias": self.outside_bias,
         }
 

@@ -119,14 +119,19 @@ def word_probabilities(emissions: np.ndarray, lengths: Lengths, chain: Chain) ->
     return probabilities
 
 
-def log_likelihood(emissions: np.ndarray, lengths: Lengths, chain: Chain, allowed: np.ndarray) -> float:
-    """Of all the paths that keep to each word's `allowed` labels, summed over the sentences."""
+def log_likelihoods(emissions: np.ndarray, lengths: Lengths, chain: Chain, allowed: np.ndarray) -> np.ndarray:
+    """For each sentence, that of all the paths that keep to each word's `allowed` labels."""
     _, last = _rows_by_position(lengths)
     kept, every = (
-        np.logaddexp.reduce(_forward_backward(scores, lengths, chain)[1][last], axis=1).sum()
+        np.logaddexp.reduce(_forward_backward(scores, lengths, chain)[1][last], axis=1)
         for scores in (np.where(allowed, emissions, -np.inf), emissions)
     )
-    return float(kept - every)
+    differences: np.ndarray = kept - every
+    return differences
+
+
+def log_likelihood(emissions: np.ndarray, lengths: Lengths, chain: Chain, allowed: np.ndarray) -> float:
+    return float(log_likelihoods(emissions, lengths, chain, allowed).sum())
 
 
 def _forward_backward(

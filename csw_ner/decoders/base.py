@@ -12,7 +12,7 @@ from pydantic import Field
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.crf.decoding import Chain, RowSpan, path_spans, span_probabilities, viterbi
+from csw_ner.crf.decoding import Chain, RowSpan, log_likelihoods, path_spans, span_probabilities, viterbi
 from csw_ner.features.batching import Batch, starts_of
 from csw_ner.features.inputs import Inputs
 from csw_ner.files.manifest import SavedFolder
@@ -86,6 +86,13 @@ class Decoder(ABC):
         unmoved = emissions.copy()
         unmoved[:, 0] -= self.calibration.bias_moved_by
         return self.calibration(np.array(span_probabilities(unmoved, lengths, self.chain.constrained(), spans)))
+
+    def doubts(self, emissions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """For each sentence, the probability that its best tags are not all right."""
+        chain = self.chain.constrained()
+        is_best = np.eye(len(self.labels), dtype=bool)[viterbi(emissions, lengths, chain)]
+        doubts: np.ndarray = -np.expm1(log_likelihoods(emissions, lengths, chain, is_best))
+        return doubts
 
     def calibrated(self, gold: Sequence[Sentence], emissions: np.ndarray) -> Self:
         """The same tags, with probabilities that fit how often its entities are right in `gold`."""

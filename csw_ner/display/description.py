@@ -1,7 +1,8 @@
 """A model's recipe, layers, sizes and scores, in Markdown."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import tomli_w
 
@@ -22,7 +23,16 @@ def describe(model: Model) -> str:
                 for epoch, seen in enumerate(history, 1)
             ]
             parts.append(markdown_table(["Epoch", "Loss", "Dev F1"], rows))
-    return "\n\n".join([*parts, "# The recipe", f"```toml\n{tomli_w.dumps(model.recipe.model_dump())}```"])
+    parts += ["# The recipe", f"```toml\n{tomli_w.dumps(model.recipe.model_dump())}```"]
+    if model.fallback:
+        opening = ["# A cascade", "The small model comes first, and then the large one."]
+        parts = [*opening, cascade_table(model.record["cascade"]), *parts, describe(model.fallback.model)]
+    return "\n\n".join(parts)
+
+
+def cascade_table(points: Sequence[dict[str, Any]]) -> str:
+    rows = [[percent(point["share"]), percent(point["f1"]), "chosen" if point["chosen"] else ""] for point in points]
+    return markdown_table(["% of tokens passed on", "Dev F1", ""], rows)
 
 
 def _facts(model: Model) -> Iterator[tuple[str, object]]:

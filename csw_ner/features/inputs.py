@@ -32,6 +32,8 @@ class Inputs:
     """Whether other runs will want the same features, so that the slow ones are worth keeping on disk."""
     hard: frozenset[Sequence[str]] = frozenset()
     """The tokens of entity-free sentences that every epoch should have."""
+    rehearsal: Sequence[Sentence] = ()
+    """Generated sentences with the probabilities of the model that is being fine-tuned, of which an epoch has some."""
     drawn_from: "Inputs | None" = None
     """The training data, if this is one epoch's version of it."""
 

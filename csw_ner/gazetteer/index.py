@@ -1,6 +1,6 @@
 """The index of names, and matching against it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha256
@@ -162,6 +162,11 @@ class Gazetteer:
     def longest_matches(self, tokens: Sequence[str]) -> list[Match]:
         """Matches that do not overlap, from left to right."""
         return keep_longest(self.matches(tokens))
+
+    def name_keys(self) -> Iterator[str]:
+        """The `key` of each name. Common words are left out."""
+        for part in self._parts:
+            yield from (key for key, number in part.trie.iteritems() if set(part.types_of(number)) - {OUTSIDE})
 
     def draw(self, entity_type: str, count: int, rng: np.random.Generator) -> list[tuple[str, ...]]:
         """Up to `count` different names of a type, as the words of their keys: in lower case, without accents."""

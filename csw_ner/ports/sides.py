@@ -94,6 +94,7 @@ def open_sides(model: StrPath, corpus: Corpus) -> tuple[Model, list[Sides], list
     if not sentences:
         raise InputError("There are no sentences to run the model on.")
     loaded = open_model(model, "float32")
+    loaded.check_is_single("compared with a port")
     use_exact_arithmetic()
     sides = [Sides(member.in_keras(), prefix) for member, prefix in zip(loaded.members, member_prefixes(loaded))]
     return loaded, sides, sentences

@@ -66,6 +66,7 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
 
 
 def _state_dict(model: Model) -> Batch:
+    model.check_is_single("ported")
     return {
         prefix + name: array
         for prefix, member in zip(member_prefixes(model), model.members)

@@ -53,18 +53,23 @@ def read_card(file: Path | None) -> str:
     return file.read_text("utf-8-sig", "replace") if file and file.is_file() else ""
 
 
-def inherited_card(source_card: str) -> str:
-    """For a fine-tuned model: a new card, with the licence, credits and notes of its source."""
-    theirs = _own_paragraphs(source_card)
+def inherited_card(*source_cards: str) -> str:
+    """For a model that is made from others: a new card, with their licences, credits and notes."""
+    theirs = list(dict.fromkeys(paragraph for card in source_cards for paragraph in _own_paragraphs(card)))
     if not theirs:
         return ""
-    front_matter = _FRONT_MATTER.match(source_card)
-    licence = "".join(re.findall(r"^licen[cs]e\w*: .*\n", front_matter[0] if front_matter else "", re.MULTILINE))
-    heading = (
-        "# The model that it was fine-tuned from\n\nThis is that model's card. Its terms apply, and its scores do not."
-    )
-    new = [paragraph for paragraph in heading.split("\n\n") if paragraph not in theirs]
-    return _TEMPLATE.replace("---\n", f"---\n{licence}", 1) + "\n" + "\n\n".join([*new, *theirs]) + "\n"
+    front_matter = (found[0] for card in source_cards if (found := _FRONT_MATTER.match(card)))
+    licences = ("".join(re.findall(r"^licen[cs]e\w*: .*\n", lines, re.MULTILINE)) for lines in front_matter)
+    stated = set(filter(None, licences))
+    if len(stated) > 1:  # the front matter has room for one
+        theirs += ["".join(f"    {line}\n" for line in licence.splitlines()).rstrip() for licence in sorted(stated)]
+    heading = [
+        "# The model that it was made from",
+        "This is that model's card. Its terms apply, and its scores do not.",
+    ]
+    new = [paragraph for paragraph in heading if paragraph not in theirs]
+    template = _TEMPLATE.replace("---\n", f"---\n{stated.pop() if len(stated) == 1 else ''}", 1)
+    return template + "\n" + "\n\n".join([*new, *theirs]) + "\n"
 
 
 def model_card(recipe: dict[str, Any], labels: Labels, record: dict[str, Any], carried: str, edited: str) -> str:

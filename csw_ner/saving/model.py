@@ -1,11 +1,11 @@
 """The parts of a trained model, and the folder that they are saved as."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.decoders.base import Decoder
 from csw_ner.decoders.kinds import DECODERS
+from csw_ner.errors import InputError
 from csw_ner.features.featurizer import example_batch
 from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
@@ -31,6 +32,15 @@ from csw_ner.saving.card import model_card, read_card
 from csw_ner.saving.format import MODEL_FORMAT
 from csw_ner.scoring.calibration import Calibration
 
+_LARGE = "large"
+
+
+class Fallback(NamedTuple):
+    """In a cascade, the large model, which tags the sentences that the small one doubts more than `threshold`."""
+
+    model: "Model"
+    threshold: float
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -47,6 +57,22 @@ class Model:
     """The hash of what it was opened from, likewise."""
     card: str = ""
     """The model card that it came with."""
+    fallback: Fallback | None = None
+    """With one it is a cascade, and its other parts are the small model's."""
+
+    @property
+    def models(self) -> list["Model"]:
+        """Itself, and those that it passes sentences on to. The last is the most accurate."""
+        return [self, *(self.fallback.model.models if self.fallback else ())]
+
+    def with_each(self, change: Callable[["Model"], "Model"]) -> "Model":
+        """With a change made to each of `models`."""
+        fallback = self.fallback and self.fallback._replace(model=self.fallback.model.with_each(change))
+        return replace(change(self), fallback=fallback)
+
+    def check_is_single(self, job: str) -> None:
+        if self.fallback:
+            raise InputError(f"A cascade is two models, and cannot be {job}. Use those that it was made from.")
 
     @property
     def labels(self) -> Labels:
@@ -67,6 +93,7 @@ class Model:
                 weights,
                 self.resources.gazetteer.fingerprint,
                 self.decoder.outside_bias,
+                *([self.fallback.threshold, self.fallback.model.content_hash()] if self.fallback else []),
             ]
         )
 
@@ -107,6 +134,7 @@ class Model:
             "calibration": asdict(self.decoder.calibration),
             "libraries": describe_setup()["versions"],
             "record": self.record,
+            **({"threshold": self.fallback.threshold} if self.fallback else {}),
         }
         with MODEL_FORMAT.writing(path, fields, force=force) as folder:
             (folder / CARD).write_text(self.card_at(path), "utf-8", "backslashreplace")
@@ -114,6 +142,9 @@ class Model:
             for number, member in enumerate(self.members):
                 member.save(folder / f"member-{number}")
             self.decoder.save(folder)
+            if self.fallback:
+                self.fallback.model.save(folder / _LARGE)
+                (folder / _LARGE / CARD).unlink()  # the cascade's own card holds it
 
     @classmethod
     def load(cls, path: StrPath, precision: Precision | None = None) -> "Model":
@@ -146,4 +177,7 @@ class Model:
         )
         casing = manifest.get("casing", recipe.text.casing)
         card = read_card(saved.path / CARD) if is_inside(saved.path, CARD) else ""
-        return cls(recipe, resources, members, decoder, casing, manifest["record"], card=card)
+        fallback = None
+        if "threshold" in manifest:
+            fallback = Fallback(cls.load(saved.subfolder(_LARGE), precision), float(manifest["threshold"]))
+        return cls(recipe, resources, members, decoder, casing, manifest["record"], card=card, fallback=fallback)

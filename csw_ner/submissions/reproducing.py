@@ -98,6 +98,7 @@ def reproduce(
         options = {
             name: recorded["options"][name] for name in ("format", "keep_gazetteer", "outside_bias", "precision")
         }
+        options["fuzzy"] = bool(recorded["options"].get("fuzzy"))
         # The choices of how to run are made again for training alone, since tagging does not depend on them.
         then = [item for item in _flat(recorded["setup"]).items() if item[0] not in _CHOICES]
         then += _flat(recorded["model"]["provenance"]["setup"]).items() if "provenance" in recorded["model"] else ()

@@ -37,6 +37,7 @@ def submit(
     gazetteer: GazetteerSource | None = None,
     keep_gazetteer: bool = True,
     overlay: GazetteerSource | None = None,
+    fuzzy: bool = False,
     outside_bias: float = 0.0,
     precision: Precision | None = None,
     is_for_calcs: bool = False,
@@ -51,6 +52,7 @@ def submit(
         gazetteer: Names for the networks to read, as in `Tagger.with_gazetteer`.
         keep_gazetteer: Whether the model's own names stay beside them.
         overlay: Names that are always found, as in `Tagger.with_overlay`.
+        fuzzy: Whether they are found when mistyped too.
         outside_bias: As in `Tagger.with_outside_bias`.
         precision: As in `load`.
         is_for_calcs: Warn of any type that the CALCS scorer does not know, on which it crashes.
@@ -65,11 +67,12 @@ def submit(
     sentences = read_test(test, ReadOptions()) if isinstance(test, str | os.PathLike) else as_sentences(test)
     lists, laid = (None if given is None else load_gazetteer(given) for given in (gazetteer, overlay))
     tagger = load(model, precision=precision)
-    predicted = Adjustments(lists, keep_gazetteer, laid, outside_bias).applied_to(tagger).predict(sentences)
+    predicted = Adjustments(lists, keep_gazetteer, laid, outside_bias, fuzzy).applied_to(tagger).predict(sentences)
     if is_for_calcs and (foreign := sorted(set(count_entities(predicted)) - set(CALCS_TYPES))):
         logger.warning("CALCS has no type %s, and its scorer will crash on this file.", " or ".join(foreign))
     write_corpus(out, predicted, format)
     options = {"format": format, "keep_gazetteer": keep_gazetteer, "outside_bias": outside_bias, "precision": precision}
+    options |= {"fuzzy": True} if fuzzy else {}
     fields = {
         "test": origins_of(sentences),
         "options": options,

@@ -52,16 +52,20 @@ def export(
         _write_for_transformers(source, out, force)
     else:
         MODEL_FORMAT.check_target(out, force=force)
-        _in_onnx(source, int8).save(out, force=force)
+        exported = source.with_each(lambda model: _in_onnx(model, int8))
+        if int8 and not any(member.is_quantized for model in exported.models for member in model.members):
+            raise InputError("--int8 is for transformers, and this model has none. Leave it out.")
+        exported.save(out, force=force)
 
 
 def export_cost(original: Tagger, exported: Tagger, gold: Sequence[Sentence]) -> tuple[float, float, Comparison]:
     """F1 before and after, and the change. Both run as graphs, so that no TensorFlow is needed."""
-    before, after = (Tagger(_in_onnx(model_of(tagger), int8=False)).predict(gold) for tagger in (original, exported))
+    before, after = (Tagger(model_of(tagger).with_each(_in_onnx)).predict(gold) for tagger in (original, exported))
     return score(gold, before).f1, score(gold, after).f1, compare(gold, after, before)
 
 
 def _write_for_transformers(model: Model, out: StrPath, force: bool) -> None:
+    model.check_is_single("exported to transformers")
     member, kind = model.members[0], kind_of(model.members[0].config)
     is_alone = len(model.members) == 1 and not model.decoder.learns
     if not (is_alone and kind.to_transformers):
@@ -70,13 +74,11 @@ def _write_for_transformers(model: Model, out: StrPath, force: bool) -> None:
     kind.part("to_transformers")(member, model.decoder.outside_bias, model.casing, model.card_at(out), out, force)
 
 
-def _in_onnx(model: Model, int8: bool) -> Model:
+def _in_onnx(model: Model, int8: bool = False) -> Model:
     members = [member.in_onnx() for member in model.members]
     if int8:
         sample = model.prepare(read_corpus(SAMPLE / "train.conll")[:_SAMPLE_SENTENCES])
         members = [member if member.is_quantized else _in_int8(member, sample) for member in members]
-        if not any(member.is_quantized for member in members):
-            raise InputError("--int8 is for transformers, and this model has none. Leave it out.")
     is_same = not int8 and all(member.runtime == "onnx" for member in model.members)
     return model if is_same else model.changed(members=members)
 

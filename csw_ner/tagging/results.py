@@ -1,9 +1,20 @@
 """What tagging gives back."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from csw_ner.corpus.sentence import Sentence
+
+
+class Found(NamedTuple):
+    """An entity, by its place among the words of all the sentences in turn."""
+
+    start: int
+    end: int
+    label: str
+    score: float
+    name: tuple[str, ...] = ()
+    """The words of the listed name that it stands for, if they may not be its own."""
 
 
 @dataclass(frozen=True)

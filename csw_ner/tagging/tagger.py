@@ -14,7 +14,6 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.decoders.network import NetworkDecoder
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
-from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
 from csw_ner.progress import track
 from csw_ner.recipes.schema import Precision, Recipe
@@ -24,6 +23,7 @@ from csw_ner.saving.source import LOOKUP, NO_NETWORKS, open_model
 from csw_ner.scoring.metrics import Scores, score
 from csw_ner.tagging.disputes import find_disputes
 from csw_ner.tagging.finding import by_text, find, tags_of
+from csw_ner.tagging.overlay import Overlay
 from csw_ner.tagging.results import Dispute, TaggedText
 from csw_ner.tagging.texts import SplitText, Text, split_texts
 from csw_ner.text.tokenizer import TokenizerName
@@ -46,9 +46,9 @@ class Tagger:
         tagger.tag(["Vamos a Madrid"])[0].entities
     """
 
-    def __init__(self, model: Model | None, overlay: Gazetteer | None = None) -> None:
+    def __init__(self, model: Model | None, overlay: Overlay | None = None) -> None:
         self._networks = model
-        self._overlay = overlay or Gazetteer()
+        self._overlay = overlay or Overlay()
 
     @property
     def _model(self) -> Model:
@@ -79,7 +79,7 @@ class Tagger:
     def labels(self) -> list[str]:
         """`O`, then `B-` and `I-` of each type."""
         own = () if self._networks is None else self._model.labels.types
-        return Labels([*own, *(name for name in self._overlay.types if name not in own)]).names
+        return Labels([*own, *(name for name in self._overlay.names.types if name not in own)]).names
 
     def tag(
         self,
@@ -132,9 +132,9 @@ class Tagger:
             raise InputError("min_score is a probability, from 0 to 1, and batch_size is at least 1.")
         self._check_it_can_tag()
         split = split_texts(texts, tokenizer or self.tokenizer)
-        if len(self._overlay) and tokenizer != "whitespace":
-            split = (text.cut_at(self._overlay) for text in split)
-        chunks = _chunks(split, lambda text: len(text.tokens), batch_size)
+        if len(self._overlay.names) and tokenizer != "whitespace":
+            split = (text.cut_at(self._overlay.names) for text in split)
+        chunks = chunks_of(split, lambda text: len(text.tokens), batch_size)
         return (result for chunk in chunks for result in self._tag(chunk, explain, min_score))
 
     def predict(self, corpus: Corpus) -> list[Sentence]:
@@ -150,7 +150,7 @@ class Tagger:
             csw_ner.write_corpus("submission.txt", tagger.predict("test.conll"), "lince")
         """
         self._check_it_can_tag()
-        chunks, predicted = list(_chunks(as_sentences(corpus), len)), []
+        chunks, predicted = list(chunks_of(as_sentences(corpus), len)), []
         for chunk in track(chunks, "Tagging" if len(chunks) > 1 else None):
             tags = iter(tags_of(find(self._networks, self._overlay, chunk)[0], sum(map(len, chunk))))
             predicted += [Sentence(s.tokens, list(islice(tags, len(s))), s.pos, s.lines) for s in chunk]
@@ -177,12 +177,13 @@ class Tagger:
         sentences = as_sentences(corpus)
         if any(sentence.tags is None for sentence in sentences):
             raise InputError("There are no entity tags in the corpus to dispute.")
-        chunks = _chunks(enumerate(sentences, 1), lambda numbered: len(numbered[1]))
-        found = (dispute for chunk in chunks for dispute in find_disputes(self._model, chunk))
+        chunks = chunks_of(enumerate(sentences, 1), lambda numbered: len(numbered[1]))
+        found = (dispute for chunk in chunks for dispute in find_disputes(self._model.models[-1], chunk))
         return sorted(found, key=lambda dispute: -dispute.log_odds)
 
     def member(self, number: int) -> "Tagger":
         """One member of the ensemble alone, decoded by its own scores. Members count from 0."""
+        self._model.check_is_single("taken apart into members")
         recipe, member = self.recipe.member_alone(number), self._model.members[number]
         decoder = replace(NetworkDecoder.of([member]), inside_opens=self._model.decoder.inside_opens)
         card = inherited_card(self._model.card)
@@ -219,8 +220,13 @@ class Tagger:
         Example:
             csw_ner.load("spanglish").calibrated("dev.conll")
         """
-        inputs = self._model.prepare(as_sentences(corpus))
-        return self._changed(decoder=self._model.decoder.calibrated(inputs.sentences, self._model.emissions(inputs)))
+        sentences = as_sentences(corpus)
+
+        def fitted(model: Model) -> Model:
+            inputs = model.prepare(sentences)
+            return model.changed(decoder=model.decoder.calibrated(inputs.sentences, model.emissions(inputs)))
+
+        return self._changed(fitted)
 
     def with_outside_bias(self, change: float) -> "Tagger":
         """Trade precision for recall. An entity that is still found keeps its score.
@@ -236,16 +242,21 @@ class Tagger:
         """
         if not math.isfinite(change):
             raise InputError(f"The bias on O cannot be moved by {change}.")
-        old = self._model.decoder
-        calibration = replace(old.calibration, bias_moved_by=old.calibration.bias_moved_by + change)
-        decoder = replace(old, outside_bias=old.outside_bias + change, calibration=calibration)
-        return self._changed(decoder=decoder)
 
-    def with_overlay(self, *sources: GazetteerSource) -> "Tagger":
+        def moved(model: Model) -> Model:
+            old = model.decoder
+            calibration = replace(old.calibration, bias_moved_by=old.calibration.bias_moved_by + change)
+            return model.changed(decoder=replace(old, outside_bias=old.outside_bias + change, calibration=calibration))
+
+        return self._changed(moved)
+
+    def with_overlay(self, *sources: GazetteerSource, fuzzy: bool = False) -> "Tagger":
         """Lay lists over the model's output, so that their names are always found, whatever their types.
 
         Args:
             sources: Anything that `load_gazetteer` takes.
+            fuzzy: Also find the names of these and any earlier overlays when they are joined, split, in the plural or
+                have one typo. The score then falls with the edit distance. Digits must match exactly.
 
         Returns:
             Another tagger, in which a listed name has the score 1 and replaces any entity that it overlaps.
@@ -253,7 +264,10 @@ class Tagger:
         Example:
             tagger.with_overlay("DRUG=drugs.txt")
         """
-        return Tagger(self._networks, self._overlay + load_gazetteer(*sources))
+        overlay = Overlay(self._overlay.names + load_gazetteer(*sources), fuzzy or self._overlay.fuzzy)
+        if overlay.fuzzy and not len(overlay.names):
+            raise InputError(f"--fuzzy needs names to look for: add --overlay, or --gazetteer with `{LOOKUP}`.")
+        return Tagger(self._networks, overlay)
 
     def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = True) -> "Tagger":
         """The same networks with more lists of names, or other ones, and no retraining.
@@ -270,8 +284,11 @@ class Tagger:
         """
         gazetteer = load_gazetteer(*sources)
         if self._networks is None:
-            return Tagger(None, self._overlay + gazetteer if keep_own else gazetteer)
-        readers = [types for member in self._model.members if (types := member.featurizer.gazetteer_types)]
+            return Tagger(
+                None, replace(self._overlay, names=self._overlay.names + gazetteer if keep_own else gazetteer)
+            )
+        members = (member for model in self._model.models for member in model.members)
+        readers = [types for member in members if (types := member.featurizer.gazetteer_types)]
         if not readers:
             logger.warning("This model was trained without a gazetteer, so the lists change nothing.")
         for types in readers:
@@ -281,25 +298,29 @@ class Tagger:
                     f"{', '.join(types)}. Lay the list over its output with --overlay, rename those types with "
                     "`gazetteer build --rename`, or train with them."
                 )
-        if keep_own:
-            gazetteer = self._model.resources.gazetteer + gazetteer
-        return self._changed(resources=replace(self._model.resources, gazetteer=gazetteer))
+
+        def with_lists(model: Model) -> Model:
+            names = model.resources.gazetteer + gazetteer if keep_own else gazetteer
+            return model.changed(resources=replace(model.resources, gazetteer=names))
+
+        return self._changed(with_lists)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write a folder that needs nothing else. `force` replaces a model that is already there."""
         model_of(self).save(path, force=force)
 
-    def _changed(self, **parts: Any) -> "Tagger":
-        return Tagger(self._model.changed(**parts), self._overlay)
+    def _changed(self, change: Callable[[Model], Model]) -> "Tagger":
+        return Tagger(self._model.with_each(change), self._overlay)
 
     def _check_it_can_tag(self) -> None:
-        if self._networks is None and not len(self._overlay):
+        if self._networks is None and not len(self._overlay.names):
             raise InputError(f"`{LOOKUP}` has no names of its own. Give it a list with --gazetteer.")
 
     def _tag(self, texts: Sequence[SplitText], explain: bool, min_score: float) -> Iterator[TaggedText]:
         sentences = [Sentence(words) for text in texts for words in text.sentences]
         found, evidence = find(self._networks, self._overlay, sentences, explain)
-        lists = self._overlay if self._networks is None else self._overlay + self._model.resources.gazetteer
+        models = self._networks.models if self._networks else ()
+        lists = sum((model.resources.gazetteer for model in models), self._overlay.names)
         kept = [entity for entity in found if entity.score >= min_score]
         return by_text(texts, kept, evidence if explain else None, lists)
 
@@ -324,12 +345,12 @@ def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
 
 def model_of(tagger: Tagger) -> Model:
     """For the rest of the package. A model's parts are not public."""
-    if tagger._networks is not None and len(tagger._overlay):
+    if tagger._networks is not None and len(tagger._overlay.names):
         raise InputError("A list that is laid over a model is no part of it. Use the tagger without its overlay here.")
     return tagger._model
 
 
-def _chunks(items: Iterable[T], words_in: Callable[[T], int], most_items: int | None = None) -> Iterator[list[T]]:
+def chunks_of(items: Iterable[T], words_in: Callable[[T], int], most_items: int | None = None) -> Iterator[list[T]]:
     """Runs small enough that their activations take little memory."""
     chunk: list[T] = []
     words = 0

@@ -33,9 +33,9 @@ def taught_inputs(job: Job, train: Inputs, teacher: Callable[[], Model]) -> Inpu
     probabilities = _kept_probabilities(job.hashes["teacher"], [*gold, *new], cache(teacher))
     own = int(train.lengths.sum())
     # Where a tag leaves several labels possible, the teacher shares the gold weight out among them.
-    as_gold = job.labels.allowed(train.sentences) * (probabilities[:own] + _TINY)
-    probabilities[:own] += config.gold_weight * (as_gold / as_gold.sum(axis=1, keepdims=True) - probabilities[:own])
-    labelled = [*gold, *_likeliest_tags(new, probabilities[own:], job.labels)]
+    as_gold = within_allowed(probabilities[:own], job.labels.allowed(train.sentences))
+    probabilities[:own] += config.gold_weight * (as_gold - probabilities[:own])
+    labelled = [*gold, *likeliest_tags(new, probabilities[own:], job.labels)]
     rows = np.split(probabilities, np.cumsum(list(map(len, labelled))))
     taught = [replace(sentence, probabilities=own_rows) for sentence, own_rows in zip(labelled, rows)]
     return replace(Inputs.prepare(taught, train.resources, job.casing, reused=True), hard=train.hard)
@@ -68,6 +68,12 @@ def _probabilities(teacher: Model, sentences: Sequence[Sentence]) -> np.ndarray:
     return found[:, order].astype(np.float32)
 
 
-def _likeliest_tags(sentences: Sequence[Sentence], probabilities: np.ndarray, labels: Labels) -> list[Sentence]:
+def within_allowed(probabilities: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    kept = allowed * (probabilities + _TINY)
+    shares: np.ndarray = kept / kept.sum(axis=1, keepdims=True)
+    return shares
+
+
+def likeliest_tags(sentences: Sequence[Sentence], probabilities: np.ndarray, labels: Labels) -> list[Sentence]:
     chain = Chain.of(np.zeros((len(labels), len(labels)))).constrained()
     return labels.tagged(sentences, viterbi(np.log(probabilities + _TINY), list(map(len, sentences)), chain))

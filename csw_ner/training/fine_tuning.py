@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 def check_continues(recipe: Recipe, source: Model) -> None:
     """Refuse a recipe whose networks or resources are not those of its source. An ensemble may repeat the networks."""
+    source.check_is_single("fine-tuned")
     sources = list(islice(cycle(source.members), len(recipe.members)))
     if len(sources) % len(source.members) or [m.network for m in recipe.members] != [m.config.network for m in sources]:
         raise InputError(f"The recipe's members must be those of {recipe.source}, which it is fine-tuned from.")

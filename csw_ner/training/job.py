@@ -136,7 +136,7 @@ class Job:
         if not name:
             return None
         if names_a_model(name):
-            model = open_model(name)
+            model = open_model(name).models[-1]
             if set(types := model.labels.types) != set(self.labels.types):
                 raise InputError(
                     f"The teacher {name} has the types {', '.join(types)}, but the training data has "

@@ -36,6 +36,7 @@ from csw_ner.training.logs import TensorBoardLog
 from csw_ner.training.mining import scouted
 from csw_ner.training.prepared import Prepared
 from csw_ner.training.provenance import provenance_of
+from csw_ner.training.rehearsal import with_rehearsal
 from csw_ner.training.start import Start
 
 if TYPE_CHECKING:
@@ -145,6 +146,8 @@ def run_job(
     seen = train if job.scout is None else scouted(job, train, run_job)
     if job.teacher is not None:
         seen = taught_inputs(job, seen, lambda: _teacher(job, checkpoints))
+    elif job.source is not None and any(member.rehearsal for member in recipe.members):
+        seen = with_rehearsal(seen, job.source, job.labels, job.casing)
     seeds = [int(np.random.default_rng([recipe.seed, number]).integers(2**31)) for number in range(len(recipe.members))]
     networks = []
     for number, (config, seed) in enumerate(zip(recipe.members, seeds)):

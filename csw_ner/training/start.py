@@ -57,6 +57,7 @@ def starting_point(start: Start, overrides: Mapping[str, Any] | None = None) -> 
 
 
 def _recipe_to_continue(source: Model) -> Recipe:
+    source.check_is_single("fine-tuned")
     old = source.recipe
     return Recipe.model_validate(
         {

@@ -1,0 +1,66 @@
+"""Rehearsal: a fine-tuned model keeps learning what its source would say, so that it forgets little.
+
+This is learning without forgetting (Li and Hoiem 2016). The source's corpus is not at hand, so the text is generated.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from csw_ner import read_corpus
+from csw_ner.augmentation.names import name_swapped_copies
+from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.reading import SAMPLE
+from csw_ner.corpus.sentence import Sentence
+from csw_ner.crf.decoding import word_probabilities
+from csw_ner.features.inputs import Inputs
+from csw_ner.saving.model import Model
+from csw_ner.training.distillation import likeliest_tags, within_allowed
+
+_RANDOM_SENTENCES, _COPIES = 1500, 4
+_COMMON_WORDS, _FLATTENING = 60_000, 30
+_SHARE_WITH_A_NAME = 0.3
+
+
+def with_rehearsal(train: Inputs, source: Model, labels: Labels, casing: str) -> Inputs:
+    """`train` with sentences to rehearse, and with the source's probabilities wherever its own tags leave a choice."""
+    generated = Inputs.prepare(_generated(source, np.random.default_rng(0)), train.resources, casing).sentences
+    rows = _probabilities(source, generated, labels)
+    rehearsal = _with_rows(likeliest_tags(generated, rows, labels), rows)
+    own = within_allowed(_probabilities(source, train.sentences, labels), labels.allowed(train.sentences))
+    return replace(train, sentences=_with_rows(train.sentences, own), rehearsal=rehearsal, reused=False)
+
+
+def _generated(source: Model, rng: np.random.Generator) -> list[Sentence]:
+    """The bundled sample with listed names swapped in, and strings of common words, some around a listed name."""
+    lists, vectors = source.resources.gazetteer, source.resources.vectors
+    sample = read_corpus(SAMPLE / "train.conll")
+    sentences = [*sample, *name_swapped_copies(sample, lists, _COPIES, rng)]
+    if vectors is None:
+        return sentences
+    names = [name for kind in lists.types for name in lists.draw(kind, _RANDOM_SENTENCES, rng) if len(name) <= 3]
+    words = vectors.words[:_COMMON_WORDS]
+    zipf = 1 / (np.arange(len(words)) + _FLATTENING)
+    lengths = rng.integers(3, 14, _RANDOM_SENTENCES)
+    for drawn in np.split(rng.choice(len(words), lengths.sum(), p=zipf / zipf.sum()), np.cumsum(lengths)[:-1]):
+        tokens = [words[index] for index in drawn]
+        if names and rng.random() < _SHARE_WITH_A_NAME:
+            place, case = rng.integers(len(tokens) + 1), str.lower if rng.random() < 0.25 else str.capitalize
+            tokens[place:place] = map(case, names[rng.integers(len(names))])
+        sentences.append(Sentence(tokens))
+    return sentences
+
+
+def _probabilities(source: Model, sentences: Sequence[Sentence], labels: Labels) -> np.ndarray:
+    """A type that is dropped counts as `O`, and a new one has no probability."""
+    inputs = source.prepare(sentences)
+    theirs = word_probabilities(source.emissions(inputs), inputs.lengths, source.decoder.chain.constrained())
+    places = [labels.places.get(name, 0) for name in source.labels.names]
+    return (theirs @ np.eye(len(labels))[places]).astype(np.float32)
+
+
+def _with_rows(sentences: Sequence[Sentence], probabilities: np.ndarray) -> list[Sentence]:
+    """A sentence that has probabilities keeps them."""
+    rows = np.split(probabilities, np.cumsum(list(map(len, sentences))))
+    return [s if s.probabilities is not None else replace(s, probabilities=own) for s, own in zip(sentences, rows)]
