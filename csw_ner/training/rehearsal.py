@@ -8,10 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from csw_ner import read_corpus
 from csw_ner.augmentation.names import name_swapped_copies
 from csw_ner.corpus.labels import Labels
-from csw_ner.corpus.reading import SAMPLE
+from csw_ner.corpus.reading import SAMPLE, read_corpus
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.decoding import word_probabilities
 from csw_ner.features.inputs import Inputs

@@ -21,8 +21,6 @@ from experiments import common
 
 options = common.parser(__doc__)
 options.add_argument("--points", type=int, default=150)
-options.add_argument("--seeds", type=int, default=3)
-options.add_argument("--repeated", type=int, default=20, help="how many of the best points get more than one seed")
 options.add_argument("--most", type=int, default=40, help="runs in this process, since Keras holds on to memory")
 args = common.start(options, small_networks=True)
 train, dev = common.eng_spa(args, "train", "dev")
@@ -62,24 +60,20 @@ log = args.results / "search/curves.jsonl"
 log.touch()
 
 
-def waiting() -> list[tuple[int, int]]:
-    """Each point with seed 0. Then the recipe's own and the best of the rest, with the other seeds."""
-    runs = [json.loads(line) for line in log.read_text().splitlines()]
-    best_f1 = {run["point"]: max(first for first, _ in run["f1"]) for run in runs if run["seed"] == 0}
-    leaders = sorted(best_f1, key=best_f1.get, reverse=True)[: args.repeated]
-    wanted = [(point, 0) for point in range(args.points)]
-    wanted += [(point, seed) for seed in range(1, args.seeds) for point in [0, *leaders]]
-    done = {(run["point"], run["seed"]) for run in runs}
-    return [run for run in wanted if run not in done]
+def waiting() -> list[int]:
+    done = {json.loads(line)["point"] for line in log.read_text().splitlines()}
+    return [point for point in range(args.points) if point not in done]
 
 
 def record_one() -> None:
-    for point, seed in waiting():
-        with suppress(Timeout), FileLock(args.runs / f"curves/{point}-{seed}.lock", blocking=False):
+    for point in waiting():
+        with suppress(Timeout), FileLock(args.runs / f"curves/{point}.lock", blocking=False):
             curves = Curves()
-            csw_ner.train(recipe, train, overrides=points[point], seed=seed, callbacks=[curves])
+            csw_ner.train(recipe, train, overrides=points[point], callbacks=[curves])
             with log.open("a") as file:
-                file.write(json.dumps({"point": point, "seed": seed, "params": points[point], **curves.found}) + "\n")
+                file.write(
+                    json.dumps({"point": point, "seed": recipe.seed, "params": points[point], **curves.found}) + "\n"
+                )
             return
 
 
