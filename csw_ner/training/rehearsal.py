@@ -19,7 +19,7 @@ from csw_ner.training.distillation import likeliest_tags, within_allowed
 
 _RANDOM_SENTENCES, _COPIES = 1500, 4
 _COMMON_WORDS, _FLATTENING = 60_000, 30
-_SHARE_WITH_A_NAME = 0.3
+_SHARE_WITH_A_NAME, _SHARE_MISSPELLED = 0.5, 0.06
 
 
 def with_rehearsal(train: Inputs, source: Model, labels: Labels, casing: str) -> Inputs:
@@ -43,12 +43,18 @@ def _generated(source: Model, rng: np.random.Generator) -> list[Sentence]:
     zipf = 1 / (np.arange(len(words)) + _FLATTENING)
     lengths = rng.integers(3, 14, _RANDOM_SENTENCES)
     for drawn in np.split(rng.choice(len(words), lengths.sum(), p=zipf / zipf.sum()), np.cumsum(lengths)[:-1]):
-        tokens = [words[index] for index in drawn]
+        tokens = [_misspelled(words[i], rng) if rng.random() < _SHARE_MISSPELLED else words[i] for i in drawn]
         if names and rng.random() < _SHARE_WITH_A_NAME:
             place, case = rng.integers(len(tokens) + 1), str.lower if rng.random() < 0.25 else str.capitalize
             tokens[place:place] = map(case, names[rng.integers(len(names))])
         sentences.append(Sentence(tokens))
     return sentences
+
+
+def _misspelled(word: str, rng: np.random.Generator) -> str:
+    """With a letter dropped or repeated. Or a new type would take every word that has no vector."""
+    place = int(rng.integers(len(word)))
+    return word[:place] + word[place] * int(rng.choice([0, 2, 3])) + word[place + 1 :] or word
 
 
 def _probabilities(source: Model, sentences: Sequence[Sentence], labels: Labels) -> np.ndarray:

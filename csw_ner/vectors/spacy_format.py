@@ -4,7 +4,6 @@ import json
 import struct
 from pathlib import Path
 
-import msgpack
 import numpy as np
 
 from csw_ner.errors import InputError
@@ -25,6 +24,8 @@ def read_spacy_vectors(folder: Path) -> Vectors:
     # A word's key is its hash, unless spaCy has the word as a symbol of its own, as it has `agent`.
     word_of = {_murmur_hash(word.encode()): word for word in json.loads((vocab / "strings.json").read_bytes())}
     word_of |= {key: word for word, key in json.loads(_SYMBOLS.read_bytes()).items()}
+    import msgpack  # which an install for tagging lacks
+
     rows = msgpack.unpackb(tables[0].read_bytes(), strict_map_key=False)
     # spaCy lists words by frequency, but its rows can be in any order.
     return Vectors.in_word_order(

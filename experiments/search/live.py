@@ -64,6 +64,6 @@ common.report(
         ["", "Seconds", "Trials", "Search 0", "Search 1", "Search 2", "Mean"],
         [*rows, ["the defaults", *[""] * 5, start]],
     ),
-    f"Fine-tuning `spanglish` on {len(train)} sentences of WNUT-17. Each F1 is that of a search's winner, on two new seeds "
-    f"and the half of dev that did not choose it. {common.hardware()}.",
+    f"Fine-tuning `spanglish` on {len(train)} sentences of WNUT-17. Each F1 is that of a search's winner, on two "
+    f"new seeds and the half of dev that did not choose it. {common.hardware()}.",
 )

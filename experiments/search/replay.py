@@ -185,10 +185,10 @@ common.report(
         ["", "Time to the loop's score, choosing half", "F1 at the end", "The same, other half", "F1 at the end"],
         [*rows, ["the recipe's own values", "", start[0], "", start[1]]],
     ),
-    f"Means over {args.seeds} seeds, replayed over {len(runs)} recorded points of `small` on 5,000 tweets, each trained "
-    f"once. Time is a share of the {limit / 60:.0f} minutes that the loop needs for {LOOP_TRIALS} trials on {costs['cores']} "
-    "cores. The others run a trial on each core. Optuna has TPE and Hyperband. No winner is confirmed on new seeds. "
-    "The rungs of `run_search` were chosen on these curves.",
+    f"Means over {args.seeds} seeds, replayed over {len(runs)} recorded points of `small` on 5,000 tweets, each "
+    f"trained once. Time is a share of the {limit / 60:.0f} minutes that the loop needs for {LOOP_TRIALS} trials on "
+    f"{costs['cores']} cores. The others run a trial on each core. Optuna has TPE and Hyperband. No winner is "
+    "confirmed on new seeds. The rungs of `run_search` were chosen on these curves.",
 )
 
 figure = Figure(figsize=(9, 3.8), layout="constrained")
