@@ -1,3 +1,3 @@
-from .networks.own.network import WordNetwork as WordNetwork
-from .networks.own.network import register_network as register_network
-from .networks.words.config import WordConfig as WordConfig
+from .own.network import WordNetwork as WordNetwork
+from .own.network import register_network as register_network
+from .words.config import WordConfig as WordConfig
