@@ -5,7 +5,12 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """A fault in a file, an option or a recipe. The message names the cause and, if there is one, the fix."""
+    """A fault in a file, an option or a recipe. The message names the cause and, if there is one, the fix.
+
+    Example:
+        with contextlib.suppress(csw_ner.InputError):
+            csw_ner.read_corpus("missing.conll")
+    """
 
 
 class WriteError(InputError):

@@ -12,14 +12,14 @@ train, dev, test = (
     for name in ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
 )
 # This corpus is far smaller than eng-spa, so an epoch can afford more of its entity-free tweets.
-keys = {"members.entity_free_share": 0.3, "resources.gazetteers": [extras.open_lists(args)]}
+keys = {"members.entity_free_share": 0.3, "resources.gazetteers": [extras.public_gazetteers(args)]}
 tagger = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / "wnut17", force=True)
 predicted = tagger.predict(test)
 scores, (low, high) = csw_ner.score(test, predicted), map(common.percent, csw_ner.f1_interval(test, predicted))
 common.report(
     args.results / "wnut17.md",
     f"Entity F1 on the official test set: {common.percent(scores.f1)} (95% interval {low} to {high}). "
-    f"The task's winner, Aguilar et al. (2017), had {WINNER_F1}. One seed, with the open lists and no other labelled "
+    f"The task's winner, Aguilar et al. (2017), had {WINNER_F1}. One seed, with the public gazetteers and no other labelled "
     f"text; dev F1 {common.percent(tagger.record['dev_f1'])}.",
     common.by_type(scores),
 )

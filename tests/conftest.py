@@ -158,7 +158,7 @@ def moe_path(tmp_path_factory):
 def moe(encoder, train_set, moe_path):
     names = csw_ner.Gazetteer((" ".join(s.mention(span)), span.label) for s in train_set for span in s.spans())
     settings = {"encoder": encoder, "stage_one_epochs": 8, "epochs": 2, "head_learning_rate": 0.02, "batch_size": 512}
-    overrides = {f"members.{key}": value for key, value in settings.items()}
+    overrides = {f"members.{key}": value for key, value in (settings | {"min_steps": 0}).items()}
     return csw_ner.train("gazetteer-moe", train_set, overrides=overrides, gazetteer=names, out=moe_path)
 
 

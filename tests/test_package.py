@@ -2,11 +2,11 @@ import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-import csw_ner
 from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.recipes import schema
@@ -41,8 +41,14 @@ print(IsMklEnabled(), tf.config.optimizer.get_experimental_options()["remapping"
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"True", b"False"]
 
 
-def test_every_public_name_exists():
-    assert [getattr(csw_ner, name).__name__ for name in csw_ner.__all__] == csw_ner.__all__ != []
+@pytest.mark.parametrize(
+    "path", ["", ".benchmark", ".layers", ".networks", ".ports", ".queries", ".search", ".submissions"]
+)
+def test_every_public_name_exists_and_has_an_example(path):
+    module = import_module(f"csw_ner{path}")
+    public = [getattr(module, name) for name in module.__all__]
+    assert [thing.__name__ for thing in public] == list(module.__all__) != []
+    assert [thing.__name__ for thing in public if "Example:" not in thing.__doc__] == []
 
 
 def test_every_link_in_the_docs_leads_to_a_file():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -63,8 +64,22 @@ def test_a_search_opens_and_goes_on(saved, expected, tmp_path, monkeypatch):
     monkeypatch.setattr(Workers, "run", lambda *_arguments: {"status": "ok", "dev_f1": 0.0})
     shutil.copytree(saved / "search", tmp_path / "search")
     corpus, space = saved / "corpus.conll", load_space(saved / "space.toml")
-    resumed = run_search(search.recipe, corpus, corpus, space, trials=3, out=tmp_path / "search")
+    dev = saved / "dev.conll" if (saved / "dev.conll").exists() else corpus
+    resumed = run_search(search.recipe, corpus, dev, space, trials=3, out=tmp_path / "search")
     assert resumed.trials[:-1] == search.trials
+
+
+def test_an_older_search_keeps_the_defaults_that_it_began_with(tmp_path, monkeypatch):
+    saved = Path(__file__).parent / "fixtures/format-2"
+    shutil.copytree(saved / "search", tmp_path / "search")
+    monkeypatch.setattr(Workers, "run", lambda *_arguments: {"status": "ok", "dev_f1": 0.0})
+    corpus, begun = saved / "corpus.conll", open_search(saved / "search").recipe
+    resume = partial(
+        run_search, train=corpus, dev=corpus, space=load_space(saved / "space.toml"), trials=3, out=tmp_path / "search"
+    )
+    with pytest.raises(csw_ner.InputError, match="min_steps"):
+        resume(begun, overrides={"members.min_steps": 25})
+    assert resume(begun.with_values({"members.min_steps": 25})).recipe == begun
 
 
 def test_a_search_keeps_its_retraining_and_a_benchmark_its_runs(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ def interval_over_seeds(first: np.ndarray, second: np.ndarray) -> tuple[float, f
     """For mean F1 of `first` minus that of `second`. Each is `(runs, sentences, 2)`, of `sentence_counts`.
 
     Other sentences would give another difference, and so would other seeds. A paired bootstrap measures the first
-    variance, and the spread between runs the second. Both include the luck of a given run on given sentences, so that
+    variance, and the spread between runs the second. Both include the noise of one run on one sample, so that
     is counted once, as in a two-way analysis of variance. A few seeds say little, so the quantile is Student's.
     """
     observed = [f1_of(counts.sum(axis=1)) for counts in (first, second)]

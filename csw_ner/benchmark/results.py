@@ -40,6 +40,9 @@ class SystemScores:
         overlap: How many of the scored sentences are also in its training data.
         epoch_seconds: The median time of an epoch's optimizer steps, summed over its members.
         megabytes: The memory that those steps take beyond the weights, as the median over its runs.
+
+    Example:
+        run_benchmark(["small"], "train.conll", "dev.conll").systems["small"].mean
     """
 
     f1: list[float]

@@ -93,6 +93,7 @@ def search(
         minutes=minutes,
         jobs=jobs,
         spark=spark,
+        overrides=fixed,
         gazetteer=gazetteer,
         seed=seed,
         force=force,

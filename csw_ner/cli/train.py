@@ -38,6 +38,7 @@ def train(
     """
     from csw_ner.recipes.keys import parse_assignments
     from csw_ner.scoring.tables import format_scores
+    from csw_ner.training.assessment import assess
 
     chosen = csw_ner.load_recipe(
         recipe, parse_assignments(assignments or ()) | options.teaching_keys(teacher, unlabelled)
@@ -49,3 +50,6 @@ def train(
     logger.info("Saved the model in %s", out)
     if held_out:
         show(format_scores(tagger.evaluate(held_out)))
+    else:
+        scores, method = assess(tagger, chosen, sentences, names)
+        show(f"{format_scores(scores)}\n{method}")

@@ -16,7 +16,11 @@ _AS_BIOES = {"L": "E", "U": "S", "M": "I"}
 
 
 class Span(NamedTuple):
-    """An entity over the tokens from `start` up to, and without, `end`."""
+    """An entity over the tokens from `start` up to, and without, `end`.
+
+    Example:
+        Sentence(["a", "Lima"], ["O", "B-LOC"]).spans()  # [Span(start=1, end=2, label="LOC")]
+    """
 
     start: int
     end: int

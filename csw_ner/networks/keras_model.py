@@ -35,6 +35,10 @@ class MemberModel(keras.Model):
         """The network's own, less those that its recipe leaves out."""
         return [layer for layer in self.network._flatten_layers(include_self=False, recursive=False) if layer.built]
 
+    def count_params(self) -> int:
+        """With any frozen table that is kept outside TensorFlow."""
+        return sum(layer.count_params() for layer in self.layers)
+
     def featurize(self, sentences: Iterable[Sequence[str]]) -> Batch:
         """One batch of the network's inputs, from lists of tokens."""
         inputs = self._prepare([Sentence(tokens) for tokens in sentences])

@@ -24,13 +24,22 @@ Kind = Literal["stage", "loss", "gradient", "update"]
 
 @dataclass(frozen=True)
 class Departure:
-    """The first place at which the ports part: in a `stage`, the `loss`, a weight's `gradient`, or its `update`."""
+    """The first place at which the ports part.
+
+    Attributes:
+        step: Of the optimizer.
+        kind: Whether they part in a `stage`, the `loss`, a weight's `gradient`, or its `update`.
+        name: Of that stage or weight.
+        cause: Where to look, in a sentence or two.
+
+    Example:
+        compare_ports("model", "dev.conll", steps=20).training.first_departure
+    """
 
     step: int
     kind: Kind
     name: str
     cause: str
-    """Where to look, in a sentence or two."""
 
 
 def first_steps(network: "Network", phase: "Phase", steps: int) -> list[tuple[Batch, float]]:

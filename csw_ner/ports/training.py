@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError
@@ -18,9 +18,6 @@ from csw_ner.runtime import thread_count, use_exact_arithmetic
 from csw_ner.saving.model import Model
 from csw_ner.saving.source import open_model
 from csw_ner.training.meter import Meter
-
-if TYPE_CHECKING:
-    pass
 
 FRAMEWORKS = ("keras", "torch")
 

@@ -35,12 +35,26 @@ def generate_queries(
     keep_case: bool = False,
     seed: int = 0,
 ) -> Iterator[Sentence]:
-    """Stream `count` labelled queries whose other words are in `language`. All is checked before the first.
+    """Fill templates with names. Templates, types and names are each drawn evenly.
 
-    The names are in `language` for `mono`, and in one of `entity_languages` for `comix`. `noisycomix` also puts
-    `noise_words` words of the name's language before or after each name, taken from that language's texts in `noise`.
-    `mulcomix` takes templates with several slots, and fills them from different languages, `language` among them.
-    Templates, types and names are each drawn evenly. Queries are in lower case, or a capital would mark each name.
+    Args:
+        scenario: `mono` has names in `language`, and `comix` in one of `entity_languages`. `noisycomix` also puts
+            words of the name's language beside it. `mulcomix` fills several slots from different languages.
+        names: What fills the slots.
+        language: That of the other words.
+        count: How many queries.
+        entity_languages: Those of the names.
+        templates: By default, the bundled ones.
+        noise: For each language, texts to take the noise from.
+        noise_words: How many go before or after each name.
+        keep_case: By default queries are in lower case, or a capital would mark each name.
+        seed: Of the draws.
+
+    Returns:
+        Labelled queries, as they are wanted. The arguments are checked before the first.
+
+    Example:
+        generate_queries("comix", NamePool("names.tsv"), language="en", entity_languages=["ru"], count=100)
     """
     entity_languages = [entity_languages] if isinstance(entity_languages, str) else entity_languages
     languages = _name_languages(scenario, language, entity_languages)

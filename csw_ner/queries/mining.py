@@ -19,7 +19,16 @@ _QUERIES_AT_ONCE = 2048
 def mine_templates(tagger: "Tagger", queries: Iterable[str], *, language: str = "") -> list[Template]:
     """Tag the queries, put slots in place of their entities, and merge those whose other words are equal.
 
-    The commonest come first, and a slot lists its commonest type first. A query with no entity gives no template.
+    Args:
+        tagger: Finds the entities.
+        queries: A log. A query with no entity gives no template.
+        language: That of the queries.
+
+    Returns:
+        The templates, from the commonest. A slot lists its commonest type first.
+
+    Example:
+        mine_templates(csw_ner.load("spanglish"), ["flights to Lima", "flights to Madrid"], language="en")
     """
     counts: Counter[tuple[str | None, ...]] = Counter()
     types: dict[tuple[str | None, ...], dict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))

@@ -14,9 +14,15 @@ from csw_ner.gazetteer.lists import read_names, split_source
 
 
 class NamePool:
-    """Names by type and language, from tables, `TYPE=FILE` lists or (name, type, language) rows.
+    """The names that fill the slots of templates.
 
-    A name with no language serves any. The mentions of the labelled corpus `exclude` are never drawn.
+    Args:
+        *sources: Tables, `TYPE=FILE` lists, or rows of name, type and language. A name with no language serves any.
+        exclude: A labelled corpus, whose mentions are never drawn.
+        encoding: That of the files.
+
+    Example:
+        NamePool("names.tsv", exclude="train.conll")
     """
 
     def __init__(

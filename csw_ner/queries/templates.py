@@ -21,7 +21,16 @@ _TYPE = re.compile(r"\S+")
 
 @dataclass(frozen=True)
 class Template:
-    """With no `language`, it serves whichever is asked for. `count` is how many queries of a log it stands for."""
+    """A query with typed slots.
+
+    Attributes:
+        text: Its words and slots.
+        language: With none, it serves whichever is asked for.
+        count: How many queries of a log it stands for.
+
+    Example:
+        Template("what is <CW|CORP>", "en")
+    """
 
     text: str
     language: str = ""
@@ -59,7 +68,18 @@ class Template:
 
 
 def read_templates(path: StrPath = BUNDLED, *, encoding: str = DEFAULT_ENCODING) -> list[Template]:
-    """A template on each line, optionally with its language and count. By default, the bundled ones."""
+    """Read a file of templates.
+
+    Args:
+        path: It has one on each line, optionally with its language and count. By default, the bundled ones.
+        encoding: That of the file.
+
+    Returns:
+        The templates, in its order.
+
+    Example:
+        read_templates("templates.tsv")
+    """
     templates = []
     for line, (text, language, count) in read_table(path, ("template", "lang", "count"), encoding, required=1):
         try:
@@ -76,5 +96,14 @@ def read_templates(path: StrPath = BUNDLED, *, encoding: str = DEFAULT_ENCODING)
 
 
 def write_templates(path: StrPath, templates: Iterable[Template]) -> None:
+    """Write a file that `read_templates` reads.
+
+    Args:
+        path: The file.
+        templates: Each is written with its language and count.
+
+    Example:
+        write_templates("templates.tsv", mine_templates(tagger, queries))
+    """
     rows = (f"{template.text}\t{template.language}\t{template.count}\n" for template in templates)
     write_text(path, "template\tlang\tcount\n" + "".join(rows))

@@ -27,8 +27,8 @@ tags: [named-entity-recognition, code-switching]
 
 - **Entity types:** none
 
-Any choice that was made on dev data, such as the best epoch, flatters a score on it. `manifest.json` has the whole
-recipe, and the hash of each input.
+Any choice that was made on dev data, such as the best epoch, biases a score on it upwards. `manifest.json` has the
+whole recipe, and the hash of each input.
 
 ## Use
 
@@ -47,6 +47,10 @@ The folder holds no training text. Words that a network learned are stored as ha
 who guesses a word can test for it. Weights, too, can reveal a name that they were trained on, by how they tag it. The
 characters seen in training, the lists of names and the words of the vectors can all be read.
 """
+_IN_CARDS_OF_VERSION_2 = (
+    "Any choice that was made on dev data, such as the best epoch, flatters a score on it. `manifest.json` has the "
+    "whole\nrecipe, and the hash of each input."
+)
 
 
 def read_card(file: Path | None) -> str:
@@ -95,7 +99,7 @@ def _own_paragraphs(card: str) -> list[str]:
     def paragraphs(text: str) -> list[str]:
         return [part.strip("\n") for part in _FACTS.sub("", _FRONT_MATTER.sub("", text)).split("\n\n") if part.strip()]
 
-    usual, front_matter = paragraphs(_TEMPLATE), _FRONT_MATTER.match(card)
+    usual, front_matter = [*paragraphs(_TEMPLATE), _IN_CARDS_OF_VERSION_2], _FRONT_MATTER.match(card)
     added = [line for line in (front_matter[0].splitlines() if front_matter else ()) if line not in _TEMPLATE]
     own = [paragraph for paragraph in paragraphs(card) if paragraph not in usual]
     return [*own, "\n".join(f"    {line}" for line in added)] if added and not own else own

@@ -41,14 +41,26 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    """Micro-averaged scores from 0 to 1, and the counts of each type."""
+    """Entity scores, from 0 to 1.
+
+    Attributes:
+        precision: Micro-averaged.
+        recall: Micro-averaged.
+        f1: Micro-averaged.
+        macro_f1: The mean of the types' F1.
+        surface_f1: WNUT's measure, in which each distinct pair of words and type counts once.
+        types: Each type's counts, with its `precision`, `recall` and `f1`.
+        strict: Whether a stray `I-` opened no entity.
+
+    Example:
+        tagger.evaluate("dev.conll").types["PER"].recall
+    """
 
     precision: float
     recall: float
     f1: float
     macro_f1: float
     surface_f1: float
-    """WNUT's measure: each distinct (words, type) counts once."""
     types: dict[str, Counts]
     strict: bool
 

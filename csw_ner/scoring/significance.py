@@ -1,4 +1,4 @@
-"""How much of a score, or of a difference, is the luck of the test sentences."""
+"""How much of a score, or of a difference, is due to the sampling of the test sentences."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ def compare(
     strict: bool = False,
     seed: int = 0,
 ) -> Comparison:
-    """Test whether two systems differ by more than the luck of the sentences.
+    """Test whether two systems differ by more than the sampling of the sentences explains.
 
     Args:
         gold: Labelled sentences.

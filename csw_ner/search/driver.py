@@ -13,7 +13,7 @@ from csw_ner.gazetteer.lists import GazetteerSource, as_sources
 from csw_ner.runs.pool import Setup
 from csw_ner.runs.scheduling import scheduler
 from csw_ner.runtime import Device, threads_for_each
-from csw_ner.search.folder import SEARCH_FORMAT, claim_search, saved_option
+from csw_ner.search.folder import SEARCH_FORMAT, as_begun, claim_search, saved_option
 from csw_ner.search.loop import EarlyStop, Loop
 from csw_ner.search.objective import Metric, Scoring, TrialRunner
 from csw_ner.search.plan import Plan
@@ -94,6 +94,8 @@ def run_search(
     if prune and dev is None:
         raise InputError("Pruning watches the score on dev after each epoch, so it needs dev data.")
     given, source = starting_point(recipe, {**(overrides or {}), **({} if seed is None else {"seed": seed})})
+    is_new = force or not SEARCH_FORMAT.is_at(Path(out))
+    given = given if is_new else as_begun(given, out, overrides or ())
     # Lists go into the recipe where they can, so that best.toml trains as it is.
     lists = as_sources(gazetteer)
     paths = [str(source) for source in lists if isinstance(source, str | os.PathLike)]
@@ -103,7 +105,6 @@ def run_search(
     job = Job.check(searched_recipe(given, member), train, dev, None, in_memory, source)
     scoring = Scoring(metric, seeds, folds)
     # A search that an earlier release began may go on, whatever its overlap.
-    is_new = force or not SEARCH_FORMAT.is_at(Path(out))
     overlap = scoring.check(job, is_new)
     if prune is None:
         prune = dev is not None if is_new else saved_option(out, "prune")

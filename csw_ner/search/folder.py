@@ -1,6 +1,7 @@
 """A search's folder: what it was started with, and the log of its trials."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,13 +10,29 @@ from typing import Any
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
 from csw_ner.files.manifest import FolderFormat
-from csw_ner.recipes.schema import recipe_of
+from csw_ner.recipes.schema import Recipe, recipe_of
 from csw_ner.runs.log import append_to_log, claim_folder, read_log
 from csw_ner.search.results import Search
 from csw_ner.search.trial import Trial
 
+logger = logging.getLogger(__name__)
+
 LOG, RETRAINED = "trials.jsonl", "retrained.jsonl"
 SEARCH_FORMAT = FolderFormat("search", 3, (LOG, RETRAINED, "best.toml", "ensemble.toml", "report.html", "plot.png"))
+
+_CHANGED_DEFAULTS = {
+    "dimensions": [(32, 100)],
+    "normalize": [("always", "auto")],
+    "epochs": [(12, 10), (4, 3)],
+    "stage_one_epochs": [(2, 0)],
+    "min_steps": [(0, 25), (0, 100)],
+    "learning_rate": [(0.0005, 0.001)],
+    "head_learning_rate": [(0.005, 0.007)],
+    "entity_free_share": [(0.5, 1.0)],
+    "swap_mentions": [(0.0, 0.5)],
+    "rehearsal": [(0, 150)],
+}
+"""Of the built-in recipes and of fine-tuning: the value in a search of an older format, and today's."""
 
 
 def open_search(path: StrPath) -> Search:
@@ -58,6 +75,26 @@ def saved_option(path: StrPath, name: str) -> Any:
         return saved.manifest["setup"]["options"][name]
 
 
+def as_begun(recipe: Recipe, path: StrPath, overridden: Iterable[str]) -> Recipe:
+    """With the defaults of the release that began the search in a folder, so that its trials stay comparable."""
+    with SEARCH_FORMAT.opening(path) as saved:
+        if saved.manifest["format_version"] == SEARCH_FORMAT.version:
+            return recipe
+        begun = recipe_of(saved.manifest["setup"]["recipe"], str(path))
+    set_by_hand = {key.rpartition(".")[2] for key in overridden}
+    pairs: dict[str, Any] = {"decoder": (begun.decoder, recipe.decoder)}
+    pairs |= {f"members.{number}": pair for number, pair in enumerate(zip(begun.members, recipe.members))}
+    kept = {
+        f"{section}.{key}": value
+        for section, (then, now) in pairs.items()
+        for key, value in then
+        if (value, getattr(now, key, None)) in _CHANGED_DEFAULTS.get(key, ()) and key not in set_by_hand
+    }
+    if kept:
+        logger.info("The search keeps the defaults that it began with: %s", kept)
+    return recipe.with_values(kept)
+
+
 @contextmanager
 def claim_search(path: StrPath, setup: dict[str, Any], overlap: int, *, force: bool) -> Iterator[Search]:
     """Start a search in the folder, or resume the same one. `force` gives up an earlier one."""
@@ -79,13 +116,10 @@ def _saved_setup(folder: Path, now: dict[str, Any]) -> dict[str, Any]:
         setup["options"] = {"metric": "f1", "seeds": 1, "folds": None, **setup["options"]}
         setup["data"] = {name: value for name, value in now["data"].items() if name.startswith("code")} | setup["data"]
         if saved.manifest["format_version"] == 1:
-            # It hashed no encoder, hashed a teacher in another way, and had no `auto` to be the default of `normalize`.
+            # It hashed no encoder, and hashed a teacher in another way.
             setup["data"] |= {
                 name: value for name, value in now["data"].items() if name.startswith(("encoder", "teacher"))
             }
-            for member, today in zip(setup["recipe"]["members"], now["recipe"]["members"]):
-                if (member.get("normalize"), today.get("normalize")) == ("always", "auto"):
-                    member["normalize"] = "auto"
     return setup
 
 

@@ -19,9 +19,18 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Entity:
-    """`start` and `end` are half-open character offsets. `score` is the probability that it is exactly right.
+    """A name in a text.
 
-    `id` is that of a listed name which it matches, if the list gives one.
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last.
+        text: As it was typed.
+        label: Its type.
+        score: The probability that it is exactly right.
+        id: That of a listed name which it matches, if the list gives one.
+
+    Example:
+        [(entity.text, entity.label) for entity in tagger.tag(["Vamos a Madrid"])[0].entities]
     """
 
     start: int
@@ -43,12 +52,24 @@ class WordExplanation:
 
 @dataclass(frozen=True)
 class TaggedText:
+    """The result for one text.
+
+    Attributes:
+        text: As it was given.
+        entities: In the order of the text.
+        tokens: Its words.
+        tags: A BIO tag for each word.
+        words: Each word's matches and gate weight, with `explain=True`.
+
+    Example:
+        tagger.tag(["Vamos a Madrid"])[0].to_dict()
+    """
+
     text: str
     entities: list[Entity]
     tokens: tuple[str, ...]
     tags: tuple[str, ...]
     words: list[WordExplanation] | None = None
-    """Only with `explain=True`."""
 
     @property
     def doubt(self) -> float:

@@ -63,6 +63,7 @@ class Tagger:
 
     @property
     def recipe(self) -> Recipe:
+        """The settings that it was trained with, as they were asked for."""
         return self._model.recipe
 
     @property

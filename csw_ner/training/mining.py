@@ -1,6 +1,4 @@
-"""Hard-negative mining. A small model, the recipe's `scout`, finds the hard entity-free sentences and missing
-labels.
-"""
+"""Hard-negative mining: a small model, the recipe's `scout`, finds hard negatives and missing annotations."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -24,12 +22,10 @@ from csw_ner.training.job import Job
 logger = logging.getLogger(__name__)
 
 
-def scouted(job: Job, train: Inputs, run: Callable[[Job], Model]) -> Inputs:
-    """`train` with its hard sentences marked, and its likely missing annotations as partial labels. `run` trains the
-    scout on a fold.
-    """
+def with_hard_negatives(job: Job, train: Inputs, run: Callable[[Job], Model]) -> Inputs:
+    """Likely missing annotations also become partial labels. `run` trains the scout on a fold."""
     config, labels = job.recipe.scout, job.labels
-    views = _views(job, run)
+    views = _out_of_fold_probabilities(job, run)
     sentences = [
         with_missing_annotations(sentence, view, labels, config.gap)
         for sentence, view in zip(train.sentences, views, strict=True)
@@ -46,17 +42,16 @@ def with_missing_annotations(
     """An entity that the scout is sure of, over words that are all `O`, may be either its type or `O`."""
     (suspected,) = labels.tagged([sentence], probabilities.argmax(axis=1))
     sureness, tags = probabilities.max(axis=1).clip(max=1), sentence.tags or ()
-    gaps = [
+    missing = [
         span._replace(label=f"{ANY_TYPE}{span.label}|{OUTSIDE}")
         for span in suspected.spans()
         if sureness[span.start : span.end].min() > threshold and set(tags[span.start : span.end]) == {OUTSIDE}
     ]
-    return (
-        replace(sentence, tags=tags_from_spans(sorted([*sentence.spans(), *gaps]), len(sentence))) if gaps else sentence
-    )
+    spans = sorted([*sentence.spans(), *missing])
+    return replace(sentence, tags=tags_from_spans(spans, len(sentence))) if missing else sentence
 
 
-def _views(job: Job, run: Callable[[Job], Model]) -> list[np.ndarray]:
+def _out_of_fold_probabilities(job: Job, run: Callable[[Job], Model]) -> list[np.ndarray]:
     """Each training sentence's probabilities by word and label, from a scout that never saw the sentence."""
     scout, sentences, folds = job.scout, job.parts[0], job.recipe.scout.folds
     assert scout is not None, "only a job with a scout asks for its view"

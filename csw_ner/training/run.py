@@ -33,7 +33,7 @@ from csw_ner.tagging.tagger import Tagger
 from csw_ner.training.distillation import taught_inputs
 from csw_ner.training.job import Job
 from csw_ner.training.logs import TensorBoardLog
-from csw_ner.training.mining import scouted
+from csw_ner.training.mining import with_hard_negatives
 from csw_ner.training.prepared import Prepared
 from csw_ner.training.provenance import provenance_of
 from csw_ner.training.rehearsal import with_rehearsal
@@ -143,7 +143,7 @@ def run_job(
     from csw_ner.training.loop import fit
 
     use_exact_arithmetic()
-    seen = train if job.scout is None else scouted(job, train, run_job)
+    seen = train if job.scout is None else with_hard_negatives(job, train, run_job)
     if job.teacher is not None:
         seen = taught_inputs(job, seen, lambda: _teacher(job, checkpoints))
     elif job.source is not None and any(member.rehearsal for member in recipe.members):

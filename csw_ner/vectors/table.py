@@ -31,14 +31,24 @@ class Ngrams:
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """Words, commonest first, and the row of `matrix` for each. In a pruned table, words share rows."""
+    """A table of word vectors.
+
+    Attributes:
+        words: The commonest first.
+        rows: The row of `matrix` for each word. In a pruned table, words share rows.
+        matrix: The vectors.
+        ngrams: fastText's, for unseen spellings.
+        is_8_bit: Whether `matrix` is saved as one byte a value, with a scale for each row.
+
+    Example:
+        csw_ner.load_vectors("english.vec").save("table")
+    """
 
     words: Sequence[str]
     rows: np.ndarray
     matrix: np.ndarray
     ngrams: Ngrams | None = None
     is_8_bit: bool = False
-    """Whether `matrix` is saved as one byte a value, with a scale for each row."""
 
     @classmethod
     def in_word_order(cls, row_of: dict[str, int], matrix: np.ndarray, ngrams: Ngrams | None = None) -> "Vectors":

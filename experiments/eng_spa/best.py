@@ -1,4 +1,4 @@
-"""Train `best` with the open lists, write its submission, and hold it against its own members.
+"""Train `best` with the public gazetteers, write its submission, and hold it against its own members.
 
 A --variant writes only its labels for dev:
 - `extra` starts XLM-R base from the teacher of `spanglish`, which has learned from the open corpora. That needs
@@ -17,7 +17,7 @@ options = common.parser(__doc__)
 options.add_argument("--variant", choices=["extra", "no-large"])
 args = common.start(options)
 train, dev = common.eng_spa(args, "train", "dev")
-recipe = csw_ner.load_recipe("best", {"resources.gazetteers": [extras.open_lists(args)]})
+recipe = csw_ner.load_recipe("best", {"resources.gazetteers": [extras.public_gazetteers(args)]})
 if args.variant == "extra":
     recipe = csw_ner.load_recipe(recipe, {"members.0.encoder": extras.open_encoder(args)})
 if args.variant == "no-large":

@@ -37,5 +37,5 @@ common.report(
     common.table(["", "Precision", "Recall", "Dev F1", "95% interval"], rows),
     common.table(["", "Dev F1"], ([f"{a} minus {b}", common.gap(dev, tagged[a], tagged[b])] for a, b in PAIRS)),
     common.table(["", "F1 on tweets with an entity", "Entities found in the other tweets"], by_tweets),
-    "One seed each. The intervals resample dev's tweets, and leave out the luck of training.",
+    "One seed each. The intervals resample dev's tweets, and leave out the variance between seeds.",
 )

@@ -8,7 +8,7 @@ from experiments.common import Sentences
 from experiments.spanglish import open_data
 
 
-def open_lists(args: argparse.Namespace) -> Path:
+def public_gazetteers(args: argparse.Namespace) -> Path:
     """An index of the lists that `spanglish` has. None was built from a benchmark."""
     csw_ner.Gazetteer(open_data.names(args.data)).save(place := args.runs / "open-lists", force=True)
     return place

@@ -11,7 +11,7 @@ csw_ner.export(args.runs / "best", teacher := args.runs / "best-int8", int8=True
 keys = {
     "teacher.model": teacher,
     "teacher.text": [args.data / "unlabelled/spanglish-tweets.txt"],
-    "resources.gazetteers": [extras.open_lists(args)],
+    "resources.gazetteers": [extras.public_gazetteers(args)],
 }
 fast = csw_ner.train("fast", train, dev, overrides=keys, out=args.runs / "fast", force=True)
 write_tags(args, "best-int8", csw_ner.load(teacher), test=False)

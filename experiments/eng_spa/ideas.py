@@ -11,8 +11,8 @@ hard = csw_ner.load_recipe(plain, {"scout.recipe": "fast", "members.entity_free_
 systems = {
     "15% of the entity-free tweets": plain,
     "the hard ones and 5% of the rest": hard,
-    "those, and gaps left open": csw_ner.load_recipe(hard, {"scout.gap": 0.7}),
-    "open lists of names": csw_ner.load_recipe(plain, {"resources.gazetteers": [extras.open_lists(args)]}),
+    "those, and partial labels": csw_ner.load_recipe(hard, {"scout.gap": 0.7}),
+    "public gazetteers": csw_ner.load_recipe(plain, {"resources.gazetteers": [extras.public_gazetteers(args)]}),
     "untyped names of other tweets": plain,
 }
 common.benchmark(

@@ -38,7 +38,7 @@ class Mix:
             *csw_ner.swap_mentions(pooled, donors, 0.7, rng),
         ]
         tables = [data / "gazetteers/wikidata-names.tsv", *sorted(data.glob("gazetteers/more/*.tsv"))]
-        self.open_lists = csw_ner.load_gazetteer(*tables)
+        self.public_gazetteers = csw_ner.load_gazetteer(*tables)
         # The names that are trained on join the list only afterwards, or the model would learn that all are listed.
-        self.lists_in_training = self.open_lists + names_in([s for found in by_language for s in found[DONORS:]])
+        self.lists_in_training = self.public_gazetteers + names_in([s for found in by_language for s in found[DONORS:]])
         self.lists = self.lists_in_training + names_in(donors + mixed)

@@ -8,14 +8,14 @@ args = common.start(common.parser(__doc__))
 mix, dev = Mix(args.data), csw_ner.read_corpus(args.data / "multiconer/mix_dev.conll")
 xlmr, moe = (csw_ner.load(args.runs / "mix" / name) for name in ("xlmr", "gazetteer-moe"))
 lists = {
-    "open lists and training names": mix.lists,
-    "open lists alone": mix.open_lists,
+    "public gazetteers and training names": mix.lists,
+    "public gazetteers alone": mix.public_gazetteers,
     "no list": csw_ner.Gazetteer(),
     "oracle: also every dev name": mix.lists + names_in(dev),
 }
 baseline = xlmr.predict(dev)
 tagged = {name: moe.with_gazetteer(names, keep_own=False).predict(dev) for name, names in lists.items()}
-ours = tagged["open lists and training names"]
+ours = tagged["public gazetteers and training names"]
 for name, predicted in {"xlmr": baseline, "gazetteer-moe": ours}.items():
     csw_ner.write_corpus(args.results / f"mix/{name}.txt", predicted, "lince")
 

@@ -5,6 +5,7 @@ from experiments import common
 from experiments.mix.data import Mix
 
 SETTINGS = {
+    "members.min_steps": 0,
     "precision": "auto",
     "members.frozen_layers": 4,
     "members.learning_rate": 8e-5,

@@ -10,6 +10,7 @@ from experiments.queries import report
 from experiments.queries.data import TEST_SETS, QueryData, mention_keys
 
 SETTINGS = {
+    "members.min_steps": 0,
     "precision": "auto",
     "members.encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "members.frozen_layers": 6,

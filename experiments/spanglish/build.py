@@ -56,7 +56,7 @@ def make_vectors(place: Path) -> None:
 
 
 def small_recipe(vectors: object, **members: object) -> csw_ner.Recipe:
-    """The network of `fast`, with the open lists."""
+    """The network of `fast`, with the public gazetteers."""
     resources = {
         "vectors": vectors,
         "vector_rows": 0,

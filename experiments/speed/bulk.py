@@ -18,7 +18,7 @@ options = common.parser(__doc__)
 options.add_argument("--tweets", type=int, default=200_000)
 args = common.start(options)
 cores, lines = os.cpu_count(), (args.data / "unlabelled/spanglish-tweets.txt").read_text("utf-8").split("\n")
-# Each has a word of its own, so that no cache of words can stay small by luck.
+# Each has a word of its own, so that no cache of words can stay small by chance.
 texts = [f"{line} #tag{number}" for number, line in zip(range(args.tweets), cycle(lines))]
 
 

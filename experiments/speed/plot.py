@@ -47,7 +47,7 @@ def train_briefly(args: argparse.Namespace, train: common.Sentences, folder: Pat
 
     named = [sentence for sentence in train if sentence.spans()]
     brief = {"members.epochs": 1, "teacher.model": "", "scout.recipe": ""}
-    listed = {**brief, "resources.gazetteers": [extras.open_lists(args)]}
+    listed = {**brief, "resources.gazetteers": [extras.public_gazetteers(args)]}
     recipes = {
         "best": (listed, 100),
         "fast": (listed, 1000),

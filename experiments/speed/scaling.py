@@ -22,7 +22,7 @@ def corpus(size: int) -> None:
 
 
 def texts(size: int) -> None:
-    """Each has a word of its own, so that no cache of words can stay small by luck."""
+    """Each has a word of its own, so that no cache of words can stay small by chance."""
     lines = (f"{' '.join(tweet.tokens)} #tag{number}\n" for number, tweet in zip(range(size), cycle(tweets)))
     with Path("input").open("w", encoding="utf-8") as file:
         file.writelines(lines)

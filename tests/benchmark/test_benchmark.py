@@ -14,23 +14,23 @@ from csw_ner.benchmark.runs import Run
 from csw_ner.runs.pool import Workers
 
 
-def simulated_pair(rng, seed_luck, sentence_luck, gain=0.0, runs=3, sentences=300):
+def simulated_pair(rng, seed_noise, sentence_noise, gain=0.0, runs=3, sentences=300):
     """Two systems whose chances of finding each sentence's one entity have the same mean, but for `gain`."""
     difficulty = rng.normal(size=sentences)
 
     def system(shift):
         logits = (
-            difficulty + shift + sentence_luck * rng.normal(size=sentences) + seed_luck * rng.normal(size=(runs, 1))
+            difficulty + shift + sentence_noise * rng.normal(size=sentences) + seed_noise * rng.normal(size=(runs, 1))
         )
         return np.stack([logits > 0.5 * rng.logistic(size=logits.shape), np.full(logits.shape, 2)], axis=2)
 
     return system(gain), system(0)
 
 
-@pytest.mark.parametrize(("seed_luck", "sentence_luck"), [(0, 0), (0.3, 0), (0, 1.5), (0.15, 0.7)])
-def test_the_interval_covers_zero_for_equal_systems_about_95_times_in_100(seed_luck, sentence_luck):
+@pytest.mark.parametrize(("seed_noise", "sentence_noise"), [(0, 0), (0.3, 0), (0, 1.5), (0.15, 0.7)])
+def test_the_interval_covers_zero_for_equal_systems_about_95_times_in_100(seed_noise, sentence_noise):
     rng = np.random.default_rng(0)
-    intervals = [interval_over_seeds(*simulated_pair(rng, seed_luck, sentence_luck)) for _ in range(300)]
+    intervals = [interval_over_seeds(*simulated_pair(rng, seed_noise, sentence_noise)) for _ in range(300)]
     assert 0.92 <= np.mean([low <= 0 <= high for low, high in intervals]) <= 0.995
 
 
@@ -53,6 +53,7 @@ def trained(monkeypatch):
         right = run.job.recipe.members[0].filters + run.seed
         return {
             "status": "ok",
+            "costs": {},
             "tags": [" ".join(s.tags if n < right else "O" * len(s)) for n, s in enumerate(run.scored)],
         }
 

@@ -64,7 +64,9 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
     recipes["best"] = csw_ner.load_recipe("best", {**tiny, **stand_ins, "members.frozen_layers": 1})
     recipes["fast"] = csw_ner.load_recipe("fast", stand_ins)
     for name, recipe in recipes.items():
-        csw_ner.save_recipe(csw_ner.load_recipe(recipe, {"members.epochs": 1}), f"recipes/{name}.toml")
+        csw_ner.save_recipe(
+            csw_ner.load_recipe(recipe, {"members.epochs": 1, "members.min_steps": 0}), f"recipes/{name}.toml"
+        )
     shutil.copytree(encoder, "classifier")
     classifier = transformers.AutoModelForTokenClassification.from_pretrained(
         encoder, id2label={0: "O", 1: "B-X", 2: "I-X"}
@@ -75,6 +77,7 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
     for name in (
         "csw_ner.configure",
         "csw_ner.fetch",
+        "csw_ner.submissions.reproducing.configure",
     ):
         monkeypatch.setattr(name, lambda *_arguments, **_options: None)
     monkeypatch.setattr(Workers, "run", lambda self, task, _setup: task(self.shared))

@@ -68,6 +68,6 @@ def test_a_wrong_checksum_keeps_nothing(server, tmp_path):
 
 def test_a_missing_file_points_to_a_mirror_and_not_to_resuming(server):
     server.content = None
-    with pytest.raises(InputError, match=r"404.*--mirror URL, or train with a local copy") as refusal:
+    with pytest.raises(InputError, match=r"404.*--mirror URL, or a folder") as refusal:
         fetch("names")
     assert "resume" not in str(refusal.value)

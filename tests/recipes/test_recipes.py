@@ -12,7 +12,9 @@ def test_a_saved_recipe_loads_as_it_was(tmp_path, name):
 
 
 def test_the_baseline_differs_only_in_having_no_gazetteer():
-    assert load_recipe("gazetteer-moe", {"members.fusion": "none"}) == load_recipe("xlmr")
+    assert load_recipe("gazetteer-moe", {"members.fusion": "none", "members.stage_one_epochs": 0}) == load_recipe(
+        "xlmr"
+    )
 
 
 def test_dotted_keys_reach_one_member_or_all():

@@ -115,7 +115,12 @@ def test_other_labels_are_read_or_refused(checkpoint, encoder):
 
 def test_a_checkpoint_is_fine_tuned_and_teaches(checkpoint, train_set):
     folder, train = checkpoint("distilbert"), csw_ner.relabel(train_set[:40], {"PER": "PER", "LOC": "LOC", "*": "O"})
-    overrides = {"members.stage_one_epochs": 0, "members.epochs": 2, "members.learning_rate": 0.01}
+    overrides = {
+        "members.min_steps": 0,
+        "members.stage_one_epochs": 0,
+        "members.epochs": 2,
+        "members.learning_rate": 0.01,
+    }
     first, last = (epoch["loss"] for epoch in csw_ner.train(folder, train, overrides=overrides).record["history"][0])
     assert last < first
     job = Job.check(
@@ -132,7 +137,7 @@ def test_a_checkpoint_is_fine_tuned_and_teaches(checkpoint, train_set):
 def test_our_xlmr_runs_in_their_pipeline_with_its_bias_and_its_lower_case(
     encoder, train_set, moe, gated, tmp_path, caplog
 ):
-    overrides = {"members.encoder": encoder, "members.epochs": 1, "members.stage_one_epochs": 0}
+    overrides = {"members.encoder": encoder, "members.epochs": 1, "members.min_steps": 0}
     tagger = csw_ner.train(
         "xlmr", train_set[:20], overrides=overrides | {"decoder.outside_bias": -9, "text.casing": "lower"}
     )
@@ -177,7 +182,7 @@ def test_the_hub_serves_our_folders_and_theirs_at_one_recorded_revision(
 
 
 def test_placeholders_are_carried_into_their_tokenizer(encoder, train_set, tmp_path):
-    overrides = {"encoder": encoder, "epochs": 1, "stage_one_epochs": 0, "placeholders": True}
+    overrides = {"encoder": encoder, "epochs": 1, "min_steps": 0, "placeholders": True}
     tagger = csw_ner.train("xlmr", train_set[:9], overrides={f"members.{key}": v for key, v in overrides.items()})
     csw_ner.export(tagger, tmp_path / "out", format="transformers")
     theirs = transformers.AutoTokenizer.from_pretrained(tmp_path / "out")

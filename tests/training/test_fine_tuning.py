@@ -11,7 +11,9 @@ from csw_ner.tagging.tagger import model_of
 from csw_ner.training.job import Job
 
 PLANETS = [Sentence(["vivo", "en", "火星"], ["O", "O", "B-AAA"])] * 10
+BRIEF = {"members.min_steps": 0, "members.rehearsal": 0}
 STANDING_STILL = {
+    **BRIEF,
     "members.head_learning_rate": 1e-12,
     "members.epochs": 1,
     "members.learning_rate": 1e-12,
@@ -41,7 +43,7 @@ def test_new_types_characters_and_lists_leave_what_was_learned_as_it_was(request
 
 
 def test_a_model_learns_a_new_type_in_new_characters_and_records_its_source(gated, gated_path, train_set, tmp_path):
-    overrides = {"members.epochs": 4, "members.learning_rate": 0.01, "members.batch_size": 64}
+    overrides = {**BRIEF, "members.epochs": 4, "members.learning_rate": 0.01, "members.batch_size": 64}
     csw_ner.train(gated_path, [*train_set[:60], *PLANETS * 3], overrides=overrides, out=tmp_path / "tuned")
     tuned = csw_ner.load(tmp_path / "tuned")
     assert tuned.predict(PLANETS[:1]) == PLANETS[:1]
@@ -79,7 +81,7 @@ def test_a_search_takes_a_model_and_its_best_recipe_names_it(gated, gated_path, 
     monkeypatch.setattr(Workers, "run", lambda self, task, _setup: task(self.shared))
     space = {"members.learning_rate": hp.uniform("rate", 1e-9, 2e-9)}
     search = run_search(
-        gated_path, dev_set[:20], dev_set[20:], space, trials=1, overrides={"members.epochs": 1}, out=tmp_path
+        gated_path, dev_set[:20], dev_set[20:], space, trials=1, overrides={**BRIEF, "members.epochs": 1}, out=tmp_path
     )
     assert search.best.dev_f1 > 0.1
     assert csw_ner.load_recipe(tmp_path / "best.toml").source == str(gated_path)

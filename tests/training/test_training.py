@@ -32,13 +32,13 @@ def kill_after(number, member=0):
     return watch
 
 
-TWO_STAGES = {"members.stage_one_epochs": 2, "members.epochs": 1}
+TWO_STAGES = {"members.min_steps": 0, "members.stage_one_epochs": 2, "members.epochs": 1}
 
 
 @pytest.mark.parametrize(
     ("name", "overrides", "copies", "killed", "remaining"),
     [
-        ("xlmr", {"members.stage_one_epochs": 0, "members.epochs": 3}, 1, (2, 0), [(0, 3)]),
+        ("xlmr", {"members.min_steps": 0, "members.epochs": 3}, 1, (2, 0), [(0, 3)]),
         ("xlmr", TWO_STAGES, 1, (1, 0), [(0, 2), (0, 3)]),
         ("xlmr", TWO_STAGES, 1, (2, 0), [(0, 3)]),
         ("small", {**TINY, "members.keep": "average"}, 2, (2, 1), [(1, 3)]),

@@ -17,6 +17,7 @@ class MoeConfig(MatchNoiseKeys, MemberConfig):
     fine_tuning: ClassVar[dict[str, Any]] = {
         "stage_one_epochs": 2,
         "epochs": 3,
+        "min_steps": 25,
         "batch_size": 256,
         "learning_rate": 3e-5,
         "keep": "best",

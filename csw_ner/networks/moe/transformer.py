@@ -68,6 +68,9 @@ class EncoderStage(keras.Layer):
             layer.build((None, shape[0]))
             self.parts[part] = layer
 
+    def count_params(self) -> int:
+        return int(super().count_params()) + (math.prod(self.subwords.shape) if self.name == "embeddings" else 0)
+
     def call(self, inputs: list[Any], training: bool = False) -> Any:
         """From `ids` and `positions`, or from `hidden`, `grid` and `cells`."""
         if self.name == "embeddings":

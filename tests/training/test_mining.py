@@ -7,7 +7,7 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.features.inputs import Inputs
 from csw_ner.tagging.tagger import model_of
 from csw_ner.training.job import Job
-from csw_ner.training.mining import scouted, with_missing_annotations
+from csw_ner.training.mining import with_hard_negatives, with_missing_annotations
 
 
 def test_only_a_sure_entity_over_unlabelled_words_is_left_open():
@@ -33,7 +33,7 @@ def test_each_sentence_is_judged_by_a_scout_that_never_saw_it_and_hard_ones_are_
         seen.extend(fold.train)
         return model_of(bundled)
 
-    found = scouted(job, Inputs(train, job.gather_resources()), run)
+    found = with_hard_negatives(job, Inputs(train, job.gather_resources()), run)
     assert {seen.count(sentence) for sentence in train} == {2}
     kept = downsample_negatives(found.sentences, 0, np.random.default_rng(0), found.hard)
     assert unlabelled in kept

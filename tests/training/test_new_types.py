@@ -1,0 +1,48 @@
+"""Fine-tuning the bundled model at the defaults learns a new type, and keeps the old ones."""
+
+from itertools import product
+
+import pytest
+
+import csw_ner
+from csw_ner import Gazetteer, Sentence
+from csw_ner.corpus.reading import SAMPLE
+from csw_ner.training.assessment import assess
+
+TEMPLATES = ["nos vemos el {} ok", "I will call you on {}", "la cita es el {} sin falta", "it arrived {} finally"]
+DAYS = ["3 de mayo", "12 de julio", "March 4", "June 21", "1 de enero", "April 9", "30 de abril", "May 17"]
+
+
+def dated(templates, days):
+    sentences = []
+    for template, day in product(templates, days):
+        before, mention, after = (part.split() for part in template.replace("{}", f"|{day}|").split("|"))
+        tags = ["O"] * len(before) + ["B-DATE"] + ["I-DATE"] * (len(mention) - 1) + ["O"] * len(after)
+        sentences.append(Sentence(before + mention + after, tags, labelled_types={"DATE"}))
+    return sentences
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return csw_ner.train("spanglish", dated(TEMPLATES, DAYS))
+
+
+def test_a_new_type_is_learned_from_a_few_examples(tuned):
+    assert tuned.evaluate(dated(TEMPLATES, DAYS)).f1 > 0.9
+    assert tuned.evaluate(dated(["te pago el {} seguro", "she left on {}"], ["8 de junio", "October 2"])).f1 > 0.6
+
+
+def test_the_old_types_are_remembered(tuned):
+    as_before = csw_ner.load("spanglish").predict(SAMPLE / "test.conll")
+    kept = csw_ner.relabel(tuned.predict(SAMPLE / "test.conll"), {"DATE": "O"})
+    assert csw_ner.score(as_before, kept).f1 > 0.85
+
+
+def test_with_no_dev_data_a_type_that_was_not_learned_is_named(caplog):
+    train = dated(TEMPLATES, DAYS)
+    still = {"members.epochs": 1, "members.min_steps": 0, "members.rehearsal": 0, "members.head_learning_rate": 1e-9}
+    recipe = csw_ner.load_recipe("spanglish", still)
+    scores, method = assess(csw_ner.load("spanglish"), recipe, train, Gazetteer([]))
+    assert "finds no DATE" in caplog.text
+    assert (scores.types["DATE"].gold, scores.f1) == (len(train), 0)
+    assert "held-out" in method
