@@ -19,7 +19,7 @@ scores, (low, high) = csw_ner.score(test, predicted), map(common.percent, csw_ne
 common.report(
     args.results / "wnut17.md",
     f"Entity F1 on the official test set: {common.percent(scores.f1)} (95% interval {low} to {high}). "
-    f"The task's winner, Aguilar et al. (2017), had {WINNER_F1}. One seed, with the public gazetteers and no other labelled "
-    f"text; dev F1 {common.percent(tagger.record['dev_f1'])}.",
+    f"The task's winner, Aguilar et al. (2017), had {WINNER_F1}. One seed, with the public gazetteers and no "
+    f"other labelled text; dev F1 {common.percent(tagger.record['dev_f1'])}.",
     common.by_type(scores),
 )

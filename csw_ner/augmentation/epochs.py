@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from pydantic import NonNegativeInt
@@ -11,12 +12,15 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.features.inputs import Inputs
 from csw_ner.section import Section, Share
 
+_USUAL_REHEARSAL = 700
+_REHEARSED_FOR_EACH_OWN = 4
+
 
 class AugmentationKeys(Section):
     entity_free_share: Share = 1.0
     swap_mentions: Share = 0.0
     lower_case: Share = 0.0
-    rehearsal: NonNegativeInt = 0
+    rehearsal: NonNegativeInt | Literal["auto"] = 0
 
 
 def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -> Inputs:
@@ -24,15 +28,16 @@ def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -
     sentences = train.sentences
     if config.entity_free_share < 1:
         sentences = downsample_negatives(sentences, config.entity_free_share, rng, train.hard)
+    rehearsed = (_USUAL_REHEARSAL if config.rehearsal == "auto" else config.rehearsal) if train.rehearsal else 0
+    if rehearsed:
+        # A few examples are repeated, or the rehearsal would drown them.
+        sentences = list(sentences) * max(1, round(rehearsed / _REHEARSED_FOR_EACH_OWN / len(sentences)))
     if config.swap_mentions:
         sentences = swap_mentions(sentences, train.sentences, config.swap_mentions, rng)
     if config.lower_case:
         sentences = lower_some(sentences, config.lower_case, rng)
-    if config.rehearsal and train.rehearsal:
-        sentences = [
-            *sentences,
-            *(train.rehearsal[i] for i in rng.integers(len(train.rehearsal), size=config.rehearsal)),
-        ]
+    if rehearsed:
+        sentences = [*sentences, *(train.rehearsal[i] for i in rng.integers(len(train.rehearsal), size=rehearsed))]
     return (
         train if sentences is train.sentences else replace(train, sentences=sentences, reused=False, drawn_from=train)
     )

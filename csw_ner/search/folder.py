@@ -20,17 +20,13 @@ logger = logging.getLogger(__name__)
 LOG, RETRAINED = "trials.jsonl", "retrained.jsonl"
 SEARCH_FORMAT = FolderFormat("search", 3, (LOG, RETRAINED, "best.toml", "ensemble.toml", "report.html", "plot.png"))
 
-_CHANGED_DEFAULTS = {
+_CHANGED_DEFAULTS: dict[str, list[tuple[Any, Any]]] = {
     "dimensions": [(32, 100)],
     "normalize": [("always", "auto")],
-    "epochs": [(12, 10), (4, 3)],
+    "epochs": [(4, 3)],
     "stage_one_epochs": [(2, 0)],
     "min_steps": [(0, 25), (0, 100)],
-    "learning_rate": [(0.0005, 0.001)],
-    "head_learning_rate": [(0.005, 0.007)],
-    "entity_free_share": [(0.5, 1.0)],
-    "swap_mentions": [(0.0, 0.5)],
-    "rehearsal": [(0, 150)],
+    "rehearsal": [(0, "auto")],
 }
 """Of the built-in recipes and of fine-tuning: the value in a search of an older format, and today's."""
 

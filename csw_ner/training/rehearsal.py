@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from csw_ner.augmentation.epochs import AugmentationKeys
 from csw_ner.augmentation.names import name_swapped_copies
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import SAMPLE, read_corpus
-from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.crf.decoding import word_probabilities
 from csw_ner.features.inputs import Inputs
 from csw_ner.saving.model import Model
@@ -20,6 +21,20 @@ from csw_ner.training.distillation import likeliest_tags, within_allowed
 _RANDOM_SENTENCES, _COPIES = 1500, 4
 _COMMON_WORDS, _FLATTENING = 60_000, 30
 _SHARE_WITH_A_NAME, _SHARE_MISSPELLED = 0.5, 0.06
+_MENTIONS_THAT_TEACH, _SHARE_THAT_TEACHES = 10, 1 / 3
+
+
+def needs_rehearsal(members: Sequence[AugmentationKeys], train: Sequence[Sentence], source: Model) -> bool:
+    """For `auto`, whether the data teaches a new type, or leaves old ones unlabelled.
+
+    Other data only adapts the model to its own conventions, and rehearsal would pull it back towards the source's.
+    """
+    if (asked := {member.rehearsal for member in members} - {0}) != {"auto"}:
+        return bool(asked)
+    counts = count_entities(train)
+    most = max((count for name, count in counts.items() if name not in source.labels.types), default=0)
+    is_teaching = most >= min(_MENTIONS_THAT_TEACH, _SHARE_THAT_TEACHES * sum(counts.values()))
+    return is_teaching or any(sentence.labelled_types for sentence in train)
 
 
 def with_rehearsal(train: Inputs, source: Model, labels: Labels, casing: str) -> Inputs:

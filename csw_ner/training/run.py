@@ -36,7 +36,7 @@ from csw_ner.training.logs import TensorBoardLog
 from csw_ner.training.mining import with_hard_negatives
 from csw_ner.training.prepared import Prepared
 from csw_ner.training.provenance import provenance_of
-from csw_ner.training.rehearsal import with_rehearsal
+from csw_ner.training.rehearsal import needs_rehearsal, with_rehearsal
 from csw_ner.training.start import Start
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def run_job(
     seen = train if job.scout is None else with_hard_negatives(job, train, run_job)
     if job.teacher is not None:
         seen = taught_inputs(job, seen, lambda: _teacher(job, checkpoints))
-    elif job.source is not None and any(member.rehearsal for member in recipe.members):
+    elif job.source is not None and needs_rehearsal(recipe.members, seen.sentences, job.source):
         seen = with_rehearsal(seen, job.source, job.labels, job.casing)
     seeds = [int(np.random.default_rng([recipe.seed, number]).integers(2**31)) for number in range(len(recipe.members))]
     networks = []

@@ -52,6 +52,9 @@ def place_of(params: dict) -> np.ndarray:
 
 
 places = np.array([place_of(run["params"]) for run in runs])
+# The points were recorded on more than one machine, so each epoch's time is fitted to the network's sizes.
+sizes = np.array([[1, run["params"]["members.word_dim"], run["params"]["members.filters"]] for run in runs])
+seconds = sizes @ np.linalg.lstsq(sizes, seconds)[0]
 
 
 def take_nearest(params: dict, unused: set[int]) -> int:

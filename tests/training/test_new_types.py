@@ -7,7 +7,9 @@ import pytest
 import csw_ner
 from csw_ner import Gazetteer, Sentence
 from csw_ner.corpus.reading import SAMPLE
+from csw_ner.tagging.tagger import model_of
 from csw_ner.training.assessment import assess
+from csw_ner.training.rehearsal import needs_rehearsal
 
 TEMPLATES = ["nos vemos el {} ok", "I will call you on {}", "la cita es el {} sin falta", "it arrived {} finally"]
 DAYS = ["3 de mayo", "12 de julio", "March 4", "June 21", "1 de enero", "April 9", "30 de abril", "May 17"]
@@ -38,9 +40,18 @@ def test_the_old_types_are_remembered(tuned):
     assert csw_ner.score(as_before, kept).f1 > 0.85
 
 
+@pytest.mark.parametrize(("old", "new", "expected"), [(50, 0, False), (50, 9, False), (50, 10, True), (4, 3, True)])
+def test_only_data_that_teaches_a_new_type_is_rehearsed_against(old, new, expected):
+    train = [Sentence(["Lima"], ["B-LOC"])] * old + [Sentence(["hoy"], ["B-DATE"])] * new
+    assert (
+        needs_rehearsal(csw_ner.load_recipe("spanglish").members, train, model_of(csw_ner.load("spanglish")))
+        is expected
+    )
+
+
 def test_with_no_dev_data_a_type_that_was_not_learned_is_named(caplog):
     train = dated(TEMPLATES, DAYS)
-    still = {"members.epochs": 1, "members.min_steps": 0, "members.rehearsal": 0, "members.head_learning_rate": 1e-9}
+    still = {"members.epochs": 1, "members.rehearsal": 0, "members.head_learning_rate": 1e-9}
     recipe = csw_ner.load_recipe("spanglish", still)
     scores, method = assess(csw_ner.load("spanglish"), recipe, train, Gazetteer([]))
     assert "finds no DATE" in caplog.text

@@ -18,17 +18,16 @@ class GatedConfig(WordConfig):
         *("gate", "fine_gate", "shapes", "context_layers", "dense_units"),
     )
     fine_tuning: ClassVar[dict[str, Any]] = {
-        "epochs": 10,
-        "min_steps": 25,
+        "epochs": 12,
         "batch_size": 256,
         "optimizer": "adam",
-        "learning_rate": 0.001,
+        "learning_rate": 0.0005,
         # At the rate that spares what the network knows, a few hundred steps would not teach it a new type.
-        "head_learning_rate": 0.007,
+        "head_learning_rate": 0.005,
         "keep": "average",
-        "entity_free_share": 1.0,
-        "swap_mentions": 0.5,
-        "rehearsal": 150,
+        "entity_free_share": 0.5,
+        "swap_mentions": 0.0,
+        "rehearsal": "auto",
     }
 
     network: Literal["gated"] = "gated"
