@@ -3,7 +3,7 @@ theme:
   name: material
   font: false  # or each page would fetch fonts from Google
   features: [content.code.copy, navigation.sections, search.highlight]
-hooks: [packaging/site_files.py]
+hooks: [packaging/site_hooks.py]
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
 validation:
   links: { anchors: warn, unrecognized_links: warn }

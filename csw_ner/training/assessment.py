@@ -34,7 +34,8 @@ def assess(tagger: Tagger, recipe: Recipe, train: Sequence[Sentence], lists: Gaz
     if not _is_quick(recipe, train) or len({sentence.tokens for sentence in named}) < 2 * _FOLDS:
         return own, f"Scored on {len(sample):,} training sentences. New text will score lower: measure it with --dev."
     logger.info("With no dev data, training again on %d folds, to score sentences that were held out", _FOLDS)
-    gold, predicted = [], []
+    gold: list[Sentence] = []
+    predicted: list[Sentence] = []
     for taught, held_out in split_folds(train, _FOLDS):
         if not any(sentence.spans() for sentence in taught):
             return own, "Scored on the training sentences, since they have too few entities to hold any out."

@@ -6,6 +6,7 @@ All of them are loaded at once, which takes about 22 GB of memory on two cores.
 """
 
 import argparse
+import json
 import os
 from functools import partial
 from pathlib import Path
@@ -46,13 +47,13 @@ def train_briefly(args: argparse.Namespace, train: common.Sentences, folder: Pat
     from experiments.eng_spa.plain_spacy import train_spacy
 
     named = [sentence for sentence in train if sentence.spans()]
-    brief = {"members.epochs": 1, "teacher.model": "", "scout.recipe": ""}
+    brief = {"members.epochs": 1, "members.min_steps": 0, "teacher.model": "", "scout.recipe": ""}
     listed = {**brief, "resources.gazetteers": [extras.public_gazetteers(args)]}
     recipes = {
         "best": (listed, 100),
         "fast": (listed, 1000),
         "calcs2018": (brief, 1000),
-        "xlmr": ({**brief, "members.stage_one_epochs": 0, "members.placeholders": True}, 100),
+        "xlmr": ({**brief, "members.placeholders": True}, 100),
     }
     for name, (keys, count) in recipes.items():
         if not (folder / name).exists():
@@ -62,12 +63,8 @@ def train_briefly(args: argparse.Namespace, train: common.Sentences, folder: Pat
     train_spacy(folder / "spacy", train[200:4000], train[:200], 200, csw_ner.load_vectors("eng-spa-vectors"))
 
 
-def main() -> None:
-    options = common.parser(__doc__)
-    options.add_argument("--rounds", type=int, default=3)
-    options.add_argument("--bfloat16", action="store_true", help="for `transformers`, where the processor has it")
-    args = common.start(options)
-    train, dev, test = common.eng_spa(args, "train", "dev", "test")
+def measure_speeds(args: argparse.Namespace) -> dict:
+    train, test = common.eng_spa(args, "train", "test")
     runs, cores = args.runs / "plot", args.threads or os.cpu_count()
     train_briefly(args, train, runs)
     classifier = partial(systems.in_transformers, runs / "xlmr", bfloat16=args.bfloat16)
@@ -88,17 +85,34 @@ def main() -> None:
         cores,
         args.rounds,
     )
+    return {
+        "systems": {
+            name: {"labels": labels, "speed": round(median(speeds[name])), "run_as": settings[name]}
+            for name, (labels, _, _) in entrants.items()
+        },
+        "method": f"Medians of {args.rounds} rounds, taken in turns. `transformers` is in "
+        f"{'bfloat16' if args.bfloat16 else 'float32'}, and does no decoding. {common.hardware()}.",
+    }
+
+
+def main() -> None:
+    options = common.parser(__doc__)
+    options.add_argument("--rounds", type=int, default=3)
+    options.add_argument("--bfloat16", action="store_true", help="for `transformers`, where the processor has it")
+    options.add_argument("--redraw", action="store_true", help="keep the recorded speeds, and score the labels again")
+    args = common.start(options)
+    recorded, (dev,) = args.results / "speed/plot.json", common.eng_spa(args, "dev")
+    if not args.redraw:
+        recorded.write_text(json.dumps(measure_speeds(args), indent=1) + "\n")
+    timed = json.loads(recorded.read_bytes())
     points = {
-        name: (csw_ner.score(dev, dev_tags(args, labels, dev)).f1, median(speeds[name]))
-        for name, (labels, _, _) in entrants.items()
+        name: (csw_ner.score(dev, dev_tags(args, system["labels"], dev)).f1, system["speed"])
+        for name, system in timed["systems"].items()
     }
     draw(points, args.results / "speed/plot.png")
-    rows = [[name, f1, f"{speed:,.0f}", settings[name]] for name, (f1, speed) in points.items()]
+    rows = [[name, f1, f"{speed:,}", timed["systems"][name]["run_as"]] for name, (f1, speed) in points.items()]
     common.report(
-        args.results / "speed/plot.md",
-        common.table(["", "Dev F1", "Tokens/s", "Run as"], rows),
-        f"Medians of {args.rounds} rounds, taken in turns. `transformers` is in "
-        f"{'bfloat16' if args.bfloat16 else 'float32'}, and does no decoding. {common.hardware()}.",
+        args.results / "speed/plot.md", common.table(["", "Dev F1", "Tokens/s", "Run as"], rows), timed["method"]
     )
 
 

@@ -18,7 +18,8 @@ names = list(read_names(args.data / "gazetteers/wikidata-names.tsv"))
 
 
 def corpus(size: int) -> None:
-    csw_ner.write_corpus("input", islice(cycle(tweets), size))
+    for name in ("input", "copy"):
+        csw_ner.write_corpus(name, islice(cycle(tweets), size))
 
 
 def texts(size: int) -> None:
@@ -49,8 +50,8 @@ JOBS = [
         2_280,
         "train small --train input --out model --force --set members.epochs=2",
     ),
-    ("`tag` with that model: tweets", texts, 100_000, "tag model input"),
-    ("`score`: tweets", corpus, 10_000, "score input input"),
+    ("`tag` with that model: tweets", texts, 50_000, "tag model input"),
+    ("`score`: tweets", corpus, 10_000, "score input copy"),
     ("`gazetteer build`: names", table, 42_000, "gazetteer build input --out index --force"),
 ]
 rows, out = [], args.results.resolve() / "scaling.md"

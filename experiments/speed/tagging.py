@@ -144,7 +144,10 @@ def small_models(args: argparse.Namespace, train: common.Sentences, test: common
     # Not at the top, where every worker would import spaCy.
     from experiments.eng_spa.plain_spacy import train_spacy
 
-    runs, brief = args.runs / "speed", {"members.epochs": 1, "teacher.model": "", "scout.recipe": ""}
+    runs, brief = (
+        args.runs / "speed",
+        {"members.epochs": 1, "members.min_steps": 0, "teacher.model": "", "scout.recipe": ""},
+    )
     for name in ("small", "fast", "calcs2018"):
         csw_ner.train(name, train[:2000], overrides=brief, out=runs / name, force=True)
     train_spacy(runs / "spacy", train[200:4000], train[:200], steps=200)
