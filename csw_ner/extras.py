@@ -1,5 +1,6 @@
 """Libraries that only some features need."""
 
+from contextlib import suppress
 from importlib.util import find_spec
 
 from csw_ner.errors import InputError
@@ -14,5 +15,7 @@ _MODULES = {
 
 
 def require(extra: str, feature: str) -> None:
-    if not all(map(find_spec, _MODULES[extra])):
-        raise InputError(f'{feature} needs the {extra} extra. In the checkout: pip install ".[{extra}]"')
+    with suppress(ImportError):  # which an import hook may raise
+        if all(map(find_spec, _MODULES[extra])):
+            return
+    raise InputError(f'{feature} needs the {extra} extra. In the checkout: pip install ".[{extra}]"')

@@ -12,8 +12,9 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.features.inputs import Inputs
 from csw_ner.section import Section, Share
 
-_USUAL_REHEARSAL = 700
-_REHEARSED_FOR_EACH_OWN = 4
+# Data that labels every type shows the old ones too, and so needs less rehearsal.
+_REHEARSAL_FOR_PARTIAL_LABELS, _REHEARSAL_FOR_FULL_LABELS = 700, 150
+_OWN_SENTENCES_BESIDE_REHEARSAL = 175
 
 
 class AugmentationKeys(Section):
@@ -28,10 +29,10 @@ def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -
     sentences = train.sentences
     if config.entity_free_share < 1:
         sentences = downsample_negatives(sentences, config.entity_free_share, rng, train.hard)
-    rehearsed = (_USUAL_REHEARSAL if config.rehearsal == "auto" else config.rehearsal) if train.rehearsal else 0
+    rehearsed = _sentences_to_rehearse(train, config)
     if rehearsed:
         # A few examples are repeated, or the rehearsal would drown them.
-        sentences = list(sentences) * max(1, round(rehearsed / _REHEARSED_FOR_EACH_OWN / len(sentences)))
+        sentences = list(sentences) * max(1, round(_OWN_SENTENCES_BESIDE_REHEARSAL / len(sentences)))
     if config.swap_mentions:
         sentences = swap_mentions(sentences, train.sentences, config.swap_mentions, rng)
     if config.lower_case:
@@ -41,6 +42,15 @@ def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -
     return (
         train if sentences is train.sentences else replace(train, sentences=sentences, reused=False, drawn_from=train)
     )
+
+
+def _sentences_to_rehearse(train: Inputs, config: AugmentationKeys) -> int:
+    if not train.rehearsal:
+        return 0
+    if config.rehearsal != "auto":
+        return config.rehearsal
+    is_partial = any(sentence.labelled_types for sentence in train.sentences)
+    return _REHEARSAL_FOR_PARTIAL_LABELS if is_partial else _REHEARSAL_FOR_FULL_LABELS
 
 
 def downsample_negatives(

@@ -29,16 +29,11 @@ _READY, _OBSOLETE = "ready", "obsolete.json"
 def atomic_file(path: StrPath) -> Iterator[Path]:
     """Yield a path to write, which replaces `path` if the block succeeds."""
     target = _file_target(path)
-    with _scratch(target, target.parent) as scratch:
+    with _scratch(target) as scratch:
         draft = scratch / f"new{target.suffix}"
         yield draft
         _flush(draft)
-        try:
-            _replace(draft, target)
-        except OSError as error:
-            if error.errno != errno.EBUSY:
-                raise
-            shutil.copyfile(draft, target)  # a single file that is mounted can only be written over
+        _replace(draft, target)
 
 
 def write_text(path: StrPath, text: str) -> None:
@@ -50,7 +45,7 @@ def write_text(path: StrPath, text: str) -> None:
 def atomic_folder(path: StrPath, replaceable: Collection[str] = ()) -> Iterator[Path]:
     """Yield a folder to fill. If the block succeeds, its files take the place of the `replaceable` ones in `path`."""
     target = Path(path).resolve()
-    with _scratch(target, target if target.is_dir() else target.parent) as scratch:
+    with _scratch(target) as scratch:
         draft = scratch / "new"
         draft.mkdir()
         yield draft
@@ -70,28 +65,27 @@ def check_writable(path: StrPath) -> None:
     """Fail now, not after an hour of work, if the file `path` cannot be written or is an input of this run."""
     target = _file_target(path)
     note_output(Path(path))
-    with _scratch(target, target.parent):
+    with _scratch(target):
         pass
 
 
 def check_folder_writable(path: StrPath) -> None:
     target = Path(path).resolve()
-    with _scratch(target, target if target.is_dir() else target.parent):
+    with _scratch(target):
         pass
 
 
-def finish_interrupted_writes(target: Path, workplace: Path) -> None:
+def finish_interrupted_writes(target: Path) -> None:
     """A draft that is not locked was left by a killed run."""
-    for used in workplace.glob(f"{glob.escape(_side_prefix(target))}draft-*/in-use"):
+    for used in _workplace(target).glob(f"{glob.escape(_side_prefix(target))}draft-*/in-use"):
         with suppress(Timeout, OSError), FileLock(used.with_name("lock"), blocking=False):
             _finish(used.parent, target)
 
 
 def side_path(path: StrPath, suffix: str) -> Path:
-    """A hidden place that belongs to an output folder, such as its checkpoints'. A mounted volume has it inside."""
+    """A hidden place that belongs to an output folder, such as its checkpoints'."""
     target = Path(path).resolve()
-    is_volume = target.is_dir() and (os.path.ismount(target) or not os.access(target.parent, os.W_OK))
-    return (target if is_volume else target.parent) / f"{_side_prefix(target)}{suffix}"
+    return _workplace(target) / f"{_side_prefix(target)}{suffix}"
 
 
 def contents_of(folder: Path) -> list[Path]:
@@ -119,6 +113,12 @@ def is_inside(folder: Path, name: str) -> bool:
     return (folder / name).resolve().is_relative_to(folder.resolve())
 
 
+def _workplace(target: Path) -> Path:
+    """Where an output's hidden places lie: beside it, or inside it if it is a mounted volume."""
+    is_volume = target.is_dir() and (os.path.ismount(target) or not os.access(target.parent, os.W_OK))
+    return target if is_volume else target.parent
+
+
 def _side_prefix(target: Path) -> str:
     return f".{target.name[:100]}."
 
@@ -131,11 +131,12 @@ def _file_target(path: StrPath) -> Path:
 
 
 @contextmanager
-def _scratch(target: Path, workplace: Path) -> Iterator[Path]:
-    """A private, locked folder in `workplace`."""
+def _scratch(target: Path) -> Iterator[Path]:
+    """A private, locked folder."""
+    workplace = _workplace(target)
     try:
         workplace.mkdir(parents=True, exist_ok=True)
-        finish_interrupted_writes(target, workplace)
+        finish_interrupted_writes(target)
         scratch = Path(tempfile.mkdtemp(prefix=f"{_side_prefix(target)}draft-", dir=workplace))
         with FileLock(scratch / "lock"):
             try:
@@ -171,7 +172,15 @@ def _files_in(folder: Path) -> list[str]:
 def _replace(draft: Path, target: Path) -> None:
     with suppress(FileNotFoundError):
         shutil.copymode(target, draft)
-    draft.replace(target)
+    try:
+        draft.replace(target)
+    except OSError as error:
+        if error.errno not in (errno.EBUSY, errno.EXDEV):
+            raise
+        # No rename reaches into a bind mount. A new file spares the old one's readers, unless it is the mount itself.
+        with suppress(OSError):
+            target.unlink()
+        shutil.move(draft, target)
 
 
 def _flush(file: Path) -> None:

@@ -113,7 +113,7 @@ class FolderFormat:
         folder = Path(path)
         if not folder.exists():
             raise InputError(f"There is no {self.kind} at {path}.")
-        finish_interrupted_writes(folder.resolve(), folder)
+        finish_interrupted_writes(folder.resolve())
         note_input(folder / MANIFEST)
         if not self.is_at(folder):
             raise InputError(f"{path} is not a csw_ner {self.kind}, or its {MANIFEST} is missing or damaged.")

@@ -16,40 +16,46 @@ from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.crf.decoding import word_probabilities
 from csw_ner.features.inputs import Inputs
 from csw_ner.saving.model import Model
+from csw_ner.text.identity import text_key
 from csw_ner.training.distillation import likeliest_tags, within_allowed
 
 _RANDOM_SENTENCES, _COPIES = 1500, 4
 _COMMON_WORDS, _FLATTENING = 60_000, 30
 _SHARE_WITH_A_NAME, _SHARE_MISSPELLED = 0.5, 0.06
-_MENTIONS_THAT_TEACH, _SHARE_THAT_TEACHES = 10, 1 / 3
+_MENTIONS_THAT_TEACH, _MENTIONS_THAT_REMIND = 10, 100
 
 
 def needs_rehearsal(members: Sequence[AugmentationKeys], train: Sequence[Sentence], source: Model) -> bool:
-    """For `auto`, whether the data teaches a new type, or leaves old ones unlabelled.
+    """For `auto`, whether the data leaves old types unlabelled, or teaches a new one beside few of the old.
 
-    Other data only adapts the model to its own conventions, and rehearsal would pull it back towards the source's.
+    Other data keeps the old types alive by itself, and rehearsal would pull it towards the source's conventions.
     """
     if (asked := {member.rehearsal for member in members} - {0}) != {"auto"}:
         return bool(asked)
     counts = count_entities(train)
-    most = max((count for name, count in counts.items() if name not in source.labels.types), default=0)
-    is_teaching = most >= min(_MENTIONS_THAT_TEACH, _SHARE_THAT_TEACHES * sum(counts.values()))
-    return is_teaching or any(sentence.labelled_types for sentence in train)
+    new = [count for name, count in counts.items() if name not in source.labels.types]
+    old = sum(counts.values()) - sum(new)
+    is_teaching = max(new, default=0) >= _MENTIONS_THAT_TEACH or 2 * sum(new) >= old
+    return (is_teaching and old < _MENTIONS_THAT_REMIND) or any(sentence.labelled_types for sentence in train)
 
 
 def with_rehearsal(train: Inputs, source: Model, labels: Labels, casing: str) -> Inputs:
     """`train` with sentences to rehearse, and with the source's probabilities wherever its own tags leave a choice."""
-    generated = Inputs.prepare(_generated(source, np.random.default_rng(0)), train.resources, casing).sentences
+    # A sample sentence that is being taught must not also be rehearsed with the source's labels.
+    taught = {text_key(sentence.tokens) for sentence in train.sentences}
+    sample = [sentence for sentence in read_corpus(SAMPLE / "train.conll") if text_key(sentence.tokens) not in taught]
+    generated = Inputs.prepare(_generated(sample, source, np.random.default_rng(0)), train.resources, casing).sentences
+    if not generated:
+        return train
     rows = _probabilities(source, generated, labels)
     rehearsal = _with_rows(likeliest_tags(generated, rows, labels), rows)
     own = within_allowed(_probabilities(source, train.sentences, labels), labels.allowed(train.sentences))
     return replace(train, sentences=_with_rows(train.sentences, own), rehearsal=rehearsal, reused=False)
 
 
-def _generated(source: Model, rng: np.random.Generator) -> list[Sentence]:
+def _generated(sample: Sequence[Sentence], source: Model, rng: np.random.Generator) -> list[Sentence]:
     """The bundled sample with listed names swapped in, and strings of common words, some around a listed name."""
     lists, vectors = source.resources.gazetteer, source.resources.vectors
-    sample = read_corpus(SAMPLE / "train.conll")
     sentences = [*sample, *name_swapped_copies(sample, lists, _COPIES, rng)]
     if vectors is None:
         return sentences

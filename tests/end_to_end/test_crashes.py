@@ -85,17 +85,14 @@ def test_the_previous_output_survives(command, sample, file_of, tmp_path, old, n
         assert contents(out) in (previous, wanted)
     command(*new)
     assert contents(out) == wanted
-    assert [
-        path
-        for path in out.parent.rglob("*")
-        if path.is_file() and not path.is_relative_to(out) and path.stat().st_size
-    ] == []
+    beside = [path for path in out.parent.rglob("*") if path.is_file() and not path.is_relative_to(out)]
+    assert {path.name for path in beside if path.stat().st_size} <= {"out.json"}  # a submission's record
 
 
 def test_a_search_keeps_its_trials(command, sample, tmp_path):
     def trials(name):
         lines = (tmp_path / name / "trials.jsonl").read_text().split("\n")[:-1]
-        return [{**json.loads(line), "seconds": 0} for line in lines]
+        return [{**json.loads(line), "seconds": 0, "tokens_per_second": 0} for line in lines]
 
     def search(name, total):
         data = [word.format(sample=sample) for word in DATA.split()]

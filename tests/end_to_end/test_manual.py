@@ -37,6 +37,8 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
     shutil.copytree(sample, ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "tests/fixtures/format-1/moe", "model")
     shutil.copy("dev.conll", "sample.conll")
+    for resource in ("vectors", "pos"):  # where `reproduce` looks for them
+        shutil.copytree(getattr(tiny_paper.resources, resource), f"copies/{resource}")
     texts = [" ".join(sentence.tokens) for sentence in train_set]
     words = sorted({word for text in texts for word in text.split()})[-200:]
     table = "".join(f"{w} {' '.join(str(hash((n, i, n * i)) % 97) for i in range(16))}\n" for n, w in enumerate(words))

@@ -34,13 +34,21 @@ def test_a_new_type_is_learned_from_a_few_examples(tuned):
     assert tuned.evaluate(dated(["te pago el {} seguro", "she left on {}"], ["8 de junio", "October 2"])).f1 > 0.6
 
 
+def test_it_is_learned_from_data_that_labels_every_type_too():
+    others = csw_ner.load("spanglish").predict(SAMPLE / "dev.conll")[:36]
+    train = [*others, *(Sentence(s.tokens, s.tags) for s in dated(TEMPLATES, DAYS[:6]))]
+    assert csw_ner.train("spanglish", train).evaluate(train).types["DATE"].f1 > 0.9
+
+
 def test_the_old_types_are_remembered(tuned):
     as_before = csw_ner.load("spanglish").predict(SAMPLE / "test.conll")
     kept = csw_ner.relabel(tuned.predict(SAMPLE / "test.conll"), {"DATE": "O"})
     assert csw_ner.score(as_before, kept).f1 > 0.85
 
 
-@pytest.mark.parametrize(("old", "new", "expected"), [(50, 0, False), (50, 9, False), (50, 10, True), (4, 3, True)])
+@pytest.mark.parametrize(
+    ("old", "new", "expected"), [(50, 0, False), (50, 9, False), (50, 10, True), (4, 3, True), (100, 40, False)]
+)
 def test_only_data_that_teaches_a_new_type_is_rehearsed_against(old, new, expected):
     train = [Sentence(["Lima"], ["B-LOC"])] * old + [Sentence(["hoy"], ["B-DATE"])] * new
     assert (
