@@ -14,6 +14,8 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [packaging/site_hooks.py:ExamplesAsCode]
+            filters: ["!^_"]
             show_root_heading: true
             show_source: false
             separate_signature: true

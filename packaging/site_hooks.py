@@ -1,9 +1,10 @@
-"""Hooks for MkDocs: which files the site has, and which names its API reference has."""
+"""Hooks for MkDocs: which files the site has, and what its API reference shows."""
 
 import re
 from importlib import import_module
 from pathlib import Path
 
+import griffe
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
@@ -38,3 +39,13 @@ def entries_of(module_name: str) -> str:
     options = "    options: {{heading: {0}, toc_label: {0}, heading_level: 3, show_root_full_path: false}}"
     entries = (f"::: {getattr(module, name).__module__}.{name}\n{options.format(name)}" for name in module.__all__)
     return "\n\n".join([f"## `{module_name}`", *entries])
+
+
+class ExamplesAsCode(griffe.Extension):
+    """Docstrings give an example as bare code, which would be read as Markdown."""
+
+    def on_instance(self, *, obj: griffe.Object, **_: object) -> None:
+        if obj.docstring:
+            example = r"^Example:\n((?:    .*\n?)+)"
+            fenced = "Example:\n    ```python\n\\1\n    ```\n"
+            obj.docstring.value = re.sub(example, fenced, obj.docstring.value, flags=re.MULTILINE)
