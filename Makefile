@@ -28,7 +28,7 @@ test: .venv/all-installed
 test-real: .venv/all-installed
 	$(BIN)/pytest -m real_weights
 
-# Kills commands, resumes runs, runs the manual, drives Chromium and Spark, and installs a wheel of the last commit.
+# Trains for longer, kills and resumes commands, runs the manual, drives Chromium and Spark, and installs a wheel of the last commit.
 test-end-to-end: .venv/all-installed
 	$(BIN)/pytest -m end_to_end -n 2 --dist loadfile
 

@@ -111,6 +111,7 @@ def test_processes_give_what_one_does(command, file_of, train_set):
     assert one.count("\n\n") == 16 * len(train_set)
 
 
+@pytest.mark.end_to_end
 def test_label_studios_tasks_come_back_as_a_corpus_once_accepted(command, file_of):
     texts = "hola\n😀 Vamos a Madrid\nAna y Luis vieron Roma en Apple con Paz\n"
     tasks = json.loads(command("tag", "spanglish", "--format", "label-studio", stdin=texts).stdout)

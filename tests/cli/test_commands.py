@@ -40,6 +40,7 @@ def test_submit_lines_up_with_the_test_file(command, gated, gated_path, sample, 
     assert {"precision", "recall", "macro_f1", "surface_f1", "types", "p_value"} < set(scores)
 
 
+@pytest.mark.end_to_end
 def test_tag_answers_each_line_of_a_pipe_and_ends_quietly_when_the_reader_goes(moe, moe_path, file_of):
     arguments = [sys.executable, "-m", "csw_ner", "tag", moe_path, "--explain", "--gazetteer", file_of("zorvat\tLOC\n")]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

@@ -41,6 +41,7 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.end_to_end
 def test_each_failure_is_named_at_once_and_a_cached_model_needs_no_hub(hub, command):
     hub.failure = 503, ""
     assert "cannot be reached (HTTP 503)" in command("tag", "hf:us/model", status=2).stderr

@@ -123,6 +123,7 @@ def test_a_port_of_ones_own_is_held_against_a_dump(moe, moe_path, dev_set, tmp_p
     assert found.tag_agreement < 0.5
 
 
+@pytest.mark.end_to_end
 def test_gradients_of_ones_own_port_are_held_against_a_dump(moe, moe_path, dev_set, tmp_path):
     dump_stages(moe_path, dev_set[:5], file := tmp_path / "stages", gradients=True)
     arrays, _ = load_arrays(file)

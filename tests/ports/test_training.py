@@ -15,6 +15,8 @@ from csw_ner.runs.pool import Workers
 from csw_ner.saving.model import Model
 from csw_ner.twins import optimizers
 
+pytestmark = pytest.mark.end_to_end
+
 
 @pytest.fixture(autouse=True)
 def in_this_process(monkeypatch):

@@ -14,6 +14,8 @@ from csw_ner.submissions.differences import diff
 from csw_ner.submissions.reproducing import reproduce
 from csw_ner.submissions.submitting import submit
 
+pytestmark = pytest.mark.end_to_end
+
 
 @pytest.fixture
 def study(tmp_path, monkeypatch, sample):
@@ -98,7 +100,6 @@ def test_diff_takes_either_layout_and_says_which_side_is_right(command, file_of,
     assert "only 1 of 3" in command("diff", first, file_of("O\n"), status=2).stderr
 
 
-@pytest.mark.end_to_end
 def test_make_submits_any_recipe_and_a_killed_reproduction_resumes_on_other_threads(command, study, tmp_path):
     stacked = "--set decoder.kind=crfsuite --threads 2"
     arguments = ["RECIPE=small", f"DATA={study}", f"OUT={tmp_path / 'out'}", f"OPTIONS={stacked}"]

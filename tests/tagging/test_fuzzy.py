@@ -57,6 +57,7 @@ def test_an_exact_name_keeps_its_score_and_no_common_word_extends_it(lookup):
     assert (entity.text, entity.id, entity.score) == ("iPhone 15", "iPhone 15", 1)
 
 
+@pytest.mark.end_to_end
 def test_the_command_takes_it_with_lookup_or_an_overlay(command, file_of):
     names = file_of("name\ttype\tid\nKindle\tPROD\tK1\n", "names.tsv")
     for arguments in (["lookup", "--gazetteer", names], ["spanglish", "--overlay", names]):

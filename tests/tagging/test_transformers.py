@@ -191,6 +191,7 @@ def test_placeholders_are_carried_into_their_tokenizer(encoder, train_set, tmp_p
 
 
 @pytest.mark.parametrize("model_type", sorted(set(ARCHITECTURES) - {"xlm-roberta", "bert", "roberta"}))
+@pytest.mark.end_to_end
 def test_an_architecture_trains_is_exported_and_agrees_with_pytorch(checkpoint, train_set, tmp_path, model_type):
     keys = {"encoder": checkpoint(model_type), "stage_one_epochs": 0, "epochs": 6, "learning_rate": 0.003}
     overrides = {f"members.{key}": value for key, value in keys.items()}

@@ -40,6 +40,7 @@ def test_each_sentence_is_judged_by_a_scout_that_never_saw_it_and_hard_ones_are_
     assert easy not in kept
 
 
+@pytest.mark.end_to_end
 def test_a_scout_changes_what_is_trained_on(train_set, tmp_path):
     plain = csw_ner.load_recipe("small", {"members.epochs": 1, "members.entity_free_share": 0})
     csw_ner.save_recipe(plain, tmp_path / "scout.toml")

@@ -11,6 +11,8 @@ from csw_ner.tagging.tagger import model_of
 from csw_ner.training.assessment import assess
 from csw_ner.training.rehearsal import needs_rehearsal
 
+pytestmark = pytest.mark.end_to_end
+
 TEMPLATES = ["nos vemos el {} ok", "I will call you on {}", "la cita es el {} sin falta", "it arrived {} finally"]
 DAYS = ["3 de mayo", "12 de julio", "March 4", "June 21", "1 de enero", "April 9", "30 de abril", "May 17"]
 

@@ -51,6 +51,7 @@ def test_a_lone_spike_does_not_choose_the_bias():
     assert best_bias(lambda _bias: 0.0) == 0
 
 
+@pytest.mark.end_to_end
 def test_both_networks_blend_and_are_saved_with_their_bias(encoder, train_set, dev_set, tmp_path):
     ideas = {"entity_free_share": 0.5, "lower_case": 0.2, "swap_mentions": 0.2, "keep": "average"}
     members = [
