@@ -11,9 +11,9 @@ from csw_ner.search.trial import Standing, Trial, standing
 
 # The score after one epoch says nothing of the last, so no trial is judged by it.
 _GRACE_EPOCHS = 2
-_RUNGS = (1 / 4, 1 / 2)
+_RUNGS = (1 / 8, 1 / 4, 1 / 2)
 """As shares of a trial's epochs."""
-_SHARE_THAT_GOES_ON = 1 / 3
+_SHARE_THAT_GOES_ON = 1 / 2
 _FEWEST_TO_JUDGE_BY = 3
 
 Bars = dict[int, Standing]

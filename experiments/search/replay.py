@@ -22,6 +22,7 @@ from csw_ner.search.plan import Plan
 from experiments import common
 
 LOOP_TRIALS, MOMENTS = 40, 60
+COLUMNS = ("time to the loop's F1", "F1 at a third of the time", "F1 at the end")
 
 options = common.parser(__doc__)
 options.add_argument("--seeds", type=int, default=100)
@@ -180,18 +181,19 @@ rows = []
 for name, own in curves.items():
     means = own.mean(axis=0)
     times = ["1"] * 2 if "fmin" in name else [share_of_the_time(means[:, side], goals[side]) for side in (0, 1)]
-    rows.append([name, times[0], means[-1, 0], times[1], means[-1, 1]])
+    rows.append([name, *(cell for side in (0, 1) for cell in (times[side], *means[[MOMENTS // 3 - 1, -1], side]))])
 start = np.mean([best_so_far([(0, 0)], half, moments)[0] for half in (0, 1)], axis=0)
 common.report(
     folder / "replay.md",
     common.table(
-        ["", "Time to the loop's score, choosing half", "F1 at the end", "The same, other half", "F1 at the end"],
-        [*rows, ["the recipe's own values", "", start[0], "", start[1]]],
+        ["", *(f"{half}: {column}" for half in ("Choosing half", "Other half") for column in COLUMNS)],
+        [*rows, ["the recipe's own values", *(cell for f1 in start for cell in ("", f1, f1))]],
     ),
     f"Means over {args.seeds} seeds, replayed over {len(runs)} recorded points of `small` on 5,000 tweets, each "
     f"trained once. Time is a share of the {limit / 60:.0f} minutes that the loop needs for {LOOP_TRIALS} trials on "
     f"{costs['cores']} cores. The others run a trial on each core. Optuna has TPE and Hyperband. No winner is "
-    "confirmed on new seeds. The rungs of `run_search` were chosen on these curves.",
+    "confirmed on new seeds. The rungs of `run_search` were chosen on these curves. A pruning search "
+    "uses up the recorded points before the time ends.",
 )
 
 figure = Figure(figsize=(9, 3.8), layout="constrained")

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import csw_ner
 from csw_ner import Sentence
