@@ -107,7 +107,8 @@ class FuzzyIndex:
             return []
         readings = {letters: _EXACT}
         for other in (letters.removesuffix("s"), letters.removesuffix("es"), letters + "s" * (len(letters) > 2)):
-            if other in self._words or other in self._names:
+            # After a number, an s makes another model: a 6s is no 6.
+            if (other in self._words or other in self._names) and not letters.rstrip("es").endswith("|"):
                 readings.setdefault(other, _PLURAL)
         is_everyday = any(
             self._vocabulary.is_ordinary(form, _VERY_COMMON) for form in (letters, _LENGTHENED.sub("", letters))

@@ -29,6 +29,7 @@ from csw_ner.search.points import point_of
 from csw_ner.search.report import Report
 from csw_ner.search.results import Search
 from csw_ner.search.space import params_at
+from csw_ner.search.suggestion import as_tpe_should_see
 from csw_ner.search.trial import Trial
 from csw_ner.training.logs import TensorBoardLog
 
@@ -257,3 +258,9 @@ def test_workers_last_on_spark_too_and_a_failure_is_told():
         outcomes = [submit(count, Setup()).result() for _ in range(4)]
     assert [outcome.get("tasks") for outcome in outcomes] == [1, 2, None, 1]
     assert "this one fails" in outcomes[2]["reason"]
+
+
+def test_a_pruned_trials_best_epoch_does_not_lead_tpe_past_the_finished_trials():
+    outcomes = [("ok", 0.55), ("ok", 0.57), ("ok", 0.58), ("pruned", 0.59), ("pruned", 0.4), ("failed", None)]
+    history = [Trial(number, {}, *outcome) for number, outcome in enumerate(outcomes)]
+    assert [trial.dev_f1 for trial in as_tpe_should_see(history)] == [0.55, 0.57, 0.58, 0.57, 0.4, None]

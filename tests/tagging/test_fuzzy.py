@@ -64,3 +64,9 @@ def test_the_command_takes_it_with_lookup_or_an_overlay(command, file_of):
         found = json.loads(command("tag", *arguments, "--fuzzy", stdin="mi kindel").stdout)
         assert [entity["id"] for entity in found["entities"]] == ["K1"]
     assert "--overlay" in command("tag", "spanglish", "--fuzzy", stdin="mi kindel", status=2).stderr
+
+
+@pytest.mark.parametrize(("listed", "typed"), [("iPhone 6", "Iphone 6s"), ("Redmi 10s", "redmi 10")])
+def test_an_s_after_a_number_is_no_plural(listed, typed):
+    lookup = csw_ner.load("lookup").with_overlay(csw_ner.Gazetteer([(listed, "PROD")]), fuzzy=True)
+    assert lookup.tag([typed])[0].entities == []
