@@ -1,4 +1,8 @@
-"""Train `xlmr` at its defaults, in bfloat16 where the processor has it as its peer was, and write its submission."""
+"""Train `xlmr` on all the tweets, and write its submission.
+
+Two keys leave their defaults, to match plain_transformers.py: links and handles become placeholders, and it trains in
+bfloat16 where the processor has it.
+"""
 
 import csw_ner
 from experiments import common
@@ -6,5 +10,6 @@ from experiments.eng_spa.submission import write_tags
 
 args = common.start(common.parser(__doc__))
 train, dev = common.eng_spa(args, "train", "dev")
-tagger = csw_ner.train("xlmr", train, dev, overrides={"precision": "auto"}, out=args.runs / "xlmr", force=True)
+like_the_peer = {"precision": "auto", "members.placeholders": True}
+tagger = csw_ner.train("xlmr", train, dev, overrides=like_the_peer, out=args.runs / "xlmr", force=True)
 write_tags(args, "xlmr", tagger)
