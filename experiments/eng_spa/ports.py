@@ -7,4 +7,5 @@ args = common.start(common.parser(__doc__))
 train, dev = common.eng_spa(args, "train", "dev")
 model_1 = csw_ner.load_recipe("calcs2018").member_alone(0)
 systems = {name: model_1.with_values({"members.framework": name}) for name in ("keras", "torch")}
-common.benchmark(args, "eng-spa/ports", systems, train, dev, note=f"{args.jobs} at once, on {common.hardware()}.")
+note = f"Each run has {args.threads or 'all'} of {common.hardware()}."
+common.benchmark(args, "eng-spa/ports", systems, train, dev, note=note)

@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 import csw_ner
 from experiments import common
 from experiments.spanglish import open_data
+from experiments.spanglish.today import todays_texts
 
 options = common.parser(__doc__)
 options.add_argument("--spacy", default="es_core_news_md", help="that model, installed or as a folder")
@@ -47,9 +48,12 @@ cases = []
 for name, case in {"as written": str, "in lower case": str.lower, "in capitals": str.upper}.items():
     scores = spanglish.evaluate([replace(s, tokens=list(map(case, s.tokens))) for s in all_five])
     cases.append([name, *(scores.types[kind].f1 for kind in types), scores.f1])
+scores = spanglish.evaluate(todays_texts())
+cases.append(["today's texts", *(scores.types[kind].f1 for kind in types), scores.f1])
 common.report(
     args.results / "spanglish/scores.md",
     common.table(["PER, LOC and ORG", "Precision", "Recall", "F1", "F1 with no handle, hashtag or link"], peers),
     common.table(["F1 of `spanglish`", *types, "All five"], cases),
-    "eng-spa dev, with GROUP as ORG. One seed. Dev chose the settings of `spanglish`, and nothing of the others.",
+    "eng-spa dev, with GROUP as ORG. One seed. Dev chose the settings of `spanglish`, and nothing of the others. "
+    "Today's texts are the 300 model-labelled chats, reviews, posts and queries of today.txt.",
 )
