@@ -33,14 +33,21 @@ def table(size: int) -> None:
     Path("input").write_text("".join(f"{name.text}\t{name.type}\n" for name in names[:size]), encoding="utf-8")
 
 
+# Linux starts a child's peak at the size of its parent, so a small process stands between this one and the command.
+PRINT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def measure(command: str) -> tuple[float, float]:
     """Seconds and peak megabytes, start-up included."""
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "csw_ner", *command.split()], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"csw-ner {command} failed.")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    peak = subprocess.check_output(
+        [sys.executable, "-c", PRINT_PEAK, sys.executable, "-m", "csw_ner", *command.split()]
+    )
+    return time.perf_counter() - started, int(peak) / 1024
 
 
 JOBS = [
