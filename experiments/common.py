@@ -6,6 +6,9 @@ import os
 import platform
 import re
 import shutil
+import subprocess
+import sys
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -85,6 +88,19 @@ def gap(gold: Sentences, ours: Sentences, theirs: Sentences) -> str:
 
 def megabytes(folder: Path) -> str:
     return f"{sum(file.stat().st_size for file in folder.rglob('*') if file.is_file()) / 1e6:,.0f}"
+
+
+def process_cost(*arguments: object, stdin: str = "") -> tuple[float, float]:
+    """The seconds and peak megabytes of a new Python process.
+
+    It needs GNU time. Linux starts a child's peak at the size of its parent, so this process cannot measure it.
+    """
+    command = ["/usr/bin/time", "-f", "%M", sys.executable, *map(str, arguments)]
+    started = time.perf_counter()
+    done = subprocess.run(command, input=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return time.perf_counter() - started, int(done.stderr.split()[-1]) / 1000
 
 
 def hardware() -> str:

@@ -1,7 +1,6 @@
 """`spanglish` over a big file: in one process, with --jobs, and in Spark. It needs Linux, and the extra `spark`."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,10 +23,9 @@ texts = [f"{line} #tag{number}" for number, line in zip(range(args.tweets), cycl
 
 def by_command(file: Path, *more: object) -> tuple[float, str]:
     """Seconds, start-up included, and the peak megabytes of its largest process."""
-    command = ["/usr/bin/time", "-f", "%M", sys.executable, "-m", "csw_ner", "tag", "spanglish", file, *more]
-    started = time.perf_counter()
-    done = subprocess.run([*map(str, command), "--out", f"{file}.out.parquet"], capture_output=True, check=True)
-    return time.perf_counter() - started, f"{int(done.stderr.split()[-1]) / 1000:.0f}"
+    command = ["tag", "spanglish", file, *more, "--out", f"{file}.out.parquet"]
+    seconds, peak = common.process_cost("-m", "csw_ner", *command)
+    return seconds, f"{peak:.0f}"
 
 
 def by_spark(file: Path) -> tuple[float, str]:

@@ -1,10 +1,7 @@
 """Do time and memory grow no faster than the input? Each command runs at a usual size and at ten times it."""
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -33,23 +30,6 @@ def table(size: int) -> None:
     Path("input").write_text("".join(f"{name.text}\t{name.type}\n" for name in names[:size]), encoding="utf-8")
 
 
-# Linux starts a child's peak at the size of its parent, so a small process stands between this one and the command.
-PRINT_PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
-def measure(command: str) -> tuple[float, float]:
-    """Seconds and peak megabytes, start-up included."""
-    started = time.perf_counter()
-    peak = subprocess.check_output(
-        [sys.executable, "-c", PRINT_PEAK, sys.executable, "-m", "csw_ner", *command.split()]
-    )
-    return time.perf_counter() - started, int(peak) / 1024
-
-
 JOBS = [
     (
         "`train small`, 2 epochs: tweets",
@@ -68,7 +48,7 @@ with tempfile.TemporaryDirectory() as scratch:
         measured = []
         for factor in (1, 10):
             write_input(size * factor)
-            measured.append(measure(command))
+            measured.append(common.process_cost("-m", "csw_ner", *command.split()))
         growth = [f"{small:,.0f} → {large:,.0f} ({large / small:.1f}×)" for small, large in zip(*measured)]
         rows.append([name, f"{size:,} → {10 * size:,}", *growth])
 common.report(

@@ -8,8 +8,6 @@ Speed does not depend on how long a network has trained, so each is trained brie
 import argparse
 import multiprocessing
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -105,15 +103,8 @@ def texts_of(tweets: Sequence[csw_ner.Sentence]) -> list[str]:
     return [" ".join(tweet.tokens) for tweet in tweets]
 
 
-def cost(*arguments: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of a new Python process that is given one tweet."""
-    started = time.perf_counter()
-    command = ["/usr/bin/time", "-f", "%M", sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, input="Vamos a Madrid\n", capture_output=True, text=True, check=True)
-    return time.perf_counter() - started, int(done.stderr.split()[-1]) / 1000
-
-
 def start_up(model: Path, rounds: int) -> str:
+    cost = partial(common.process_cost, stdin="Vamos a Madrid\n")
     pairs = [(cost("-m", "csw_ner", "tag", model), cost("-c", "import tensorflow")) for _ in range(rounds)]
     (seconds, megabytes), (importing, _) = (map(median, zip(*side)) for side in zip(*pairs))
     share = median(ours[0] / theirs[0] for ours, theirs in pairs)
