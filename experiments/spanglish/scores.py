@@ -44,12 +44,15 @@ for name, predicted in systems.items():
 types = ["PER", "LOC", "ORG", "PROD", "TITLE"]
 rename = {**dict(zip(types, types)), "GROUP": "ORG", "*": "O"}
 all_five = csw_ner.read_corpus(args.data / "eng-spa/dev.conll", rename=rename)
+texts = {
+    name: [replace(s, tokens=list(map(case, s.tokens))) for s in all_five]
+    for name, case in {"as written": str, "in lower case": str.lower, "in capitals": str.upper}.items()
+}
+texts["today's texts"] = todays_texts()
 cases = []
-for name, case in {"as written": str, "in lower case": str.lower, "in capitals": str.upper}.items():
-    scores = spanglish.evaluate([replace(s, tokens=list(map(case, s.tokens))) for s in all_five])
+for name, sentences in texts.items():
+    scores = spanglish.evaluate(sentences)
     cases.append([name, *(scores.types[kind].f1 for kind in types), scores.f1])
-scores = spanglish.evaluate(todays_texts())
-cases.append(["today's texts", *(scores.types[kind].f1 for kind in types), scores.f1])
 common.report(
     args.results / "spanglish/scores.md",
     common.table(["PER, LOC and ORG", "Precision", "Recall", "F1", "F1 with no handle, hashtag or link"], peers),
