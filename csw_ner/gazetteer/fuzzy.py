@@ -106,9 +106,8 @@ class FuzzyIndex:
         if token.startswith(("@", "#", "http")) or not (letters or key in _JOINERS):
             return []
         readings = {letters: _EXACT}
-        for other in (letters.removesuffix("s"), letters.removesuffix("es"), letters + "s" * (len(letters) > 2)):
-            # After a number, an s makes another model: a 6s is no 6.
-            if (other in self._words or other in self._names) and not letters.rstrip("es").endswith("|"):
+        for other in _singular_or_plural(letters):
+            if other in self._words or other in self._names:
                 readings.setdefault(other, _PLURAL)
         is_everyday = any(
             self._vocabulary.is_ordinary(form, _VERY_COMMON) for form in (letters, _LENGTHENED.sub("", letters))
@@ -163,6 +162,13 @@ class FuzzyIndex:
 def _letters(key: str) -> str:
     """A mark follows each number, so that 1 5 and 1.5 are not 15."""
     return _SPACING.sub("", _NUMBER.sub(r"\g<0>|", key)).replace("ñ", "n")
+
+
+def _singular_or_plural(letters: str) -> tuple[str, ...]:
+    """After a number, an s makes another model: a 6s is no 6."""
+    if letters.rstrip("es").endswith("|"):
+        return ()
+    return letters.removesuffix("s"), letters.removesuffix("es"), letters + "s" * (len(letters) > 2)
 
 
 def _deletions(word: str) -> set[str]:
