@@ -1,6 +1,6 @@
 """Each epoch's own version of the training data."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -21,6 +21,7 @@ class AugmentationKeys(Section):
     entity_free_share: Share = 1.0
     swap_mentions: Share = 0.0
     lower_case: Share = 0.0
+    upper_case: Share = 0.0
     rehearsal: NonNegativeInt | Literal["auto"] = 0
 
 
@@ -35,8 +36,9 @@ def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -
         sentences = list(sentences) * max(1, round(_OWN_SENTENCES_BESIDE_REHEARSAL / len(sentences)))
     if config.swap_mentions:
         sentences = swap_mentions(sentences, train.sentences, config.swap_mentions, rng)
-    if config.lower_case:
-        sentences = lower_some(sentences, config.lower_case, rng)
+    for case, share in ((str.lower, config.lower_case), (str.upper, config.upper_case)):
+        if share:
+            sentences = recase_some(sentences, case, share, rng)
     if rehearsed:
         sentences = [*sentences, *(train.rehearsal[i] for i in rng.integers(len(train.rehearsal), size=rehearsed))]
     return (
@@ -61,9 +63,11 @@ def downsample_negatives(
     return [s for s, draw in zip(sentences, draws) if draw < share or s.spans() or s.tokens in hard]
 
 
-def lower_some(sentences: Sequence[Sentence], share: float, rng: np.random.Generator) -> list[Sentence]:
-    """The sentences, with a `share` of them in lower case."""
+def recase_some(
+    sentences: Sequence[Sentence], case: Callable[[str], str], share: float, rng: np.random.Generator
+) -> list[Sentence]:
+    """The sentences, with a `share` of them in another letter case."""
     return [
-        replace(sentence, tokens=[token.lower() for token in sentence.tokens]) if draw < share else sentence
+        replace(sentence, tokens=list(map(case, sentence.tokens))) if draw < share else sentence
         for sentence, draw in zip(sentences, rng.random(len(sentences)))
     ]

@@ -12,10 +12,7 @@ from csw_ner.gazetteer.index import Gazetteer
 
 Mention = tuple[str, ...]
 
-
 _LISTED_SHARE = 0.5
-
-
 _LONGEST_NAME = 4
 
 

@@ -30,7 +30,7 @@ def taught_inputs(job: Job, train: Inputs, teacher: Callable[[], Model]) -> Inpu
     # Not the recipe's seed, so that students of any seed share the teacher's work.
     copies = name_swapped_copies(gold, train.resources.gazetteer, config.copies, np.random.default_rng(0))
     new = [*copies, *job.unlabelled]
-    probabilities = _kept_probabilities(job.hashes["teacher"], [*gold, *new], cache(teacher))
+    probabilities = _kept_probabilities(job.hashes["teacher"], [gold, copies, job.unlabelled], cache(teacher))
     own = int(train.lengths.sum())
     # Where a tag leaves several labels possible, the teacher shares the gold weight out among them.
     as_gold = within_allowed(probabilities[:own], job.labels.allowed(train.sentences))
@@ -41,8 +41,13 @@ def taught_inputs(job: Job, train: Inputs, teacher: Callable[[], Model]) -> Inpu
     return replace(Inputs.prepare(taught, train.resources, job.casing, reused=True), hard=train.hard)
 
 
-def _kept_probabilities(teacher_hash: str, sentences: Sequence[Sentence], teacher: Callable[[], Model]) -> np.ndarray:
-    """Cached in pieces, so that a killed run, another student or a search does not run the teacher again."""
+def _kept_probabilities(
+    teacher_hash: str, parts: Sequence[Sequence[Sentence]], teacher: Callable[[], Model]
+) -> np.ndarray:
+    """Cached in pieces, so that a killed run, another student or a search does not run the teacher again.
+
+    No piece spans two parts, so the work on the unlabelled text outlives a change to the training data.
+    """
 
     def piece(some: Sequence[Sentence]) -> np.ndarray:
         return cached(
@@ -52,8 +57,9 @@ def _kept_probabilities(teacher_hash: str, sentences: Sequence[Sentence], teache
             lambda path: load_arrays(path)[0]["probabilities"],
         )
 
-    logger.info("The teacher has %s sentences to label", f"{len(sentences):,}")
-    return np.concatenate([piece(some) for some in track(list(_pieces(sentences)), "Teaching")])
+    logger.info("The teacher has %s sentences to label", f"{sum(map(len, parts)):,}")
+    pieces = [some for part in parts for some in _pieces(part)]
+    return np.concatenate([piece(some) for some in track(pieces, "Teaching")])
 
 
 def _pieces(sentences: Sequence[Sentence]) -> Iterator[Sequence[Sentence]]:

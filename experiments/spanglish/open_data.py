@@ -9,6 +9,7 @@ import numpy as np
 
 import csw_ner
 from csw_ner import Sentence
+from experiments.spanglish.popular import popular_names
 
 PEOPLE_PLACES_AND_ORGANISATIONS = ["PER", "LOC", "ORG"]
 MULTICONER = {"GRP": "ORG", "CORP": "ORG", "CW": "TITLE"}
@@ -19,6 +20,35 @@ WNUT = {
     "group": "ORG",
     "product": "PROD",
     "creative-work": "TITLE",
+}
+WNUT_16 = {
+    "person": "PER",
+    "geo-loc": "LOC",
+    "facility": "LOC|ORG",
+    "product": "PROD",
+    "musicartist": "PER|ORG",
+    "other": "ORG|TITLE|O",
+    **dict.fromkeys(["company", "sportsteam"], "ORG"),
+    **dict.fromkeys(["movie", "tvshow"], "TITLE"),
+}
+MULTICONER_2 = {
+    **dict.fromkeys(["Artist", "Athlete", "OtherPER", "Politician", "SportsManager", "Scientist", "Cleric"], "PER"),
+    **dict.fromkeys(["HumanSettlement", "Station", "OtherLOC"], "LOC"),
+    **dict.fromkeys(["ORG", "MusicalGRP", "SportsGRP", "PublicCorp", "PrivateCorp"], "ORG"),
+    **dict.fromkeys(["CarManufacturer", "AerospaceManufacturer"], "ORG"),
+    **dict.fromkeys(["VisualWork", "WrittenWork", "MusicalWork", "ArtWork"], "TITLE"),
+    **dict.fromkeys(["OtherPROD", "Vehicle", "Medication/Vaccine", "Drink"], "PROD|O"),
+    "Software": "PROD|TITLE|ORG|O",
+    "Facility": "LOC|ORG|O",
+    "*": "O",
+}
+CROSSNER = {
+    **dict.fromkeys(["musicalartist", "person"], "PER"),
+    **dict.fromkeys(["location", "country"], "LOC"),
+    **dict.fromkeys(["band", "organisation"], "ORG"),
+    **dict.fromkeys(["album", "song"], "TITLE"),
+    "misc": "TITLE|O",
+    "*": "O",
 }
 SNIPS = {
     "artist": "PER|ORG",
@@ -35,11 +65,14 @@ CORPORA = [
     ("open-ner/xlime-es.conll", {"MISC": "PROD|TITLE|O"}, PEOPLE_PLACES_AND_ORGANISATIONS, None),
     ("open-ner/tweebank.conll", {"MISC": "PROD|TITLE|O"}, None, None),
     ("wnut17/wnut17train.conll", WNUT, None, None),
+    ("open-ner/wnut16.conll", WNUT_16, None, None),
+    ("open-ner/crossner-music.conll", CROSSNER, None, None),
+    ("open-ner/multiconer2-en.conll", MULTICONER_2, None, 3000),
     ("open-ner/music-requests.conll", {"Artist": "PER|ORG", "WoA": "TITLE"}, ["PER", "ORG", "TITLE"], None),
     ("open-ner/snips.conll", SNIPS, ["PER", "LOC", "TITLE"], 2000),
     # MultiCoNER's products are mostly common nouns, such as foods.
-    ("multiconer/en_train.conll", {**MULTICONER, "PROD": "PROD|O"}, None, 2500),
-    ("multiconer/es_train.conll", {**MULTICONER, "PROD": "PROD|O"}, None, 2500),
+    ("multiconer/en_train.conll", {**MULTICONER, "PROD": "PROD|O"}, None, 1500),
+    ("multiconer/es_train.conll", {**MULTICONER, "PROD": "PROD|O"}, None, 3000),
 ]
 LISTS = [
     "wikidata-names.tsv",
@@ -77,6 +110,12 @@ def names(data: Path) -> Iterator[tuple[str, str]]:
             for row in csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE):
                 if row["lang"] in ("", "en", "es") and max(row["name"]) <= "ÿ":
                     yield row["name"], MULTICONER.get(row["type"], row["type"])
+    for name in popular_names(data):
+        for entity_type in name.type.split("|"):
+            yield name.text, entity_type
+            # Bits of their own let a network trust these more than the long lists, where most words are something.
+            if not name.is_common_word and entity_type != "PER":
+                yield name.text, f"POPULAR_{entity_type}"
 
 
 def eng_spa(data: Path, part: str) -> list[Sentence]:

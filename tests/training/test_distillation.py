@@ -47,6 +47,18 @@ def test_targets_mix_gold_with_the_teacher_and_new_text_is_the_teachers_alone(ga
     np.testing.assert_array_equal(again.targets(job.labels)["targets"], targets)
 
 
+def test_new_training_data_does_not_send_the_unlabelled_text_to_the_teacher_again(
+    gated_path, train_set, file_of, monkeypatch
+):
+    keys = {"teacher.model": gated_path, "teacher.text": [file_of("otro texto sin etiquetas\n")], "teacher.copies": 0}
+    model, asked, label = Model.load(gated_path), [], distillation._probabilities
+    monkeypatch.setattr(distillation, "_probabilities", lambda *given: asked.extend(given[1]) or label(*given))
+    for gold in (train_set[1:], train_set[2:]):
+        job = Job.check("small", gold, None, keys, None)
+        distillation.taught_inputs(job, Inputs(gold, Resources(Gazetteer())), lambda: model)
+    assert [sentence.tokens for sentence in asked].count(("otro", "texto", "sin", "etiquetas")) == 1
+
+
 @pytest.mark.end_to_end
 def test_a_student_learns_from_a_teacher_that_is_trained_first(train_set, tmp_path):
     quick = csw_ner.load_recipe("small", {"members.batch_size": 64, "members.learning_rate": 0.01})
