@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 import archspec.cpu
+from archspec.cpu.detect import detected_info
 
 import csw_ner
 from csw_ner.errors import InputError
@@ -86,10 +87,9 @@ def threads_for_each(threads: int | None, jobs: int, spark: str | None = None) -
 def describe_setup() -> dict[str, Any]:
     """All outside a run's inputs that can change its numbers."""
     versions = {name: next((found.version for found in distributions(name=name)), None) for name in _LIBRARIES}
-    processor = archspec.cpu.host()
     return {
         "versions": {"csw_ner": csw_ner.__version__, "python": platform.python_version(), **versions},
-        "processor": f"{archspec.cpu.brand_string() or processor.vendor} ({processor.name})",
+        "processor": f"{archspec.cpu.brand_string() or detected_info().vendor} ({archspec.cpu.host().name})",
         "device": _choices.device,
         "threads": thread_count(),
         "small_networks": _choices.small_networks,
@@ -186,13 +186,12 @@ def wants_bfloat16(precision: str) -> bool:
     if gpus := config.get_visible_devices("GPU"):
         capability = config.experimental.get_device_details(gpus[0]).get("compute_capability", (0, 0))
         return bool(capability >= _FIRST_GPUS_WITH_BFLOAT16)
-    return _processor_has("amx_bf16") or (
-        _processor_has("avx512_bf16") and archspec.cpu.host().vendor == "AuthenticAMD"
-    )
+    return _processor_has("amx_bf16") or (_processor_has("avx512_bf16") and detected_info().vendor == "AuthenticAMD")
 
 
 def _processor_has(feature: str) -> bool:
-    return feature in archspec.cpu.host().features
+    # Not `host()`: where a virtual machine hides one flag, that is a generic model, which has few features.
+    return feature in detected_info().features
 
 
 def use_exact_arithmetic() -> None:

@@ -9,7 +9,9 @@ from csw_ner import runtime
     [("zen3", False), ("zen4", True), ("icelake", False), ("sapphirerapids", True), ("aarch64", False)],
 )
 def test_auto_precision_takes_bfloat16_only_where_it_is_faster(monkeypatch, processor, is_faster):
-    monkeypatch.setattr(archspec.cpu, "host", lambda: archspec.cpu.TARGETS[processor])
+    monkeypatch.setattr(runtime, "detected_info", lambda: archspec.cpu.TARGETS[processor])
+    # What a virtual machine that hides one of the processor's flags is taken for.
+    monkeypatch.setattr(archspec.cpu, "host", lambda: archspec.cpu.TARGETS["x86_64_v4"])
     assert runtime.wants_bfloat16("auto") == is_faster
     assert runtime.wants_bfloat16("bfloat16")
     assert not runtime.wants_bfloat16("float32")
