@@ -86,6 +86,23 @@ def gap(gold: Sentences, ours: Sentences, theirs: Sentences) -> str:
     return f"{100 * found.difference:+.1f} ({low} to {high}, p = {found.p_value:.2g})"
 
 
+def names_in(sentences: Sentences) -> csw_ner.Gazetteer:
+    return csw_ner.Gazetteer((" ".join(s.mention(span)), span.label) for s in sentences for span in s.spans())
+
+
+def f1_by_listing(
+    gold: Sentences, systems: Iterable[Sentences], names: csw_ner.Gazetteer, *, listed: bool
+) -> list[object]:
+    """How many gold mentions are among the names under any type, or are not, and each system's F1 on such mentions."""
+
+    def mentions(sentences: Sentences) -> set[tuple[int, csw_ner.Span]]:
+        found = ((number, s, span) for number, s in enumerate(sentences) for span in s.spans())
+        return {(number, span) for number, s, span in found if bool(names.types_of(s.mention(span))) == listed}
+
+    right = mentions(gold)
+    return [len(right), *(2 * len(right & found) / (len(right) + len(found)) for found in map(mentions, systems))]
+
+
 def megabytes(folder: Path) -> str:
     return f"{sum(file.stat().st_size for file in folder.rglob('*') if file.is_file()) / 1e6:,.0f}"
 

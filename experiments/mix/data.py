@@ -5,16 +5,12 @@ from pathlib import Path
 import numpy as np
 
 import csw_ner
-from experiments.common import Sentences
+from experiments.common import Sentences, names_in
 
 LANGUAGES = ("bn", "de", "en", "es", "fa", "hi", "ko", "nl", "ru", "tr", "zh")
 HELD_OUT, COPIES = 150, 6
 DONORS, TRAINED_ON = 1500, 550
 """For each language: the sentences that give their names to training, and those that are trained on."""
-
-
-def names_in(sentences: Sentences) -> csw_ner.Gazetteer:
-    return csw_ner.Gazetteer((" ".join(s.mention(span)), span.label) for s in sentences for span in s.spans())
 
 
 class Mix:

@@ -2,7 +2,7 @@
 
 import csw_ner
 from experiments import common
-from experiments.mix.data import HELD_OUT, Mix, names_in
+from experiments.mix.data import HELD_OUT, Mix
 
 args = common.start(common.parser(__doc__))
 mix, dev = Mix(args.data), csw_ner.read_corpus(args.data / "multiconer/mix_dev.conll")
@@ -11,7 +11,7 @@ lists = {
     "public gazetteers and training names": mix.lists,
     "public gazetteers alone": mix.public_gazetteers,
     "no list": csw_ner.Gazetteer(),
-    "oracle: also every dev name": mix.lists + names_in(dev),
+    "oracle: also every dev name": mix.lists + common.names_in(dev),
 }
 baseline = xlmr.predict(dev)
 tagged = {name: moe.with_gazetteer(names, keep_own=False).predict(dev) for name, names in lists.items()}
@@ -25,14 +25,8 @@ def overall(predicted: common.Sentences) -> list[float]:
     return [scores.precision, scores.recall, scores.f1, scores.macro_f1]
 
 
-def mentions(sentences: common.Sentences, listed: bool) -> set[tuple[int, csw_ner.Span]]:
-    found = ((number, s, span) for number, s in enumerate(sentences) for span in s.spans())
-    return {(number, span) for number, s, span in found if bool(mix.lists.types_of(s.mention(span))) == listed}
-
-
 def coverage(listed: bool) -> list[object]:
-    gold, systems = mentions(dev, listed), (mentions(predicted, listed) for predicted in (baseline, ours))
-    return [len(gold), *(2 * len(gold & found) / (len(gold) + len(found)) for found in systems)]
+    return common.f1_by_listing(dev, [baseline, ours], mix.lists, listed=listed)
 
 
 rows = [[f"`gazetteer-moe`, {name}", *overall(tags), common.gap(dev, tags, baseline)] for name, tags in tagged.items()]

@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 import csw_ner
 from experiments import common
 from experiments.spanglish import open_data
+from experiments.spanglish.templates import written_sentences
 from experiments.spanglish.today import todays_texts
 
 options = common.parser(__doc__)
@@ -53,10 +54,19 @@ cases = []
 for name, sentences in texts.items():
     scores = spanglish.evaluate(sentences)
     cases.append([name, *(scores.types[kind].f1 for kind in types), scores.f1])
+
+# The same model wrote the templates' names and today's texts, so the names that they share flatter the score.
+written = common.names_in(written_sentences(args.data, 60_000))
+today = texts["today's texts"]
+by_novelty = [
+    [name, *common.f1_by_listing(today, [spanglish.predict(today)], written, listed=listed)]
+    for name, listed in {"that the templates also use": True, "that they do not": False}.items()
+]
 common.report(
     args.results / "spanglish/scores.md",
     common.table(["PER, LOC and ORG", "Precision", "Recall", "F1", "F1 with no handle, hashtag or link"], peers),
     common.table(["F1 of `spanglish`", *types, "All five"], cases),
+    common.table(["Names in today's texts", "Mentions", "F1"], by_novelty),
     "eng-spa dev, with GROUP as ORG. One seed. Dev chose the settings of `spanglish`, and nothing of the others. "
     "Today's texts are the 300 model-labelled chats, reviews, posts and queries of today.txt.",
 )
