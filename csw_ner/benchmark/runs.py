@@ -24,7 +24,7 @@ from csw_ner.training.run import run_job
 logger = logging.getLogger(__name__)
 
 LOG = "runs.jsonl"
-_KEYS_SINCE_VERSION_1 = ("framework", "min_steps", "rehearsal")
+_KEYS_SINCE_VERSION_1 = ("framework", "min_steps", "rehearsal", "upper_case")
 
 
 @dataclass(frozen=True, eq=False)

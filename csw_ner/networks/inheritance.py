@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.sentence import Sentence, count_entities
 
 NEW_TYPE_HANDICAP = 1.0
 """Taken off the bias of a new type, so that at first it wins nowhere."""
@@ -28,3 +29,10 @@ def for_bits(kernel: np.ndarray, first_row: int, old: Sequence[str], new: Sequen
 def with_more_rows(table: np.ndarray, count: int, unknown_row: int) -> np.ndarray:
     """An embedding table. A new entry starts as the unknown one, which is what it was read as until now."""
     return np.vstack([table, np.repeat(table[unknown_row : unknown_row + 1], count - len(table), axis=0)])
+
+
+def teaches_new_type(train: Sequence[Sentence], source: Labels, mentions: int) -> bool:
+    """Whether a type that the source lacks has this many mentions, or such types have a third of all."""
+    counts = count_entities(train)
+    new = [count for name, count in counts.items() if name not in source.types]
+    return max(new, default=0) >= mentions or 3 * sum(new) >= sum(counts.values())

@@ -27,6 +27,7 @@ _CHANGED_DEFAULTS: dict[str, list[tuple[Any, Any]]] = {
     "stage_one_epochs": [(2, 0)],
     "min_steps": [(0, 25), (0, 100)],
     "rehearsal": [(0, "auto")],
+    "head_learning_rate": [(0.005, "auto")],
 }
 """Of the built-in recipes and of fine-tuning: the value in a search of an older format, and today's."""
 

@@ -15,6 +15,7 @@ from csw_ner.corpus.reading import SAMPLE, read_corpus
 from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.crf.decoding import word_probabilities
 from csw_ner.features.inputs import Inputs
+from csw_ner.networks.inheritance import teaches_new_type
 from csw_ner.saving.model import Model
 from csw_ner.text.identity import text_key
 from csw_ner.training.distillation import likeliest_tags, within_allowed
@@ -32,10 +33,8 @@ def needs_rehearsal(members: Sequence[AugmentationKeys], train: Sequence[Sentenc
     """
     if (asked := {member.rehearsal for member in members} - {0}) != {"auto"}:
         return bool(asked)
-    counts = count_entities(train)
-    new = [count for name, count in counts.items() if name not in source.labels.types]
-    old = sum(counts.values()) - sum(new)
-    is_teaching = max(new, default=0) >= _MENTIONS_THAT_TEACH or 2 * sum(new) >= old
+    old = sum(count for name, count in count_entities(train).items() if name in source.labels.types)
+    is_teaching = teaches_new_type(train, source.labels, _MENTIONS_THAT_TEACH)
     return (is_teaching and old < _MENTIONS_THAT_REMIND) or any(sentence.labelled_types for sentence in train)
 
 

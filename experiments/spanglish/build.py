@@ -2,8 +2,8 @@
 
 A small network learns from the open corpora and from sentences made by templates. So does a teacher, XLM-R beside a
 gated network. The small network is then fine-tuned on the teacher's labels for unlabelled tweets, with the templates'
-names swapped into them. eng-spa's dev set chooses each bias on `O`, and nothing is trained on it. Each step leaves its
-result in --runs, so a stopped build goes on where it was.
+names swapped into them: first on tweets of both languages, then on the mixed ones alone. eng-spa's dev set chooses each
+bias on `O`, and nothing is trained on it. Each step leaves its result in --runs, so a stopped build goes on from there.
 """
 
 from collections import Counter
@@ -16,12 +16,11 @@ import numpy as np
 import csw_ner
 from experiments import common
 from experiments.spanglish import open_data
-from experiments.spanglish.templates import written_sentences
+from experiments.spanglish.templates import with_typos, written_sentences
 
 WIDTH, COMMON_WORDS, PRUNED_WORDS = 128, 90_000, 400_000
-WRITTEN_FOR_BASE, WRITTEN_FOR_TEACHER, WRITTEN_BESIDE_THE_TEACHER = 16_000, 8_000, 12_000
 GOLD_BESIDE_THE_TEACHER = 300
-"""Sentences of each corpus in the last step."""
+"""Sentences of each corpus that the student meets again."""
 UNLABELLED = {"spanglish-tweets": None, "spanish-tweets": 30_000, "english-tweets": 20_000}
 """How many lines of each file the teacher labels, where that is not all."""
 
@@ -82,7 +81,7 @@ def with_title_case(sentences: list[csw_ner.Sentence]) -> list[csw_ner.Sentence]
 
 
 def make_base(place: Path) -> None:
-    gold = with_title_case(open_sentences + written_sentences(args.data, WRITTEN_FOR_BASE, seed=1))
+    gold = with_title_case(open_sentences + written_sentences(args.data, 16_000, seed=1))
     csw_ner.train(small_recipe(step("vectors", make_vectors), epochs=6), gold, dev, out=place)
 
 
@@ -103,40 +102,50 @@ def make_teacher(place: Path) -> None:
         "upper_case": 0.03,
     }
     recipe = csw_ner.Recipe(**{**dict(gated), "precision": "auto", "members": [*gated.members, transformer]})
-    gold = open_sentences + written_sentences(args.data, WRITTEN_FOR_TEACHER, seed=2)
+    gold = open_sentences + written_sentences(args.data, 8_000, seed=2)
     trained = step("teacher-float32", lambda out: csw_ner.train(recipe, gold, dev, out=out))
     csw_ner.export(trained, place, int8=True)
 
 
-def make_unlabelled(place: Path) -> None:
+def make_unlabelled(place: Path, files: dict[str, int | None]) -> None:
     lines = []
-    for name, count in UNLABELLED.items():
+    for name, count in files.items():
         texts = (args.data / f"unlabelled/{name}.txt").read_text("utf-8").split("\n")
         lines += [texts[index] for index in np.random.default_rng(0).permutation(len(texts))[:count]]
     place.write_text("\n".join(lines), encoding="utf-8")
+
+
+def distil(start: Path, text: Path, written: list[csw_ner.Sentence], **members: float) -> csw_ner.Tagger:
+    gold = [sentence for found in corpora.values() for sentence in found[:GOLD_BESIDE_THE_TEACHER]]
+    keys = {"teacher.model": step("teacher", make_teacher), "teacher.text": [text], "teacher.copies": 0}
+    members = {"batch_size": 512, "head_learning_rate": 0.0, "lower_case": 0.15, **members}
+    keys |= {f"members.{key}": value for key, value in members.items()}
+    return csw_ner.train(start, with_title_case(gold + written), dev, overrides=keys)
+
+
+def dropout(rate: float) -> dict[str, float]:
+    return {f"{place}_dropout": rate for place in ("input", "output", "context", "embedding")}
+
+
+def make_student(place: Path) -> None:
+    text = step("unlabelled.txt", lambda out: make_unlabelled(out, UNLABELLED))
+    written = written_sentences(args.data, 12_000, seed=3)
+    keys = {"epochs": 6, "learning_rate": 0.002, "entity_free_share": 0.5, "swap_mentions": 0.4, "upper_case": 0.12}
+    distil(step("base", make_base), text, written, **keys, **dropout(0.2)).save(place)
+
+
+def make_spanglish() -> csw_ner.Tagger:
+    text = step("mixed.txt", lambda out: make_unlabelled(out, {"spanglish-tweets": None}))
+    written = with_typos(written_sentences(args.data, 6_000, seed=4))
+    keys = {"epochs": 10, "learning_rate": 0.001, "entity_free_share": 0.8, "swap_mentions": 0.5, "upper_case": 0.08}
+    return distil(step("student", make_student), text, written, **keys, **dropout(0.15))
 
 
 if args.only:
     step(args.only, {"base": make_base, "teacher": make_teacher}[args.only])
     raise SystemExit
 
-gold = [sentence for found in corpora.values() for sentence in found[:GOLD_BESIDE_THE_TEACHER]]
-gold = with_title_case(gold + written_sentences(args.data, WRITTEN_BESIDE_THE_TEACHER, seed=3))
-lessons = {
-    "teacher.model": step("teacher", make_teacher),
-    "teacher.text": [step("unlabelled.txt", make_unlabelled)],
-    "teacher.copies": 0,
-    "members.epochs": 6,
-    "members.batch_size": 512,
-    "members.learning_rate": 0.002,
-    "members.head_learning_rate": 0.0,
-    "members.entity_free_share": 0.5,
-    "members.swap_mentions": 0.4,
-    "members.lower_case": 0.15,
-    "members.upper_case": 0.12,
-    **{f"members.{place}_dropout": 0.2 for place in ("input", "output", "context", "embedding")},
-}
-spanglish = csw_ner.train(step("base", make_base), gold, dev, overrides=lessons)
+spanglish = make_spanglish()
 card = (args.out / "README.md").read_bytes() if args.out.exists() else None
 spanglish.save(args.out, force=True)
 if card:

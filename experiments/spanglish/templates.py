@@ -8,6 +8,7 @@ import re
 import tomllib
 import unicodedata
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import csw_ner
@@ -118,6 +119,20 @@ def written_sentences(data: Path, count: int, seed: int = 0) -> list[csw_ner.Sen
     sentences = csw_ner.relabel(marked_sentences(texts, "templates.txt"))
     dev = {run for sentence in todays_texts() for run in _runs(sentence)}
     return [sentence for sentence in sentences if dev.isdisjoint(_runs(sentence))]
+
+
+def with_typos(sentences: list[csw_ner.Sentence], share: float = 0.14) -> list[csw_ner.Sentence]:
+    """In words outside the names. Or every word that has no vector would look like one of the invented products."""
+    rng = random.Random(0)
+
+    def typed(word: str, tag: str) -> str:
+        if tag != "O" or len(word) < 4 or not word.isalpha() or rng.random() >= share:
+            return word
+        place = rng.randrange(1, len(word) - 1)
+        before, (first, second), after = word[:place], word[place : place + 2], word[place + 2 :]
+        return rng.choice([before + second + after, before + second + first + after, word + word[-1] * 3])
+
+    return [replace(sentence, tokens=list(map(typed, sentence.tokens, sentence.tags))) for sentence in sentences]
 
 
 def _runs(sentence: csw_ner.Sentence) -> set[tuple[str, ...]]:

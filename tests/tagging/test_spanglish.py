@@ -29,3 +29,12 @@ def test_a_folder_of_its_name_wins(gated, tmp_path, monkeypatch):
         csw_ner.load("spanglis")
     gated.save("spanglish")
     assert csw_ner.load("spanglish").labels == gated.labels
+
+
+@pytest.mark.parametrize("case", [str, str.lower, str.upper])
+def test_a_product_keeps_its_model_number_and_a_shop_is_no_place(case):
+    (result,) = csw_ner.load("spanglish").tag([case("ayer encontré un Samsung Galaxy A55 bien cheap en Costco")])
+    assert [(e.text, e.label) for e in result.entities] == [
+        (case("Samsung Galaxy A55"), "PROD"),
+        (case("Costco"), "ORG"),
+    ]

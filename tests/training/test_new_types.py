@@ -6,7 +6,9 @@ import pytest
 
 import csw_ner
 from csw_ner import Gazetteer, Sentence
+from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import SAMPLE
+from csw_ner.networks.gated.network import GatedNetwork
 from csw_ner.tagging.tagger import model_of
 from csw_ner.training.assessment import assess
 from csw_ner.training.rehearsal import needs_rehearsal
@@ -57,6 +59,14 @@ def test_only_data_that_teaches_a_new_type_is_rehearsed_against(old, new, expect
         needs_rehearsal(csw_ner.load_recipe("spanglish").members, train, model_of(csw_ner.load("spanglish")))
         is expected
     )
+
+
+@pytest.mark.parametrize(("new", "rates"), [(3, [0.0005]), (4, [0.0005, 0.005])])
+def test_the_head_learns_faster_only_where_there_is_a_new_type_to_learn(new, rates):
+    source, config = model_of(csw_ner.load("spanglish")), csw_ner.load_recipe("spanglish").members[0]
+    train = source.prepare([Sentence(["Lima"], ["B-LOC"])] * 20 + [Sentence(["hoy"], ["B-DATE"])] * new)
+    network = GatedNetwork.continuing(source.members[0], config, Labels.of(train.sentences), train, "float32")
+    assert [float(group.optimizer.learning_rate) for group in network.groups()] == pytest.approx(rates)
 
 
 def test_with_no_dev_data_a_type_that_was_not_learned_is_named(caplog):

@@ -22,8 +22,7 @@ class GatedConfig(WordConfig):
         "batch_size": 256,
         "optimizer": "adam",
         "learning_rate": 0.0005,
-        # At the rate that spares what the network knows, a few hundred steps would not teach it a new type.
-        "head_learning_rate": 0.005,
+        "head_learning_rate": "auto",
         "keep": "average",
         "entity_free_share": 0.5,
         "swap_mentions": 0.0,
@@ -51,7 +50,7 @@ class GatedConfig(WordConfig):
     dense_activation: Activation = "relu"
     segmentation_weight: NonNegativeFloat = 1.0
     optimizer: Literal["nadam", "rmsprop", "adam"] = "nadam"
-    head_learning_rate: NonNegativeFloat = 0.0
+    head_learning_rate: NonNegativeFloat | Literal["auto"] = 0.0
 
     @property
     def activation_shape(self) -> object:

@@ -1,12 +1,13 @@
 """Section 2.2 of the 2018 paper."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 from keras import ops
 
 from csw_ner.corpus.labels import Labels
 from csw_ner.features.batching import Batch
+from csw_ner.features.inputs import Inputs
 from csw_ner.features.pos import TAGS
 from csw_ner.networks.crf import RULED_OUT
 from csw_ner.networks.gate import Gate
@@ -14,10 +15,14 @@ from csw_ner.networks.gated.char_cnn import CharCNN, uniform_embeddings
 from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.gated.context import DilatedContext
 from csw_ner.networks.gated.trigram_bilstm import TrigramBiLSTM
-from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, with_more_rows
+from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, teaches_new_type, with_more_rows
 from csw_ner.networks.network import Group, Network, Source, Stages, other_than
 from csw_ner.networks.optimizers import OPTIMIZERS
 from csw_ner.networks.words.features import UNKNOWN_CHARACTER, UNKNOWN_WORD, WordFeaturizer
+
+# At the rate that spares what the network knows, a few hundred steps would not teach it a new type. Where there is
+# none to learn, a quicker head only unlearns the types that a small sample happens to lack.
+_HEAD_SPEED_FOR_NEW_TYPES, _MENTIONS_OF_A_NEW_TYPE = 10, 4
 
 
 class GatedNetwork(Network):
@@ -25,6 +30,7 @@ class GatedNetwork(Network):
 
     config: GatedConfig
     featurizer: WordFeaturizer
+    learns_new_type = False
 
     def __init__(self, config: GatedConfig, labels: Labels, featurizer: WordFeaturizer, precision: str) -> None:
         super().__init__(config, labels, featurizer, precision)
@@ -58,6 +64,12 @@ class GatedNetwork(Network):
             self.context = DilatedContext(
                 config.dense_units, config.context_layers, config.context_dropout, name="context"
             )
+
+    @classmethod
+    def continuing(cls, source: Source, config: Any, labels: Labels, train: Inputs, precision: str) -> Self:
+        network = super().continuing(source, config, labels, train, precision)
+        network.learns_new_type = teaches_new_type(train.sentences, source.labels, _MENTIONS_OF_A_NEW_TYPE)
+        return network
 
     def inherited(self, source: Source) -> Batch:
         old, new = source.arrays, self.featurizer
@@ -119,9 +131,11 @@ class GatedNetwork(Network):
         return OPTIMIZERS[self.config.optimizer](self.config.learning_rate)
 
     def groups(self) -> list[Group]:
-        if not self.config.head_learning_rate:
+        rate = self.config.head_learning_rate
+        if rate == "auto":
+            rate = _HEAD_SPEED_FOR_NEW_TYPES * self.config.learning_rate if self.learns_new_type else 0.0
+        if not rate:
             return super().groups()
         head = self.categorization.trainable_weights
         rest = other_than(self.trainable_weights, head)
-        head_optimizer = OPTIMIZERS[self.config.optimizer](self.config.head_learning_rate)
-        return [Group(rest, self.optimizer()), Group(head, head_optimizer)]
+        return [Group(rest, self.optimizer()), Group(head, OPTIMIZERS[self.config.optimizer](rate))]
