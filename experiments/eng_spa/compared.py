@@ -4,12 +4,12 @@ import csw_ner
 from experiments import common
 from experiments.eng_spa.submission import dev_tags
 
-RECIPES = ("best", "best-extra", "best-no-large", "best-int8", "fast", "calcs2018")
+RECIPES = ("best", "best-extra", "best-no-large", "best-int8", "fast", "xlmr", "calcs2018")
 PEERS = ("transformers", "transformers-int8", "spacy")
 PAIRS = (
     *((variant, "best") for variant in ("best-extra", "best-no-large", "best-int8")),
     ("best", "fast"),
-    *((recipe, "transformers") for recipe in ("best", "fast")),
+    *((recipe, "transformers") for recipe in ("best", "fast", "xlmr")),
     ("transformers-int8", "transformers"),
     *((recipe, "spacy") for recipe in ("fast", "calcs2018")),
     ("fast", "calcs2018"),

@@ -46,10 +46,10 @@ KINDS = {
 }
 # Names that no list or vector knows, so that the context has to tell.
 STAND_INS = {
-    "medicine": ["new_medicine", "generic_medicine"],
-    "app": ["new_app"],
-    **dict.fromkeys(["appliance", "car"], ["new_goods"]),
-    **dict.fromkeys(["shop", "bank", "carrier", "insurer", "restaurant", "courier"], ["new_company"]),
+    "medicine": ("new_medicine", "generic_medicine"),
+    "app": ("new_app",),
+    **dict.fromkeys(["appliance", "car"], ("new_goods",)),
+    **dict.fromkeys(["shop", "bank", "carrier", "insurer", "restaurant", "courier"], ("new_company",)),
 }
 STAND_IN_SHARE, LONGEST_NAME = 0.2, 5
 POPULAR_SHARE = 0.45
