@@ -105,7 +105,10 @@ def _describe(name: StrPath, tagger: Tagger) -> dict[str, Any]:
         return {"found_as": LOOKUP}
     model = model_of(tagger)
     found = {"found_as": stamp_of(name) if Path(name).is_dir() else model.origin, "sha256": model.content_hash()}
-    if not model.record.get("provenance") or model.record.get("changed_after_training"):
+    provenance = model.record.get("provenance")
+    if not provenance or model.record.get("changed_after_training"):
+        return found
+    if None in (*provenance["train"], *provenance["dev"]):  # sentences that were made in Python
         return found
     training = {name: model.record[name] for name in ("inputs", "provenance")}
     return {**found, "recipe": without_paths(model.recipe.model_dump()), **training}
