@@ -146,8 +146,5 @@ if args.only:
     raise SystemExit
 
 spanglish = make_spanglish()
-card = (args.out / "README.md").read_bytes() if args.out.exists() else None
 spanglish.save(args.out, force=True)
-if card:
-    (args.out / "README.md").write_bytes(card)
 print(f"Saved {args.out}. F1 on eng-spa dev: {100 * spanglish.evaluate(dev).f1:.2f}")

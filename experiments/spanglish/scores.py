@@ -49,7 +49,7 @@ texts = {
     name: [replace(s, tokens=list(map(case, s.tokens))) for s in all_five]
     for name, case in {"as written": str, "in lower case": str.lower, "in capitals": str.upper}.items()
 }
-texts["today's texts"] = todays_texts()
+texts["today's texts"] = today = todays_texts()
 cases = []
 for name, sentences in texts.items():
     scores = spanglish.evaluate(sentences)
@@ -57,9 +57,9 @@ for name, sentences in texts.items():
 
 # The same model wrote the templates' names and today's texts, so the names that they share flatter the score.
 written = common.names_in(written_sentences(args.data, 60_000))
-today = texts["today's texts"]
+tagged_today = spanglish.predict(today)
 by_novelty = [
-    [name, *common.f1_by_listing(today, [spanglish.predict(today)], written, listed=listed)]
+    [name, *common.f1_by_listing(today, [tagged_today], written, listed=listed)]
     for name, listed in {"that the templates also use": True, "that they do not": False}.items()
 ]
 common.report(
