@@ -108,7 +108,7 @@ def gated(tiny_paper, train_set, dev_set, gated_path):
 def make_encoder(tmp_path_factory, train_set):
     """A random two-layer encoder, saved by `transformers` as the published ones are."""
 
-    def make(model_type):
+    def make(model_type, can_mask=False):
         import tokenizers
         import torch
         import transformers
@@ -117,6 +117,7 @@ def make_encoder(tmp_path_factory, train_set):
         letters = sorted({letter for sentence in train_set for token in sentence.tokens for letter in token})
         markers = ["<s>", "<pad>", "</s>", "<unk>"]
         pieces = [*markers, "▁", *letters, *(f"▁{letter}" for letter in letters)]
+        pieces += ["<mask>"] * can_mask
         tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], unk_id=3))
         tokenizer.normalizer = tokenizers.normalizers.Replace("\u200b", "")
         tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
@@ -136,7 +137,7 @@ def make_encoder(tmp_path_factory, train_set):
             initializer_range=0.2,
         )
         torch.manual_seed(0)
-        kind = transformers.AutoModelForMaskedLM if model_type == "xlm-roberta" else transformers.AutoModel
+        kind = transformers.AutoModelForMaskedLM if can_mask or model_type == "xlm-roberta" else transformers.AutoModel
         kind.from_config(config).save_pretrained(folder)
         assert json.loads((folder / "config.json").read_text())["model_type"] == model_type
         return folder

@@ -82,6 +82,20 @@ def test_an_older_search_keeps_the_defaults_that_it_began_with(tmp_path, monkeyp
     assert resume(begun.with_values({"members.min_steps": 25})).recipe == begun
 
 
+def test_an_older_search_with_a_scout_goes_on_though_recipes_have_more_keys(train_set, dev_set, tmp_path, monkeypatch):
+    monkeypatch.setattr(Workers, "run", lambda *_arguments: {"status": "ok", "dev_f1": 0.0})
+    recipe, manifest = csw_ner.load_recipe("small", {"scout.recipe": "small"}), tmp_path / "search/manifest.json"
+    search = partial(run_search, recipe, train_set, dev_set, load_space("small"), out=manifest.parent, prune=False)
+    search(trials=1, retrain=0)
+    fields = json.loads(manifest.read_bytes())
+    fields["setup"]["data"]["scout"] = "of fewer keys"
+    manifest.write_text(json.dumps(fields))
+    with pytest.raises(csw_ner.InputError, match=r"data\.scout"):
+        search(trials=2, retrain=0)
+    manifest.write_text(json.dumps(fields | {"format_version": 2}))
+    assert len(search(trials=2, retrain=0).trials) == 2
+
+
 def test_a_search_keeps_its_retraining_and_a_benchmark_its_runs(tmp_path, monkeypatch):
     saved = Path(__file__).parent / "fixtures/format-2"
     expected, corpus = json.loads((saved / "expected.json").read_bytes()), saved / "corpus.conll"

@@ -14,7 +14,6 @@ from typing import Any
 from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.files.code_hashes import hash_package
 from csw_ner.files.hashing import hash_value
-from csw_ner.networks.config import MemberConfig
 from csw_ner.runs.log import append_to_log, read_log
 from csw_ner.runs.pool import LAST_TASK, Outcome
 from csw_ner.tagging.tagger import Tagger
@@ -24,7 +23,7 @@ from csw_ner.training.run import run_job
 logger = logging.getLogger(__name__)
 
 LOG = "runs.jsonl"
-_KEYS_SINCE_VERSION_1 = ("framework", "min_steps", "rehearsal", "upper_case")
+_KEYS_SINCE_VERSION_1 = ("framework", "min_steps", "rehearsal", "upper_case", "pretraining_epochs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +61,10 @@ class Run:
 
     def file_in_version_1(self) -> Path:
         recipe = self.job.recipe.with_values({"text.casing": self.job.casing}).model_dump()
-        for member in recipe["members"]:
-            for key in _KEYS_SINCE_VERSION_1:
-                if member[key] == MemberConfig.model_fields[key].default:
+        del recipe["pretraining"]  # its text, if it has any, is among the job's hashes
+        for config, member in zip(self.job.recipe.members, recipe["members"]):
+            for key in member.keys() & _KEYS_SINCE_VERSION_1:
+                if member[key] == type(config).model_fields[key].default:
                     del member[key]
         return self.folder / "runs" / f"{self._hash('0.2.0', recipe)}.json"
 

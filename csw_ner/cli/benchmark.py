@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.shared import reads_corpora
+from csw_ner.cli.shared import reads_corpora, recipe_with
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.display.terminal import show
@@ -50,10 +50,9 @@ def benchmark(
 
     if len(set(recipes)) < len(recipes):
         raise InputError("A recipe is named twice. To compare two settings of one, use --variant.")
-    shared = parse_assignments(assignments or ()) | options.teaching_keys(teacher, unlabelled)
     systems: dict[str, Any] = {}
     for name in recipes:
-        systems[name] = recipe = csw_ner.load_recipe(name, shared)
+        systems[name] = recipe = recipe_with(name, assignments, teacher, unlabelled)
         for variant in variants or ():
             systems[f"{name}, {variant}"] = csw_ner.load_recipe(recipe, parse_assignments([variant]))
     found = run_benchmark(

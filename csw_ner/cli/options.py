@@ -16,7 +16,8 @@ Teacher = Annotated[
     str | None, Option(metavar="MODEL", help="Distil this model, or one trained first from this recipe.")
 ]
 Unlabelled = Annotated[
-    list[Path] | None, Option(metavar="FILE", help="Text for the teacher to label. Can be repeated.")
+    list[Path] | None,
+    Option(metavar="FILE", help="Text for the teacher to label or, with none, to pretrain on. Can be repeated."),
 ]
 Spark = Annotated[str | None, Option(metavar="URL", help="Run them on this Spark master, such as local[4].")]
 Log = Annotated[Path | None, Option(metavar="DIR", help="Write scalars for TensorBoard there.")]
@@ -46,7 +47,3 @@ Threads = Annotated[int | None, Option(min=1, help="CPU threads. All of them by 
 Precision = Annotated[
     Literal["float32", "bfloat16", "auto"] | None, Option(help="The transformer's precision, in place of the model's.")
 ]
-
-
-def teaching_keys(teacher: str | None, unlabelled: list[Path] | None) -> dict[str, object]:
-    return {key: value for key, value in (("teacher.model", teacher), ("teacher.text", unlabelled)) if value}

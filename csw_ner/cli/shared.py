@@ -74,3 +74,16 @@ def with_group(command: Command, group: Callable[..., Any], argument: str | None
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def recipe_with(
+    name: str, assignments: list[str] | None, teacher: str | None, unlabelled: list[Path] | None
+) -> "csw_ner.Recipe":
+    """With the values of `--set`, `--teacher` and `--unlabelled`."""
+    from csw_ner.recipes.keys import parse_assignments
+
+    recipe = csw_ner.load_recipe(
+        name, parse_assignments(assignments or ()) | ({"teacher.model": teacher} if teacher else {})
+    )
+    key = "teacher.text" if recipe.teacher.model else "pretraining.text"
+    return recipe.with_values({key: unlabelled}) if unlabelled else recipe

@@ -6,7 +6,7 @@ from typer import Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.shared import reads_corpora
+from csw_ner.cli.shared import reads_corpora, recipe_with
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.display.terminal import show
@@ -36,13 +36,10 @@ def train(
 
     Example: csw-ner train spanglish --train my-200-tweets.conll --out model
     """
-    from csw_ner.recipes.keys import parse_assignments
     from csw_ner.scoring.tables import format_scores
     from csw_ner.training.assessment import assess
 
-    chosen = csw_ner.load_recipe(
-        recipe, parse_assignments(assignments or ()) | options.teaching_keys(teacher, unlabelled)
-    )
+    chosen = recipe_with(recipe, assignments, teacher, unlabelled)
     sentences, held_out = read_labelled(train, reading), read_labelled([dev], reading) if dev else None
     names = csw_ner.load_gazetteer(*gazetteer or (), encoding=reading.encoding)
     csw_ner.configure(device=device, threads=threads, small_networks=chosen.is_small)

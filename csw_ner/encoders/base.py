@@ -39,6 +39,12 @@ class Encoder:
         "outer": "output.dense",
         "output_norm": "output.LayerNorm",
     }
+    language_head: ClassVar[tuple[str, str, str]] = (
+        "cls.predictions.transform.dense",
+        "cls.predictions.transform.LayerNorm",
+        "cls.predictions",
+    )
+    """In a checkpoint's masked-language head: the dense layer, its norm, and the owner of each subword's bias."""
 
     vocab_size: int
     hidden_size: int

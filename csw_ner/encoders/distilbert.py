@@ -12,6 +12,7 @@ class DistilBert(Encoder):
     classifier_class = "DistilBertForTokenClassification"
     body_prefix = "distilbert"
     blocks_name = "transformer.layer"
+    language_head = ("vocab_transform", "vocab_layer_norm", "vocab_projector")
     supported: ClassVar[dict[str, str]] = {"activation": "gelu"}
     setting_names: ClassVar[dict[str, str]] = {
         "hidden_size": "dim",

@@ -50,6 +50,19 @@ class Pretrained:
             key = self.encoder.published_name(name)
             yield name, self.weight(key, shape[::-1]).T if name.endswith("kernel") else self.weight(key, shape)
 
+    def language_head(self) -> dict[str, np.ndarray]:
+        """The weights that predict a masked subword. Their last kernel is the embedding table, so it is not here."""
+        (dense, norm, output), width = self.encoder.language_head, self.encoder.hidden_size
+        if f"{dense}.weight" not in self._weights or self.subwords.mask is None:
+            raise InputError(f"{self.repository} has no masked-language head, so its pretraining cannot be continued.")
+        return {
+            "transform/kernel": self.weight(f"{dense}.weight", (width, width)).T,
+            "transform/bias": self.weight(f"{dense}.bias", (width,)),
+            "transform_norm/gamma": self.weight(f"{norm}.weight", (width,)),
+            "transform_norm/beta": self.weight(f"{norm}.bias", (width,)),
+            "subword_bias": self.weight(f"{output}.bias", (self.encoder.vocab_size,)),
+        }
+
     def weight(self, key: str, shape: tuple[int, ...]) -> np.ndarray:
         """In float32, by its name in `transformers`."""
         if key not in self._weights:

@@ -25,6 +25,7 @@ class Subwords:
             raise InputError("The tokenizer must put one marker before and after a text, and have an unknown token.")
         self.opening, self.closing = frame
         self.unknown = unknown[0]
+        self.mask = next((i for i in map(tokenizer.token_to_id, ("<mask>", "[MASK]")) if i is not None), None)
         self._markers = {i for i, token in tokenizer.get_added_tokens_decoder().items() if token.special}
 
     def __reduce__(self) -> tuple[object, ...]:

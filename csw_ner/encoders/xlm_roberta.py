@@ -10,6 +10,7 @@ class XlmRoberta(Encoder):
     model_type = "xlm-roberta"
     classifier_class = "XLMRobertaForTokenClassification"
     body_prefix = "roberta"
+    language_head = ("lm_head.dense", "lm_head.layer_norm", "lm_head")
 
     pad_token_id: int = 1
 

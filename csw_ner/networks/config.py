@@ -33,6 +33,11 @@ class MemberConfig(AugmentationKeys):
         return self.epochs
 
     @property
+    def pretrains(self) -> bool:
+        """Whether it reads the recipe's `pretraining.text`."""
+        return False
+
+    @property
     def activation_shape(self) -> object:
         """Equal for members whose activations can be averaged."""
         return self

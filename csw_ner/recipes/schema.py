@@ -38,6 +38,12 @@ class TeacherConfig(Section):
     gold_weight: Share = 0.5
 
 
+class PretrainingConfig(Section):
+    """The text, if any, on which transformers continue their masked-language training."""
+
+    text: list[str] = Field(default=[])
+
+
 class ScoutConfig(Section):
     """The cheap recipe, if any, that looks over the training data first, each fold having learned from the others."""
 
@@ -77,6 +83,7 @@ class Recipe(Section):
     ]
     decoder: DecoderConfig = DecoderConfig()
     teacher: TeacherConfig = TeacherConfig()
+    pretraining: PretrainingConfig = PretrainingConfig()
     scout: ScoutConfig = ScoutConfig()
 
     @model_validator(mode="after")
@@ -87,7 +94,17 @@ class Recipe(Section):
         DECODERS[self.decoder.kind].check(self.decoder, self.members)
         if self.teacher.text and not self.teacher.model:
             raise ValueError("unlabelled text needs a teacher to label it: set teacher.model")
+        if self.pretraining.text and (self.source or not self.pretrained_members):
+            raise ValueError(
+                "unlabelled text needs a teacher to label it, or a transformer that starts from a published encoder "
+                "and has pretraining_epochs above 0"
+            )
         return self
+
+    @property
+    def pretrained_members(self) -> list[int]:
+        """The numbers of those that read `pretraining.text`."""
+        return [number for number, member in enumerate(self.members) if member.pretrains and self.pretraining.text]
 
     def with_values(self, overrides: Mapping[str, Any] | None) -> "Recipe":
         """A copy with other values for dotted keys, as `load_recipe` takes them."""
@@ -115,7 +132,8 @@ class Recipe(Section):
         if not 0 <= number < len(self.members):
             raise InputError(f"There is no member {number}: the recipe's are numbered 0 to {len(self.members) - 1}.")
         decoder = self.decoder.model_copy(update={"kind": "network", "outside_bias": 0.0})
-        return self.model_copy(update={"members": [self.members[number]], "decoder": decoder})
+        read = self.pretraining if number in self.pretrained_members else PretrainingConfig()
+        return self.model_copy(update={"members": [self.members[number]], "decoder": decoder, "pretraining": read})
 
 
 def recipe_of(fields: dict[str, Any], name: str) -> Recipe:

@@ -23,11 +23,16 @@ SEARCH_FORMAT = FolderFormat("search", 3, (LOG, RETRAINED, "best.toml", "ensembl
 _CHANGED_DEFAULTS: dict[str, list[tuple[Any, Any]]] = {
     "dimensions": [(32, 100)],
     "normalize": [("always", "auto")],
-    "epochs": [(4, 3)],
+    "epochs": [(4, 3), (3, 4)],
     "stage_one_epochs": [(2, 0)],
     "min_steps": [(0, 25), (0, 100)],
     "rehearsal": [(0, "auto")],
     "head_learning_rate": [(0.005, "auto")],
+    "keep": [("best", "last")],
+    "entity_free_share": [(0.05, 0.1), (0.05, 0.4)],
+    "hide_matches": [(0.2, 0.1)],
+    "add_true_matches": [(0.3, 0.05)],
+    "add_false_matches": [(0.05, 0.02)],
 }
 """Of the built-in recipes and of fine-tuning: the value in a search of an older format, and today's."""
 
@@ -112,6 +117,9 @@ def _saved_setup(folder: Path, now: dict[str, Any]) -> dict[str, Any]:
         setup["recipe"] = recipe_of(setup["recipe"], str(folder)).model_dump()  # fills in newer keys
         setup["options"] = {"metric": "f1", "seeds": 1, "folds": None, **setup["options"]}
         setup["data"] = {name: value for name, value in now["data"].items() if name.startswith("code")} | setup["data"]
+        if saved.manifest["format_version"] < SEARCH_FORMAT.version and "scout" in now["data"]:
+            # That hash covers every key of the scout's recipe, and there are more keys now.
+            setup["data"]["scout"] = now["data"]["scout"]
         if saved.manifest["format_version"] == 1:
             # It hashed no encoder, and hashed a teacher in another way.
             setup["data"] |= {

@@ -154,7 +154,8 @@ def _located_keys(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Values for every recipe key that names an input, and the resources that differ though they may."""
     values: dict[str, Any] = {"resources.gazetteers": []}
-    values["teacher.text"] = [locator.path(stamp, "The unlabelled text") for stamp in provenance["unlabelled"]]
+    for key, role in (("teacher.text", "unlabelled"), ("pretraining.text", "pretraining")):
+        values[key] = [locator.path(stamp, "The unlabelled text") for stamp in provenance.get(role, ())]
     changes = {}
     for key, found_as in provenance["keys"].items():
         name, known_faults = values_at(recipe, key)[0], len(locator.faults)

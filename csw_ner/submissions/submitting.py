@@ -108,7 +108,7 @@ def _describe(name: StrPath, tagger: Tagger) -> dict[str, Any]:
     provenance = model.record.get("provenance")
     if not provenance or model.record.get("changed_after_training"):
         return found
-    if None in (*provenance["train"], *provenance["dev"]):  # sentences that were made in Python
+    if None in (*provenance["train"], *provenance["dev"], *provenance["lists"]):  # made in Python
         return found
     training = {name: model.record[name] for name in ("inputs", "provenance")}
     return {**found, "recipe": without_paths(model.recipe.model_dump()), **training}

@@ -82,6 +82,8 @@ class Job:
             if member.framework == "torch":
                 require("torch", "members.framework=torch")
                 kind_of(member).check_has("twin")
+        for number in recipe.pretrained_members:
+            kind_of(recipe.members[number]).part("featurizer").check_pretrains(recipe.members[number])
         if recipe.decoder.share_held_out:
             job._check_parts()
         job.find_inputs()
@@ -120,8 +122,16 @@ class Job:
 
     @cached_property
     def unlabelled(self) -> list[Sentence]:
-        """The text for the teacher to label, less any that is in the training, dev or withheld data."""
-        texts = [text for text in read_unlabelled(self.recipe.teacher.text, self.recipe.text.tokenizer) if text]
+        """The text for the teacher to label."""
+        return self._read_unseen(self.recipe.teacher.text)
+
+    @cached_property
+    def pretraining_text(self) -> list[Sentence]:
+        return self._read_unseen(self.recipe.pretraining.text)
+
+    def _read_unseen(self, files: Sequence[str]) -> list[Sentence]:
+        """Less any text that is in the training, dev or withheld data."""
+        texts = [text for text in read_unlabelled(files, self.recipe.text.tokenizer) if text]
         labelled = {text_key(s.tokens) for s in [*self.train, *(self.dev or ()), *self.withheld]} if texts else set()
         others = (text for text in texts if text_key(word for s in text for word in s.tokens) not in labelled)
         new = [sentence for text in others for sentence in text if text_key(sentence.tokens) not in labelled]
@@ -200,6 +210,8 @@ class Job:
             hashes["scout"] = hash_value([self.scout.recipe.model_dump(), self.scout.hashes])
         if self.unlabelled:
             hashes["unlabelled text"] = hash_sentences(self.unlabelled)
+        if self.pretraining_text:
+            hashes["text for pretraining"] = hash_sentences(self.pretraining_text)
         return hashes
 
     def _check_labels(self) -> None:

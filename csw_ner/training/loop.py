@@ -56,6 +56,7 @@ def fit(
     checkpoint: Path | None = None,
     on_epoch: Callable[[Epoch], None] | None = None,
     callbacks: Sequence[keras.callbacks.Callback] = (),
+    epoch_name: str = "epoch",
 ) -> list[dict[str, Any]]:
     """Train through the network's phases, and return each epoch's loss and dev F1.
 
@@ -87,7 +88,7 @@ def fit(
             if not has_begun:
                 hooks.on_train_begin()
                 has_begun = True
-            label = f"Member {member}, epoch {epoch + 1}/{total}"
+            label = f"Member {member}, {epoch_name} {epoch + 1}/{total}"
             done = (epoch - before + (np.arange(len(plan)) + 0.5) / len(plan)) / phase.epochs
             hooks.on_epoch_begin(epoch)
             with trainer.epoch(int(rng.integers(2**31))), meter.measuring():

@@ -27,6 +27,7 @@ def provenance_of(job: Job) -> dict[str, Any]:
         "dev": origins_of(job.dev or ()),
         "lists": load_gazetteer(*recipe.resources.gazetteers, job.gazetteer).origins,
         "unlabelled": list(map(stamp_of, recipe.teacher.text)),
+        "pretraining": list(map(stamp_of, recipe.pretraining.text)),
         "keys": keys,
         "setup": describe_setup() | {"code": hash_package()},
     }

@@ -141,6 +141,7 @@ def run_job(
     import keras
 
     from csw_ner.training.loop import fit
+    from csw_ner.training.pretraining import pretrained_blocks
 
     use_exact_arithmetic()
     seen = train if job.scout is None else with_hard_negatives(job, train, run_job)
@@ -151,11 +152,14 @@ def run_job(
     seeds = [int(np.random.default_rng([recipe.seed, number]).integers(2**31)) for number in range(len(recipe.members))]
     networks = []
     for number, (config, seed) in enumerate(zip(recipe.members, seeds)):
+        blocks = pretrained_blocks(job, number, train, checkpoints) if number in recipe.pretrained_members else None
         keras.utils.set_random_seed(seed)
         kind = kind_of(config).part("network")
         sources = job.source.members if job.source else ()
         begin = partial(kind.continuing, sources[number % len(sources)]) if sources else kind.create
         networks.append(begin(config, job.labels, seen, recipe.precision))
+        if blocks is not None:
+            networks[-1].start_encoder_at(blocks.items(), seen)
     scored = dev if job.dev else None
     history = []
     for number, (network, seed) in enumerate(zip(networks, seeds)):

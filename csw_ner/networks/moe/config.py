@@ -33,6 +33,7 @@ class MoeConfig(MatchNoiseKeys, MemberConfig):
     fusion: Literal["gate", "concatenate", "none"] = "gate"
     gazetteer_dim: PositiveInt = 64
     dropout: Dropout = 0.1
+    pretraining_epochs: NonNegativeInt = 1
     stage_one_epochs: NonNegativeInt = 2
     epochs: PositiveInt = 4
     batch_size: PositiveInt = 384
@@ -44,6 +45,10 @@ class MoeConfig(MatchNoiseKeys, MemberConfig):
     @property
     def total_epochs(self) -> int:
         return self.stage_one_epochs + self.epochs
+
+    @property
+    def pretrains(self) -> bool:
+        return self.pretraining_epochs > 0
 
     @property
     def activation_shape(self) -> object:

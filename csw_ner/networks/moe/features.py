@@ -89,6 +89,13 @@ class MoeFeaturizer:
         return {"encoder": pretrained.fingerprint()}
 
     @classmethod
+    def check_pretrains(cls, config: MoeConfig) -> None:
+        pretrained = Pretrained.find(config.encoder)
+        pretrained.language_head()
+        if config.frozen_layers >= pretrained.encoder.num_hidden_layers:
+            raise InputError("Every layer of the encoder is frozen, so it has nothing to learn from unlabelled text.")
+
+    @classmethod
     def fit(cls, config: MoeConfig, labels: Labels, train: Inputs) -> "MoeFeaturizer":
         pretrained = Pretrained.find(config.encoder)
         listed = sorted({*train.resources.gazetteer.types, *labels.types}) if config.fusion != "none" else []

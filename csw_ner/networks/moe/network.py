@@ -1,5 +1,6 @@
 """Section 3 of the 2021 paper."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -19,35 +20,23 @@ from csw_ner.networks.crf import CRF
 from csw_ner.networks.crf_head import crf_loss, inherited_head, on_grid
 from csw_ner.networks.gate import Gate
 from csw_ner.networks.inheritance import for_bits
+from csw_ner.networks.moe.body import TransformerNetwork
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer
 from csw_ner.networks.moe.gazetteer_encoder import GazetteerEncoder
-from csw_ner.networks.moe.transformer import SUBWORDS, EncoderStage
-from csw_ner.networks.network import Group, Network, Phase, Source, Stages
+from csw_ner.networks.network import Group, Phase, Source, Stages
 from csw_ner.networks.optimizers import FusedAdam
-from csw_ner.runtime import wants_bfloat16
 
 _SAMPLE_WORDS = 600
 _SPREAD = 0.3
 
 
-class MoeNetwork(Network):
+class MoeNetwork(TransformerNetwork):
     """A gate mixes a transformer with a gazetteer encoder, and a CRF reads the mixture."""
-
-    config: MoeConfig
-    featurizer: MoeFeaturizer
 
     def __init__(self, config: MoeConfig, labels: Labels, featurizer: MoeFeaturizer, precision: str) -> None:
         super().__init__(config, labels, featurizer, precision)
-        encoder = featurizer.encoder
-        self.uses_bfloat16 = wants_bfloat16(precision)
-        width, dtype = encoder.hidden_size, "mixed_bfloat16" if self.uses_bfloat16 else self.dtype
-        # The embedding table is most of the weights, and a batch touches few of its rows: it is never trained.
-        self.embeddings = EncoderStage(encoder, name="embeddings", trainable=False)
-        self.blocks = [
-            EncoderStage(encoder, name=f"layer_{number}", dtype=dtype, trainable=number >= config.frozen_layers)
-            for number in range(encoder.num_hidden_layers)
-        ]
+        width = featurizer.encoder.hidden_size
         self.dropout = keras.layers.Dropout(config.dropout)
         self.gazetteer_encoder = GazetteerEncoder(config.gazetteer_dim, width, name="gazetteer_encoder")
         self.gate = Gate(use_bias=False, name="gate")
@@ -55,12 +44,13 @@ class MoeNetwork(Network):
         self.crf = CRF(len(labels), name="crf", dtype=self.dtype)
         self.crf.build()
 
-    def named_weights(self) -> dict[str, Any]:
-        return {SUBWORDS: self.embeddings.subwords, **super().named_weights()}
-
     def initialize(self, train: Inputs) -> None:
+        self.start_encoder_at(Pretrained.find(self.featurizer.origin).arrays(), train)
+
+    def start_encoder_at(self, arrays: Iterable[tuple[str, np.ndarray]], train: Inputs) -> None:
+        """The last block's weights must be among them."""
         weights = self.named_weights()
-        for name, array in Pretrained.find(self.featurizer.origin).arrays():
+        for name, array in arrays:
             weights[name].assign(array)
         if self.config.standardize:
             self._standardize(train)
@@ -75,7 +65,7 @@ class MoeNetwork(Network):
         # Eagerly, since compiling would take longer than these few batches.
         encoded = map_words(
             lambda batch: {
-                "encoded": self._encode(keras.tree.map_structure(ops.array, batch), False)["encoded"].numpy()
+                "encoded": self.encode(keras.tree.map_structure(ops.array, batch), False)["encoded"].numpy()
             },
             self.featurizer.encode(sample),
             self.config.batch_size,
@@ -99,7 +89,7 @@ class MoeNetwork(Network):
         return arrays
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
-        stages = self._encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}
+        stages = self.encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}
         mixed = text = self.dropout(ops.cast(stages["encoded"], self.dtype), training=training)
         if self.config.fusion != "none":
             grid = batch["word_grid"]
@@ -110,15 +100,6 @@ class MoeNetwork(Network):
             if self.config.fusion == "gate":
                 mixed, stages["gate"] = self.gate(mixed, text, listed)
         return {**stages, "activations": mixed, "emissions": self.emission(mixed)}
-
-    def _encode(self, batch: Stages, training: bool) -> Stages:
-        # Frozen layers have nothing to regularize, and dropout's random numbers are not free.
-        hidden = self.embeddings([batch["ids"], batch["positions"]], training=training and self.blocks[0].trainable)
-        stages = {"embeddings": hidden}
-        for block in self.blocks:
-            hidden = block([hidden, batch["grid"], batch["cells"]], training=training and block.trainable)
-            stages[block.name] = ops.cast(hidden, self.dtype)
-        return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), self.dtype)}
 
     def loss(self, batch: Stages, stages: Stages) -> Any:
         return crf_loss(self.crf, stages["emissions"], batch, batch["word_grid"])
@@ -156,10 +137,7 @@ class MoeNetwork(Network):
         def everything() -> list[Group]:
             return head_only() + ([Group(body, FusedAdam(config.learning_rate))] if body else [])
 
-        def rise_and_fall(done: float) -> float:
-            return done / config.warmup if done < config.warmup else (1 - done) / (1 - config.warmup)
-
         return [
             Phase(config.stage_one_epochs, head_only, stage_one),
-            Phase(config.epochs, everything, stage_two, rise_and_fall),
+            Phase(config.epochs, everything, stage_two, self.rise_and_fall),
         ]

@@ -1,0 +1,89 @@
+"""Continued pretraining: the encoder's own masked-language task, on text like the user's (Gururangan et al. 2020)."""
+
+from dataclasses import replace
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from csw_ner.corpus.labels import Labels
+from csw_ner.encoders.pretrained import Pretrained
+from csw_ner.features.batching import Batch, starts_of
+from csw_ner.features.inputs import Inputs
+from csw_ner.networks.moe.body import TransformerNetwork
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer, Windows
+from csw_ner.networks.moe.gradients import LayerNorm
+from csw_ner.networks.moe.transformer import SUBWORDS
+from csw_ner.networks.network import Phase, Stages
+from csw_ner.networks.optimizers import FusedAdam
+
+# Wettig et al. (2023) find 20% best for a model of base size. The other two are BERT's.
+_PREDICTED_SHARE = 0.2
+_MASKED, _RANDOM = 0.8, 0.1
+
+
+def for_pretraining(config: MoeConfig) -> MoeConfig:
+    """It keeps only the keys that shape the encoder and its input, so that a search over the others pretrains once."""
+    return MoeConfig(
+        **config.model_dump(include={"encoder", "window", "placeholders", "frozen_layers"}),
+        fusion="none",
+        epochs=config.pretraining_epochs,
+        batch_size=1024,
+        learning_rate=1e-4,
+    )
+
+
+class MaskedLanguageModel(TransformerNetwork):
+    """It chooses among the subwords of its text, which in tweets are a tenth of XLM-R's."""
+
+    def __init__(self, featurizer: MoeFeaturizer, text: Inputs, precision: str) -> None:
+        super().__init__(featurizer.config, Labels([]), featurizer, precision)
+        self.text = featurizer.encode(text)
+        self.vocabulary = np.unique(np.concatenate([windows.ids for windows in self.text.windows]))
+        encoder = featurizer.encoder
+        self.transform = keras.layers.Dense(encoder.hidden_size, "gelu", name="transform")
+        self.transform_norm = LayerNorm(epsilon=encoder.layer_norm_eps, name="transform_norm")
+        self.subword_bias = self.add_weight(self.vocabulary.shape, "zeros", name="subword_bias")
+        shape = (encoder.hidden_size, len(self.vocabulary))
+        self.table = self.add_weight(shape, "zeros", trainable=False, name="table")
+        self(self.masked(np.random.default_rng(0)).batch(np.arange(1)))
+
+    def start_from(self, pretrained: Pretrained) -> None:
+        arrays = dict(pretrained.arrays()) | pretrained.language_head()
+        used = {"table": arrays[SUBWORDS][self.vocabulary].T, "subword_bias": arrays["subword_bias"][self.vocabulary]}
+        self.set_arrays(arrays | used)
+
+    def trained_blocks(self) -> Batch:
+        names = self.featurizer.encoder.weight_shapes()
+        return {name: w.numpy() for name, w in self.named_weights().items() if w.trainable and name in names}
+
+    def call(self, batch: Stages, training: bool = False) -> Stages:
+        encoded = self.encode(batch, training)["encoded"]
+        return {"logits": self.transform_norm(self.transform(encoded)) @ self.table + self.subword_bias}
+
+    def loss(self, batch: Stages, stages: Stages) -> Any:
+        return ops.mean(ops.sparse_categorical_crossentropy(batch["targets"], stages["logits"], from_logits=True))
+
+    def optimizer(self) -> keras.Optimizer:
+        return FusedAdam(self.config.learning_rate)
+
+    def phases(self, train: Inputs) -> list[Phase]:
+        return [Phase(self.config.epochs, self.groups, self.masked, self.rise_and_fall)]
+
+    def masked(self, rng: np.random.Generator) -> MoeFeatures:
+        """The text, with the subwords to predict standing where a tagger has its words."""
+        masked, targets = zip(*(self._masked(windows, rng) for windows in self.text.windows))
+        by_word = {"targets": np.searchsorted(self.vocabulary, np.concatenate(targets)).astype(np.int32)}
+        return replace(self.text, lengths=np.array(list(map(len, targets))), windows=masked, by_word=by_word)
+
+    def _masked(self, windows: Windows, rng: np.random.Generator) -> tuple[Windows, np.ndarray]:
+        openings = starts_of(windows.lengths)
+        inside = np.delete(np.arange(len(windows.ids)), [*openings, *(openings + windows.lengths - 1)])
+        places = rng.choice(inside, max(1, round(_PREDICTED_SHARE * len(inside))), replace=False)
+        ids, draws = windows.ids.copy(), rng.random(len(places))
+        ids[places[draws < _MASKED]] = self.featurizer.subwords.mask
+        random = places[draws > 1 - _RANDOM]
+        ids[random] = rng.choice(self.vocabulary, len(random))
+        return Windows(ids, windows.lengths, places), windows.ids[places]
