@@ -11,7 +11,7 @@ from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.runtime import start_tensorflow
 
-Part = Literal["featurizer", "network", "graph", "twin", "to_transformers"]
+Part = Literal["featurizer", "network", "graph", "twin", "to_transformers", "language_model"]
 _MEANINGS = {"graph": "ONNX graph", "twin": "PyTorch twin"}
 
 
@@ -27,6 +27,8 @@ class NetworkKind:
     twin: Any = None
     to_transformers: Any = None
     """The function that writes it as a checkpoint of `transformers`."""
+    language_model: Any = None
+    """The network that continues its encoder's pretraining."""
 
     def check_has(self, name: Part) -> None:
         if getattr(self, name) is None:
@@ -35,7 +37,7 @@ class NetworkKind:
     def part(self, name: Part) -> Any:
         self.check_has(name)
         given = getattr(self, name)
-        if name == "network":
+        if name in ("network", "language_model"):
             start_tensorflow()
         return resolve_name(f"{__package__}.{given}") if isinstance(given, str) else given
 
@@ -55,6 +57,7 @@ NETWORKS = {
         graph="moe.graph:moe_stages",
         twin="moe.twin:MoeTwin",
         to_transformers="moe.to_transformers:write_checkpoint",
+        language_model="moe.masked_language:MaskedLanguageModel",
     ),
 }
 _BUILT_IN = frozenset(NETWORKS)

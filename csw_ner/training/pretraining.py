@@ -2,19 +2,15 @@
 
 import logging
 from pathlib import Path
-from typing import cast
 
 import keras
 
 from csw_ner.corpus.sentence import hash_sentences
-from csw_ner.encoders.pretrained import Pretrained
 from csw_ner.features.batching import Batch
 from csw_ner.features.inputs import Inputs
 from csw_ner.fetching.cache import cached
 from csw_ner.files.arrays import map_arrays, save_arrays
-from csw_ner.networks.moe.config import MoeConfig
-from csw_ner.networks.moe.features import MoeFeaturizer
-from csw_ner.networks.moe.masked_language import MaskedLanguageModel, for_pretraining
+from csw_ner.networks.kinds import kind_of
 from csw_ner.runtime import wants_bfloat16
 from csw_ner.training.job import Job
 from csw_ner.training.loop import fit
@@ -27,15 +23,16 @@ _SEED = 0
 
 def pretrained_blocks(job: Job, member: int, train: Inputs, checkpoints: Path | None) -> Batch:
     """A member's trained layers, after it has read the training sentences and the job's text for pretraining."""
-    config, precision = for_pretraining(cast(MoeConfig, job.recipe.members[member])), job.recipe.precision
-    featurizer = MoeFeaturizer.fit(config, job.labels, train)
+    tagger, precision = job.recipe.members[member], job.recipe.precision
+    language_model = kind_of(tagger).part("language_model")
+    config = language_model.config_for(tagger)
+    featurizer = kind_of(tagger).part("featurizer").fit(config, job.labels, train)
     text = Inputs.prepare([*job.parts[0], *job.pretraining_text], train.resources, job.casing)
 
     def pretrain(path: Path) -> None:
         logger.info("Member %d continues its pretraining on %s sentences", member, f"{len(text.sentences):,}")
         keras.utils.set_random_seed(_SEED)
-        network = MaskedLanguageModel(featurizer, text, precision)
-        network.start_from(Pretrained.find(featurizer.origin))
+        network = language_model(featurizer, text, precision)
         checkpoint = checkpoints and checkpoints / f"pretraining-{member}.safetensors"
         fit(network, text, None, member=member, seed=_SEED, checkpoint=checkpoint, epoch_name="pretraining epoch")
         save_arrays(path, network.trained_blocks())

@@ -15,7 +15,7 @@ from csw_ner.features.inputs import Inputs
 from csw_ner.features.resources import Resources
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
-from csw_ner.networks.moe.masked_language import MaskedLanguageModel, for_pretraining
+from csw_ner.networks.moe.masked_language import MaskedLanguageModel
 from csw_ner.tagging.tagger import model_of
 from csw_ner.training.job import Job
 
@@ -27,10 +27,8 @@ def maskable(make_encoder):
 
 def language_model(encoder, sentences):
     text = Inputs(sentences, Resources(Gazetteer()))
-    featurizer = MoeFeaturizer.fit(for_pretraining(MoeConfig(encoder=str(encoder))), Labels([]), text)
-    network = MaskedLanguageModel(featurizer, text, "float32")
-    network.start_from(Pretrained.find(str(encoder)))
-    return network
+    config = MaskedLanguageModel.config_for(MoeConfig(encoder=str(encoder)))
+    return MaskedLanguageModel(MoeFeaturizer.fit(config, Labels([]), text), text, "float32")
 
 
 @pytest.mark.parametrize("model_type", ["xlm-roberta", "bert", "distilbert"])

@@ -24,17 +24,6 @@ _PREDICTED_SHARE = 0.2
 _MASKED, _RANDOM = 0.8, 0.1
 
 
-def for_pretraining(config: MoeConfig) -> MoeConfig:
-    """It keeps only the keys that shape the encoder and its input, so that a search over the others pretrains once."""
-    return MoeConfig(
-        **config.model_dump(include={"encoder", "window", "placeholders", "frozen_layers"}),
-        fusion="none",
-        epochs=config.pretraining_epochs,
-        batch_size=1024,
-        learning_rate=1e-4,
-    )
-
-
 class MaskedLanguageModel(TransformerNetwork):
     """It chooses among the subwords of its text, which in tweets are a tenth of XLM-R's."""
 
@@ -49,8 +38,20 @@ class MaskedLanguageModel(TransformerNetwork):
         shape = (encoder.hidden_size, len(self.vocabulary))
         self.table = self.add_weight(shape, "zeros", trainable=False, name="table")
         self(self.masked(np.random.default_rng(0)).batch(np.arange(1)))
+        self._start_from(Pretrained.find(featurizer.origin))
 
-    def start_from(self, pretrained: Pretrained) -> None:
+    @staticmethod
+    def config_for(tagger: MoeConfig) -> MoeConfig:
+        """Only the keys that shape the encoder and its input, so that a search over the others pretrains once."""
+        return MoeConfig(
+            **tagger.model_dump(include={"encoder", "window", "placeholders", "frozen_layers"}),
+            fusion="none",
+            epochs=tagger.pretraining_epochs,
+            batch_size=1024,
+            learning_rate=1e-4,
+        )
+
+    def _start_from(self, pretrained: Pretrained) -> None:
         arrays = dict(pretrained.arrays()) | pretrained.language_head()
         used = {"table": arrays[SUBWORDS][self.vocabulary].T, "subword_bias": arrays["subword_bias"][self.vocabulary]}
         self.set_arrays(arrays | used)
