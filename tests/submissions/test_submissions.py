@@ -58,6 +58,14 @@ def test_a_record_makes_the_same_file_from_renamed_inputs_and_names_what_it_lack
         reproduce(record, tmp_path / "out/first.txt", data=study)
 
 
+def test_a_model_with_a_list_made_in_python_is_found_and_not_trained_again(study, tiny_paper):
+    recipe = tiny_paper.member_alone(0).with_values({"members.epochs": 1})
+    csw_ner.train(recipe, "train.conll", gazetteer=csw_ner.Gazetteer([("Zaragoza", "LOC")]), out="model")
+    submit("model", "test.conll", "first.txt")
+    Path("train.conll").unlink()
+    assert reproduce("first.txt.json", "again.txt", data=study).identical
+
+
 def test_a_file_that_differs_is_measured_beside_the_set_up(command, study):
     command("submit", "spanglish", "test.conll", "--format", "lince", "--out", "s.txt")
     assert json.loads(command("reproduce", "s.txt.json", "--out", "t.txt", "--json").stdout)["identical"]
