@@ -1,41 +1,53 @@
-"""Train `best` with the public gazetteers, write its submission, and hold it against its own members.
+"""Train `best` with the public gazetteers and the unlabelled Spanglish, write its submission, and take it apart."""
 
-A --variant writes only its labels for dev:
-- `extra` starts XLM-R base from the teacher of `spanglish`, which has learned from the open corpora. That needs
-  `spanglish/build.py --only teacher` to have run with the same --runs.
-- `no-large` leaves XLM-R large out.
-"""
-
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import csw_ner
+from csw_ner.decoders.fitting import best_bias
+from csw_ner.decoders.network import NetworkDecoder
+from csw_ner.tagging.tagger import model_of
 from experiments import common
 from experiments.eng_spa import extras
-from experiments.eng_spa.submission import write_tags
+from experiments.eng_spa.submission import write_dev_tags, write_submission
 
-options = common.parser(__doc__)
-options.add_argument("--variant", choices=["extra", "no-large"])
-args = common.start(options)
+args = common.start(common.parser(__doc__))
 train, dev = common.eng_spa(args, "train", "dev")
-recipe = csw_ner.load_recipe("best", {"resources.gazetteers": [extras.public_gazetteers(args)]})
-if args.variant == "extra":
-    recipe = csw_ner.load_recipe(recipe, {"members.0.encoder": extras.open_encoder(args)})
-if args.variant == "no-large":
-    recipe = recipe.model_copy(update={"members": recipe.members[:-1]})
-name = f"best-{args.variant}" if args.variant else "best"
-best = csw_ner.train(recipe, train, dev, out=args.runs / name, force=True)
-predicted = write_tags(args, name, best, test=not args.variant)
-if args.variant:
-    raise SystemExit
+keys = {"resources.gazetteers": [extras.public_gazetteers(args)], "pretraining.text": [extras.spanglish_tweets(args)]}
+best = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / "best", force=True)
+model = model_of(best)
+inputs = model.prepare(dev)
+stages = [member.word_stages(inputs, ["emissions"]) for member in model.members]
 
-rows = [["the ensemble", csw_ner.score(dev, predicted).f1, ""]]
+
+def tagged_by(numbers: Sequence[int], bias: float | None = None) -> common.Sentences:
+    """Dev, as these members tag it together. With no `bias`, it is chosen for them as it was for the ensemble."""
+    if bias is None:
+        bias = best_bias(lambda tried: csw_ner.score(dev, tagged_by(numbers, tried)).f1)
+    decoder = replace(NetworkDecoder.of([model.members[number] for number in numbers]), outside_bias=bias)
+    return decoder.label(dev, decoder.emissions([stages[number] for number in numbers], inputs.lengths))
+
+
+everyone = range(len(stages))
+predicted = write_dev_tags(args, "best", tagged_by(everyone, best.outside_bias))
+write_dev_tags(args, "best-no-bias", tagged_by(everyone, 0))
+write_dev_tags(args, "best-base-alone", tagged_by([0]))
+parts = {
+    "without XLM-R large": everyone[:-1],
+    "without XLM-R base": everyone[1:],
+    "without the gated networks": [number for number in everyone if not best.recipe.members[number].is_small],
+}
 for number, member in enumerate(best.recipe.members):
-    alone = best.member(number).predict(dev)
-    kind = Path(getattr(member, "encoder", member.network)).name
-    rows.append([f"member {number} ({kind})", csw_ner.score(dev, alone).f1, common.gap(dev, predicted, alone)])
+    parts[f"member {number} alone ({Path(getattr(member, 'encoder', member.network)).name})"] = [number]
+rows = [["the ensemble", csw_ner.score(dev, predicted).f1, ""]]
+for name, numbers in parts.items():
+    theirs = tagged_by(numbers)
+    rows.append([name, csw_ner.score(dev, theirs).f1, common.gap(dev, predicted, theirs)])
 common.report(
     args.results / "eng-spa/best.md",
     common.table(["", "Dev F1", "The ensemble's gain"], rows),
-    f"One seed. The bias on O, chosen on dev, is {best.recipe.decoder.outside_bias}. A member alone has none.",
+    f"One seed. Each row has its own bias on O, chosen on dev. The ensemble's is {best.outside_bias:g}.",
     common.by_type(csw_ner.score(dev, predicted)),
 )
+write_submission(args, "best")

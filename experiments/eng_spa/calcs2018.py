@@ -4,10 +4,9 @@ import numpy as np
 
 import csw_ner
 from csw_ner.decoders.network import NetworkDecoder
-from csw_ner.submissions import submit
 from csw_ner.tagging.tagger import model_of
 from experiments import common
-from experiments.eng_spa.submission import write_tags
+from experiments.eng_spa.submission import write_dev_tags, write_submission
 
 TABLE_1 = {
     "POS and character embeddings dropout": "embedding_dropout",
@@ -30,8 +29,8 @@ for seed, folder in enumerate(folders):
     if not folder.exists():
         csw_ner.train(recipe, train, dev, seed=seed, out=folder)
 taggers = list(map(csw_ner.load, folders))
-predicted = write_tags(args, "calcs2018", taggers[0], test=False)
-submit(folders[0], args.data / "eng-spa/test.conll", args.results / "eng-spa/calcs2018.txt", format="lince")
+predicted = write_dev_tags(args, "calcs2018", taggers[0].predict(dev))
+write_submission(args, "calcs2018", folders[0].name)
 
 
 def without_crfsuite(tagger: csw_ner.Tagger) -> csw_ner.Tagger:

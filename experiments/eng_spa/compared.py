@@ -4,15 +4,15 @@ import csw_ner
 from experiments import common
 from experiments.eng_spa.submission import dev_tags
 
-RECIPES = ("best", "best-extra", "best-no-large", "best-int8", "fast", "xlmr", "calcs2018")
+RECIPES = ("best", "best-no-bias", "best-int8", "cascade", "fast", "fast-no-bias", "xlmr", "calcs2018")
 PEERS = ("transformers", "transformers-int8", "spacy")
 PAIRS = (
-    *((variant, "best") for variant in ("best-extra", "best-no-large", "best-int8")),
+    *((variant, "best") for variant in ("best-int8", "cascade")),
     ("best", "fast"),
-    *((recipe, "transformers") for recipe in ("best", "fast", "xlmr")),
+    *((recipe, "transformers") for recipe in ("best-no-bias", "fast-no-bias", "xlmr")),
     ("transformers-int8", "transformers"),
-    *((recipe, "spacy") for recipe in ("fast", "calcs2018")),
-    ("fast", "calcs2018"),
+    *((recipe, "spacy") for recipe in ("fast-no-bias", "calcs2018")),
+    ("fast-no-bias", "calcs2018"),
 )
 
 args = common.start(common.parser(__doc__))
@@ -37,5 +37,6 @@ common.report(
     common.table(["", "Precision", "Recall", "Dev F1", "95% interval"], rows),
     common.table(["", "Dev F1"], ([f"{a} minus {b}", common.gap(dev, tagged[a], tagged[b])] for a, b in PAIRS)),
     common.table(["", "F1 on tweets with an entity", "Entities found in the other tweets"], by_tweets),
-    "One seed each. The intervals resample dev's tweets, and leave out the variance between seeds.",
+    "One seed each. The intervals resample dev's tweets, and leave out the variance between seeds. The peers have no "
+    "bias on O that is tuned on dev, so the recipes that do are held against them with that bias at 0.",
 )

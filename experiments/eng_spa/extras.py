@@ -19,8 +19,6 @@ def untyped_names(args: argparse.Namespace) -> Sentences:
     return csw_ner.read_corpus(args.data / "eng-spa/language_ids.conll", name_id="ne")
 
 
-def open_encoder(args: argparse.Namespace) -> Path:
-    """XLM-R as the open corpora left it, in the teacher of `spanglish`."""
-    teacher = csw_ner.load(args.runs / "spanglish/teacher-float32")
-    csw_ner.export(teacher.member(1), place := args.runs / "open-encoder", format="transformers", force=True)
-    return place
+def spanglish_tweets(args: argparse.Namespace) -> Path:
+    """Unlabelled, and with none of dev or test."""
+    return args.data / "unlabelled/spanglish-tweets.txt"

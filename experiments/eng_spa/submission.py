@@ -1,21 +1,22 @@
-"""A recipe's labels for eng-spa's test and dev sets, which are committed without their tokens."""
+"""A model's labels for eng-spa's test and dev sets, which are committed without their tokens."""
 
 import argparse
 from dataclasses import replace
 
 import csw_ner
+from csw_ner.submissions import submit
 from experiments import common
 
 
-def write_tags(args: argparse.Namespace, name: str, tagger: csw_ner.Tagger, *, test: bool = True) -> common.Sentences:
-    """Returns dev as it tagged it."""
-    dev = tagger.predict(args.data / "eng-spa/dev.conll")
-    csw_ner.write_corpus(args.results / f"eng-spa/dev/{name}.txt", dev, "lince")
-    if test:
-        csw_ner.write_corpus(
-            args.results / f"eng-spa/{name}.txt", tagger.predict(args.data / "eng-spa/test.conll"), "lince"
-        )
-    return dev
+def write_submission(args: argparse.Namespace, name: str, folder: str = "") -> None:
+    """For test, with its record. The model is in --runs, as `folder` or else as `name`."""
+    out = args.results / f"eng-spa/{name}.txt"
+    submit(args.runs / (folder or name), args.data / "eng-spa/test.conll", out, format="lince")
+
+
+def write_dev_tags(args: argparse.Namespace, name: str, predicted: common.Sentences) -> common.Sentences:
+    csw_ner.write_corpus(args.results / f"eng-spa/dev/{name}.txt", predicted, "lince")
+    return predicted
 
 
 def dev_tags(args: argparse.Namespace, name: str, dev: common.Sentences) -> common.Sentences:

@@ -6,10 +6,11 @@ bfloat16 where the processor has it.
 
 import csw_ner
 from experiments import common
-from experiments.eng_spa.submission import write_tags
+from experiments.eng_spa.submission import write_dev_tags, write_submission
 
 args = common.start(common.parser(__doc__))
 train, dev = common.eng_spa(args, "train", "dev")
 like_the_peer = {"precision": "auto", "members.placeholders": True}
 tagger = csw_ner.train("xlmr", train, dev, overrides=like_the_peer, out=args.runs / "xlmr", force=True)
-write_tags(args, "xlmr", tagger)
+write_dev_tags(args, "xlmr", tagger.predict(dev))
+write_submission(args, "xlmr")

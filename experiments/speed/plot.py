@@ -1,13 +1,15 @@
 """Plot F1 on eng-spa dev against tagging speed, with the peers and the int8 models.
 
-Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Speed does not depend on how long a
-network has trained, so each is timed on a briefly trained copy. They take turns, each in its best setting.
-All of them are loaded at once, which takes about 22 GB of memory on two cores.
+Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Those of `best`, `fast`, the cascade and
+`xlmr` must also have left their models in --runs. The speed of the others does not depend on how long they have
+trained, so briefly trained copies are timed. They take turns, each in its best setting, in about 20 GB of memory.
 """
 
 import argparse
 import json
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,7 +19,6 @@ from matplotlib.ticker import StrMethodFormatter
 
 import csw_ner
 from experiments import common
-from experiments.eng_spa import extras
 from experiments.eng_spa.submission import dev_tags
 from experiments.speed import systems
 from experiments.speed.tagging import ours, take_turns
@@ -42,41 +43,33 @@ def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
-def train_briefly(args: argparse.Namespace, train: common.Sentences, folder: Path) -> None:
+def train_briefly(train: common.Sentences, folder: Path) -> None:
     # Not at the top, where every worker would import spaCy.
     from experiments.eng_spa.plain_spacy import train_spacy
 
-    named = [sentence for sentence in train if sentence.spans()]
-    brief = {"members.epochs": 1, "members.min_steps": 0, "teacher.model": "", "scout.recipe": ""}
-    listed = {**brief, "resources.gazetteers": [extras.public_gazetteers(args)]}
-    recipes = {
-        "best": (listed, 100),
-        "fast": (listed, 1000),
-        "calcs2018": (brief, 1000),
-        "xlmr": ({**brief, "members.placeholders": True}, 100),
-    }
-    for name, (keys, count) in recipes.items():
-        if not (folder / name).exists():
-            csw_ner.train(name, named[:count], overrides=keys, out=folder / name)
-    for name in ("best", "xlmr"):
-        csw_ner.export(folder / name, folder / f"{name}-int8", int8=True, force=True)
+    brief, named = {"members.epochs": 1}, [sentence for sentence in train if sentence.spans()]
+    csw_ner.train("calcs2018", named[:1000], overrides=brief, out=folder / "calcs2018", force=True)
     train_spacy(folder / "spacy", train[200:4000], train[:200], 200, csw_ner.load_vectors("eng-spa-vectors"))
 
 
 def measure_speeds(args: argparse.Namespace) -> dict:
     train, test = common.eng_spa(args, "train", "test")
-    runs, cores = args.runs / "plot", args.threads or os.cpu_count()
-    train_briefly(args, train, runs)
+    runs, brief, cores = args.runs, args.runs / "plot", args.threads or os.cpu_count()
+    # In a process of its own, which gives back TensorFlow's memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(train_briefly, train, brief).result()
+    csw_ner.export(runs / "xlmr", brief / "xlmr-int8", int8=True, force=True)
     classifier = partial(systems.in_transformers, runs / "xlmr", bfloat16=args.bfloat16)
     # The name of its labels, how it is made and run, and the tweets in a round.
     entrants = {
         "best": ("best", ours(runs / "best"), 150),
         "best, int8": ("best-int8", ours(runs / "best-int8"), 150),
+        "cascade": ("cascade", ours(runs / "cascade"), 1000),
         "fast": ("fast", ours(runs / "fast"), 4000),
-        "calcs2018": ("calcs2018", ours(runs / "calcs2018"), 4000),
-        "XLM-R in our int8": ("transformers-int8", ours(runs / "xlmr-int8"), 400),
-        "XLM-R in transformers": ("transformers", (classifier, [16, 32, 64]), 400),
-        "spaCy": ("spacy", (partial(systems.in_spacy, runs / "spacy"), [64, 256, 1000]), 4000),
+        "calcs2018": ("calcs2018", ours(brief / "calcs2018"), 4000),
+        "XLM-R in our int8": ("transformers-int8", ours(brief / "xlmr-int8"), 1000),
+        "XLM-R in transformers": ("transformers", (classifier, [16, 32, 64]), 1000),
+        "spaCy": ("spacy", (partial(systems.in_spacy, brief / "spacy"), [64, 256, 1000]), 4000),
     }
     settings, speeds = take_turns(
         {name: system for name, (_, system, _) in entrants.items()},
