@@ -1,8 +1,8 @@
 """Plot F1 on eng-spa dev against tagging speed, with the peers and the int8 models.
 
-Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Those of `best`, `fast`, the cascade and
-`xlmr` must also have left their models in --runs. The speed of the others does not depend on how long they have
-trained, so briefly trained copies are timed. They take turns, each in its best setting, in about 20 GB of memory.
+Each F1 is that of the labels that the scripts of eng_spa/ left in --results. Those of `best`, `fast` and the cascade
+must also have left their models in --runs. The speed of the others does not depend on how long they have trained, so
+briefly trained copies are timed. They take turns, each in its best setting, in about 20 GB of memory.
 """
 
 import argparse
@@ -23,7 +23,8 @@ from experiments.eng_spa.submission import dev_tags
 from experiments.speed import systems
 from experiments.speed.tagging import ours, take_turns
 
-PEERS = ("spaCy", "XLM-R in transformers")
+TRANSFORMERS = "XLM-R in transformers"
+PEERS = ("spaCy", TRANSFORMERS)
 
 
 def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
@@ -49,6 +50,8 @@ def train_briefly(train: common.Sentences, folder: Path) -> None:
 
     brief, named = {"members.epochs": 1}, [sentence for sentence in train if sentence.spans()]
     csw_ner.train("calcs2018", named[:1000], overrides=brief, out=folder / "calcs2018", force=True)
+    like_the_peer = {"members.min_steps": 0, "members.placeholders": True}
+    csw_ner.train("xlmr", named[:60], overrides=brief | like_the_peer, out=folder / "xlmr", force=True)
     train_spacy(folder / "spacy", train[200:4000], train[:200], 200, csw_ner.load_vectors("eng-spa-vectors"))
 
 
@@ -58,8 +61,8 @@ def measure_speeds(args: argparse.Namespace) -> dict:
     # In a process of its own, which gives back TensorFlow's memory.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pool.submit(train_briefly, train, brief).result()
-    csw_ner.export(runs / "xlmr", brief / "xlmr-int8", int8=True, force=True)
-    classifier = partial(systems.in_transformers, runs / "xlmr", bfloat16=args.bfloat16)
+    csw_ner.export(brief / "xlmr", brief / "xlmr-int8", int8=True, force=True)
+    classifier = partial(systems.in_transformers, brief / "xlmr", bfloat16=args.bfloat16)
     # The name of its labels, how it is made and run, and the tweets in a round.
     entrants = {
         "best": ("best", ours(runs / "best"), 150),
@@ -68,7 +71,7 @@ def measure_speeds(args: argparse.Namespace) -> dict:
         "fast": ("fast", ours(runs / "fast"), 4000),
         "calcs2018": ("calcs2018", ours(brief / "calcs2018"), 4000),
         "XLM-R in our int8": ("transformers-int8", ours(brief / "xlmr-int8"), 1000),
-        "XLM-R in transformers": ("transformers", (classifier, [16, 32, 64]), 1000),
+        TRANSFORMERS: ("transformers", (classifier, [16, 32, 64]), 1000),
         "spaCy": ("spacy", (partial(systems.in_spacy, brief / "spacy"), [64, 256, 1000]), 4000),
     }
     settings, speeds = take_turns(
@@ -103,10 +106,13 @@ def main() -> None:
         for name, system in timed["systems"].items()
     }
     draw(points, args.results / "speed/plot.png")
-    rows = [[name, f1, f"{speed:,}", timed["systems"][name]["run_as"]] for name, (f1, speed) in points.items()]
-    common.report(
-        args.results / "speed/plot.md", common.table(["", "Dev F1", "Tokens/s", "Run as"], rows), timed["method"]
-    )
+    _, peer_speed = points[TRANSFORMERS]
+    rows = [
+        [name, f1, f"{speed:,}", f"{speed / peer_speed:.2f}", timed["systems"][name]["run_as"]]
+        for name, (f1, speed) in points.items()
+    ]
+    heading = ["", "Dev F1", "Tokens/s", "Times as fast as `transformers`", "Run as"]
+    common.report(args.results / "speed/plot.md", common.table(heading, rows), timed["method"])
 
 
 if __name__ == "__main__":
