@@ -68,9 +68,11 @@ def test_every_recipe_key_is_in_the_manual():
         MoeConfig,
         schema.DecoderConfig,
         schema.TeacherConfig,
+        schema.PretrainingConfig,
         schema.ScoutConfig,
     )
-    assert {key for section in sections for key in section.model_fields} - documented == {"resources"}
+    undocumented = {key for section in sections for key in section.model_fields} - documented
+    assert undocumented == {"resources", "pretraining"}, "these two are sections, whose own keys are there"
 
 
 @pytest.mark.end_to_end

@@ -9,6 +9,7 @@ import pytest
 
 import csw_ner
 from csw_ner.benchmark import run_benchmark
+from csw_ner.files.hashing import hash_value
 from csw_ner.runs.pool import Workers
 from csw_ner.search import load_space, open_search, run_search
 
@@ -88,11 +89,13 @@ def test_an_older_search_with_a_scout_goes_on_though_recipes_have_more_keys(trai
     search = partial(run_search, recipe, train_set, dev_set, load_space("small"), out=manifest.parent, prune=False)
     search(trials=1, retrain=0)
     fields = json.loads(manifest.read_bytes())
+    del fields["checksum"]
     fields["setup"]["data"]["scout"] = "of fewer keys"
-    manifest.write_text(json.dumps(fields))
+    manifest.write_text(json.dumps(fields | {"checksum": hash_value(fields)}))
     with pytest.raises(csw_ner.InputError, match=r"data\.scout"):
         search(trials=2, retrain=0)
-    manifest.write_text(json.dumps(fields | {"format_version": 2}))
+    fields["format_version"] = 2
+    manifest.write_text(json.dumps(fields | {"checksum": hash_value(fields)}))
     assert len(search(trials=2, retrain=0).trials) == 2
 
 
