@@ -23,16 +23,11 @@ SEARCH_FORMAT = FolderFormat("search", 3, (LOG, RETRAINED, "best.toml", "ensembl
 _CHANGED_DEFAULTS: dict[str, list[tuple[Any, Any]]] = {
     "dimensions": [(32, 100)],
     "normalize": [("always", "auto")],
-    "epochs": [(4, 3), (3, 4)],
+    "epochs": [(4, 3)],
     "stage_one_epochs": [(2, 0)],
     "min_steps": [(0, 25), (0, 100)],
     "rehearsal": [(0, "auto")],
     "head_learning_rate": [(0.005, "auto")],
-    "keep": [("best", "last")],
-    "entity_free_share": [(0.05, 0.1), (0.05, 0.4)],
-    "hide_matches": [(0.2, 0.1)],
-    "add_true_matches": [(0.3, 0.05)],
-    "add_false_matches": [(0.05, 0.02)],
 }
 """Of the built-in recipes and of fine-tuning: the value in a search of an older format, and today's."""
 

@@ -22,3 +22,18 @@ def untyped_names(args: argparse.Namespace) -> Sentences:
 def spanglish_tweets(args: argparse.Namespace) -> Path:
     """Unlabelled, and with none of dev or test."""
     return args.data / "unlabelled/spanglish-tweets.txt"
+
+
+def more_text(args: argparse.Namespace) -> dict[str, object]:
+    """Keys of `best`, for transformers that see more of the entity-free tweets and have less noise in their lists.
+
+    XLM-R base also continues its pretraining on the unlabelled Spanglish.
+    """
+    both = {"epochs": 3, "keep": "last", "hide_matches": 0.1, "add_true_matches": 0.05, "add_false_matches": 0.02}
+    return {
+        "pretraining.text": [spanglish_tweets(args)],
+        "members.0.entity_free_share": 0.4,
+        "members.4.entity_free_share": 0.1,
+        "members.4.pretraining_epochs": 0,
+        **{f"members.{number}.{key}": value for number in (0, 4) for key, value in both.items()},
+    }

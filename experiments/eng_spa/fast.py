@@ -1,13 +1,13 @@
-"""Distil the model `best` in --runs into `fast`, over the unlabelled Spanglish tweets, and write its submission."""
+"""Distil a model of best.py into `fast`, over the unlabelled Spanglish tweets, and write its submission."""
 
 import csw_ner
 from experiments import common
 from experiments.eng_spa import extras
-from experiments.eng_spa.submission import write_dev_tags, write_submission
+from experiments.eng_spa.submission import with_choice_of_best, write_dev_tags, write_submission
 
-args = common.start(common.parser(__doc__), small_networks=True)
+args = common.start(with_choice_of_best(common.parser(__doc__)), small_networks=True)
 train, dev = common.eng_spa(args, "train", "dev")
-csw_ner.export(args.runs / "best", teacher := args.runs / "best-int8", int8=True, force=True)
+csw_ner.export(args.runs / args.best, teacher := args.runs / f"{args.best}-int8", int8=True, force=True)
 keys = {
     "teacher.model": teacher,
     "teacher.text": [extras.spanglish_tweets(args)],
@@ -19,5 +19,5 @@ write_dev_tags(args, "fast-no-bias", fast.with_outside_bias(-fast.outside_bias).
 common.report(
     args.results / "eng-spa/fast.md",
     common.by_type(csw_ner.score(dev, write_dev_tags(args, "fast", fast.predict(dev)))),
-    f"One seed. The teacher is `best` in int8. The saved model takes {common.megabytes(args.runs / 'fast')} MB.",
+    f"One seed. The teacher is `{args.best}` in int8. The saved model takes {common.megabytes(args.runs / 'fast')} MB.",
 )

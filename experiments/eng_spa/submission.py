@@ -8,6 +8,11 @@ from csw_ner.submissions import submit
 from experiments import common
 
 
+def with_choice_of_best(options: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    options.add_argument("--best", choices=["best", "best-more-text"], default="best", help="which run of `best`")
+    return options
+
+
 def write_submission(args: argparse.Namespace, name: str, folder: str = "") -> None:
     """For test, with its record. The model is in --runs, as `folder` or else as `name`."""
     out = args.results / f"eng-spa/{name}.txt"
