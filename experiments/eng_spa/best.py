@@ -10,14 +10,15 @@ from csw_ner.decoders.network import NetworkDecoder
 from csw_ner.tagging.tagger import model_of
 from experiments import common
 from experiments.eng_spa import extras
-from experiments.eng_spa.submission import with_choice_of_best, write_dev_tags, write_submission
+from experiments.eng_spa.submission import with_choice_of_run, write_dev_tags, write_submission
 
-args = common.start(with_choice_of_best(common.parser(__doc__)))
+args = common.start(with_choice_of_run(common.parser(__doc__)))
+run = f"best{args.suffix}"
 train, dev = common.eng_spa(args, "train", "dev")
 keys = {"resources.gazetteers": [extras.public_gazetteers(args)]}
-if args.best == "best-more-text":
+if args.suffix:
     keys |= extras.more_text(args)
-best = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / args.best, force=True)
+best = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / run, force=True)
 model = model_of(best)
 inputs = model.prepare(dev)
 stages = [member.word_stages(inputs, ["emissions"]) for member in model.members]
@@ -32,9 +33,9 @@ def tagged_by(numbers: Sequence[int], bias: float | None = None) -> common.Sente
 
 
 everyone = range(len(stages))
-predicted = write_dev_tags(args, args.best, tagged_by(everyone, best.outside_bias))
-write_dev_tags(args, f"{args.best}-no-bias", tagged_by(everyone, 0))
-write_dev_tags(args, f"{args.best}-base-alone", tagged_by([0]))
+predicted = write_dev_tags(args, run, tagged_by(everyone, best.outside_bias))
+write_dev_tags(args, f"{run}-no-bias", tagged_by(everyone, 0))
+write_dev_tags(args, f"{run}-base-alone", tagged_by([0]))
 parts = {
     "without XLM-R large": everyone[:-1],
     "without XLM-R base": everyone[1:],
@@ -47,9 +48,9 @@ for name, numbers in parts.items():
     theirs = tagged_by(numbers)
     rows.append([name, csw_ner.score(dev, theirs).f1, common.gap(dev, predicted, theirs)])
 common.report(
-    args.results / f"eng-spa/{args.best}.md",
+    args.results / f"eng-spa/{run}.md",
     common.table(["", "Dev F1", "The ensemble's gain"], rows),
     f"One seed. Each row has its own bias on O, chosen on dev. The ensemble's is {best.outside_bias:g}.",
     common.by_type(csw_ner.score(dev, predicted)),
 )
-write_submission(args, args.best)
+write_submission(args, run)

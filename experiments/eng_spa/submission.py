@@ -8,8 +8,10 @@ from csw_ner.submissions import submit
 from experiments import common
 
 
-def with_choice_of_best(options: argparse.ArgumentParser) -> argparse.ArgumentParser:
-    options.add_argument("--best", choices=["best", "best-more-text"], default="best", help="which run of `best`")
+def with_choice_of_run(options: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """`args.suffix` then ends the names of `best` and of its student."""
+    about = "the run in which the transformers of `best` read more tweets"
+    options.add_argument("--more-text", dest="suffix", action="store_const", const="-more-text", default="", help=about)
     return options
 
 

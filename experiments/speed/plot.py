@@ -19,7 +19,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 import csw_ner
 from experiments import common
-from experiments.eng_spa.submission import dev_tags, with_choice_of_best
+from experiments.eng_spa.submission import dev_tags, with_choice_of_run
 from experiments.speed import systems
 from experiments.speed.tagging import ours, take_turns
 
@@ -65,10 +65,10 @@ def measure_speeds(args: argparse.Namespace) -> dict:
     classifier = partial(systems.in_transformers, brief / "xlmr", bfloat16=args.bfloat16)
     # The name of its labels, how it is made and run, and the tweets in a round.
     entrants = {
-        "best": ("best", ours(runs / args.best), 150),
-        "best, int8": ("best-int8", ours(runs / f"{args.best}-int8"), 150),
+        "best": ("best", ours(runs / f"best{args.suffix}"), 150),
+        "best, int8": ("best-int8", ours(runs / f"best{args.suffix}-int8"), 150),
         "cascade": ("cascade", ours(runs / "cascade"), 1000),
-        "fast": ("fast", ours(runs / "fast"), 4000),
+        "fast": ("fast", ours(runs / f"fast{args.suffix}"), 4000),
         "calcs2018": ("calcs2018", ours(brief / "calcs2018"), 4000),
         "XLM-R in our int8": ("transformers-int8", ours(brief / "xlmr-int8"), 1000),
         TRANSFORMERS: ("transformers", (classifier, [16, 32, 64]), 1000),
@@ -92,7 +92,7 @@ def measure_speeds(args: argparse.Namespace) -> dict:
 
 
 def main() -> None:
-    options = with_choice_of_best(common.parser(__doc__))
+    options = with_choice_of_run(common.parser(__doc__))
     options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--bfloat16", action="store_true", help="for `transformers`, where the processor has it")
     options.add_argument("--redraw", action="store_true", help="keep the recorded speeds, and score the labels again")
