@@ -15,9 +15,7 @@ from experiments.eng_spa.submission import with_choice_of_run, write_dev_tags, w
 args = common.start(with_choice_of_run(common.parser(__doc__)))
 run = f"best{args.suffix}"
 train, dev = common.eng_spa(args, "train", "dev")
-keys = {"resources.gazetteers": [extras.public_gazetteers(args)]}
-if args.suffix:
-    keys |= extras.more_text(args)
+keys = extras.more_text(args) if args.suffix else {"resources.gazetteers": [extras.public_gazetteers(args)]}
 best = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / run, force=True)
 model = model_of(best)
 inputs = model.prepare(dev)

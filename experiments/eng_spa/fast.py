@@ -12,7 +12,7 @@ csw_ner.export(args.runs / best, teacher := args.runs / f"{best}-int8", int8=Tru
 keys = {
     "teacher.model": teacher,
     "teacher.text": [extras.spanglish_tweets(args)],
-    "resources.gazetteers": [extras.public_gazetteers(args)],
+    "resources.gazetteers": [extras.public_gazetteers(args, popular=bool(args.suffix))],
 }
 fast = csw_ner.train("fast", train, dev, overrides=keys, out=args.runs / run, force=True)
 write_submission(args, run)

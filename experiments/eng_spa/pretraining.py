@@ -7,7 +7,7 @@ from experiments.eng_spa.submission import dev_tags
 
 args = common.start(common.parser(__doc__))
 train, dev = common.eng_spa(args, "train", "dev")
-keys = {"resources.gazetteers": [extras.public_gazetteers(args)], "decoder.outside_bias": "dev"}
+keys = {"decoder.outside_bias": "dev"}
 alone = csw_ner.load_recipe("best", extras.more_text(args) | {"pretraining.text": []}).member_alone(0)
 plain = csw_ner.train(alone, train, dev, overrides=keys, out=args.runs / "not-pretrained", force=True).predict(dev)
 pretrained = dev_tags(args, "best-more-text-base-alone", dev)

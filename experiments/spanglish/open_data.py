@@ -103,14 +103,14 @@ def _by_our_conventions(sentence: Sentence) -> Sentence:
     return replace(sentence, tokens=tokens, tags=tags, lines=())
 
 
-def names(data: Path) -> Iterator[tuple[str, str]]:
+def names(data: Path, *, popular: bool = True) -> Iterator[tuple[str, str]]:
     """Those in Latin letters."""
     for file in LISTS:
         with (data / "gazetteers" / file).open(encoding="utf-8") as stream:
             for row in csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE):
                 if row["lang"] in ("", "en", "es") and max(row["name"]) <= "ÿ":
                     yield row["name"], MULTICONER.get(row["type"], row["type"])
-    for name in popular_names(data):
+    for name in popular_names(data) if popular else ():
         for entity_type in name.type.split("|"):
             yield name.text, entity_type
             # Bits of their own let a network trust these more than the long lists, where most words are something.
