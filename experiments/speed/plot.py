@@ -83,7 +83,7 @@ def measure_speeds(args: argparse.Namespace) -> dict:
     )
     return {
         "systems": {
-            name: {"labels": labels, "speed": round(median(speeds[name])), "run_as": settings[name]}
+            name: {"labels": labels, "speed": round(median(speeds[name])), "run_as": str(settings[name])}
             for name, (labels, _, _) in entrants.items()
         },
         "method": f"Medians of {args.rounds} rounds, taken in turns. `transformers` is in "
