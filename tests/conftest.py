@@ -13,6 +13,7 @@ from hypothesis import settings
 import csw_ner
 from csw_ner.corpus.labels import Labels
 from csw_ner.features.featurizer import example_batch
+from csw_ner.files.hashing import hash_value
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.trained import KerasMember
 from csw_ner.runtime import start_tensorflow
@@ -173,3 +174,16 @@ def untrained():
         return KerasMember(config, network.labels, network.featurizer, network.get_arrays(), example)
 
     return make
+
+
+@pytest.fixture
+def reseal():
+    """Change a saved folder's manifest, and give it the checksum that a save would have."""
+
+    def change_manifest(folder, change):
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        del manifest["checksum"]
+        change(manifest)
+        (folder / "manifest.json").write_text(json.dumps({**manifest, "checksum": hash_value(manifest)}))
+
+    return change_manifest

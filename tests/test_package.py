@@ -71,8 +71,7 @@ def test_every_recipe_key_is_in_the_manual():
         schema.PretrainingConfig,
         schema.ScoutConfig,
     )
-    undocumented = {key for section in sections for key in section.model_fields} - documented
-    assert undocumented == {"resources", "pretraining"}, "these two are sections, whose own keys are there"
+    assert {key for section in sections for key in section.model_fields} - documented == {"resources"}
 
 
 @pytest.mark.end_to_end

@@ -9,7 +9,6 @@ import pytest
 
 import csw_ner
 from csw_ner.benchmark import run_benchmark
-from csw_ner.files.hashing import hash_value
 from csw_ner.runs.pool import Workers
 from csw_ner.search import load_space, open_search, run_search
 
@@ -83,19 +82,17 @@ def test_an_older_search_keeps_the_defaults_that_it_began_with(tmp_path, monkeyp
     assert resume(begun.with_values({"members.min_steps": 25})).recipe == begun
 
 
-def test_an_older_search_with_a_scout_goes_on_though_recipes_have_more_keys(train_set, dev_set, tmp_path, monkeypatch):
+def test_an_older_search_with_a_scout_goes_on_though_recipes_have_more_keys(
+    train_set, dev_set, tmp_path, monkeypatch, reseal
+):
     monkeypatch.setattr(Workers, "run", lambda *_arguments: {"status": "ok", "dev_f1": 0.0})
-    recipe, manifest = csw_ner.load_recipe("small", {"scout.recipe": "small"}), tmp_path / "search/manifest.json"
-    search = partial(run_search, recipe, train_set, dev_set, load_space("small"), out=manifest.parent, prune=False)
+    recipe, folder = csw_ner.load_recipe("small", {"scout.recipe": "small"}), tmp_path / "search"
+    search = partial(run_search, recipe, train_set, dev_set, load_space("small"), out=folder, prune=False)
     search(trials=1, retrain=0)
-    fields = json.loads(manifest.read_bytes())
-    del fields["checksum"]
-    fields["setup"]["data"]["scout"] = "of fewer keys"
-    manifest.write_text(json.dumps(fields | {"checksum": hash_value(fields)}))
+    reseal(folder, lambda manifest: manifest["setup"]["data"].update(scout="of fewer keys"))
     with pytest.raises(csw_ner.InputError, match=r"data\.scout"):
         search(trials=2, retrain=0)
-    fields["format_version"] = 2
-    manifest.write_text(json.dumps(fields | {"checksum": hash_value(fields)}))
+    reseal(folder, lambda manifest: manifest.update(format_version=2))
     assert len(search(trials=2, retrain=0).trials) == 2
 
 

@@ -115,13 +115,6 @@ def released(tmp_path):
     return Path(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1", tmp_path / "released"))
 
 
-def reseal(folder, change):
-    manifest = json.loads((folder / "manifest.json").read_bytes())
-    del manifest["checksum"]
-    change(manifest)
-    (folder / "manifest.json").write_text(json.dumps({**manifest, "checksum": hash_value(manifest)}))
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -137,13 +130,13 @@ def reseal(folder, change):
     ],
     ids=range(9),
 )
-def test_a_manifest_that_makes_no_sense_is_refused(released, change, message):
+def test_a_manifest_that_makes_no_sense_is_refused(released, reseal, change, message):
     reseal(released / "gated", change)
     with pytest.raises(InputError, match=message):
         csw_ner.load(released / "gated")
 
 
-def test_a_search_with_an_unknown_key_is_refused(released):
+def test_a_search_with_an_unknown_key_is_refused(released, reseal):
     reseal(released / "search", lambda manifest: manifest["setup"]["recipe"].update(colour=1))
     with pytest.raises(InputError, match="unknown recipe key 'colour'"):
         open_search(released / "search")
