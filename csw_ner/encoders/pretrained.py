@@ -53,8 +53,12 @@ class Pretrained:
     def language_head(self) -> dict[str, np.ndarray]:
         """The weights that predict a masked subword. Their last kernel is the embedding table, so it is not here."""
         (dense, norm, output), width = self.encoder.language_head, self.encoder.hidden_size
-        if f"{dense}.weight" not in self._weights or self.subwords.mask is None:
+        if f"{dense}.weight" not in self._weights:
             raise InputError(f"{self.repository} has no masked-language head, so its pretraining cannot be continued.")
+        if self.subwords.mask is None:
+            raise InputError(
+                f"{self.repository} has no <mask> or [MASK] subword, so its pretraining cannot be continued."
+            )
         return {
             "transform/kernel": self.weight(f"{dense}.weight", (width, width)).T,
             "transform/bias": self.weight(f"{dense}.bias", (width,)),

@@ -31,8 +31,9 @@ SMALLER = {
 
 
 @pytest.fixture
-def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, encoder):
+def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, make_encoder):
     """The files that the manual speaks of."""
+    encoder = make_encoder("xlm-roberta", can_mask=True)
     monkeypatch.chdir(tmp_path)
     shutil.copytree(sample, ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "tests/fixtures/format-1/moe", "model")

@@ -87,12 +87,13 @@ def test_dev_text_is_left_out(maskable, train_set, dev_set, file_of):
     assert [sentence.tokens for sentence in job.pretraining_text] == [("otra", "cosa")]
 
 
-def test_text_that_nothing_could_learn_from_is_refused(maskable, make_encoder, train_set, file_of):
+def test_text_that_nothing_could_learn_from_is_refused(maskable, encoder, make_encoder, train_set, file_of):
     for recipe, keys, message in (
         ("small", {}, "needs a teacher to label it, or a transformer"),
         ("xlmr", {"members.encoder": maskable, "members.pretraining_epochs": 0}, "pretraining_epochs above 0"),
         ("xlmr", {"members.encoder": maskable, "members.frozen_layers": 2}, "Every layer of the encoder is frozen"),
         ("xlmr", {"members.encoder": make_encoder("bert")}, "has no masked-language head"),
+        ("xlmr", {"members.encoder": encoder}, "has no <mask>"),
     ):
         with pytest.raises(InputError, match=message):
             Job.check(recipe, train_set, None, {**keys, "pretraining.text": [file_of("uno\n")]}, None)
