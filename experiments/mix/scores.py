@@ -1,23 +1,22 @@
-"""Score the two models of train.py on mix_dev, with each choice of lists, and on listed and unlisted names apart."""
+"""Score the models of train.py on mix_dev, and write their labels with their records."""
 
 import csw_ner
+from csw_ner.submissions import submit
 from experiments import common
-from experiments.mix.data import HELD_OUT, Mix
+from experiments.mix.data import Mix
 
 args = common.start(common.parser(__doc__))
-mix, dev = Mix(args.data), csw_ner.read_corpus(args.data / "multiconer/mix_dev.conll")
-xlmr, moe = (csw_ner.load(args.runs / "mix" / name) for name in ("xlmr", "gazetteer-moe"))
-lists = {
-    "public gazetteers and training names": mix.lists,
-    "public gazetteers alone": mix.public_gazetteers,
-    "no list": csw_ner.Gazetteer(),
-    "oracle: also every dev name": mix.lists + common.names_in(dev),
-}
-baseline = xlmr.predict(dev)
-tagged = {name: moe.with_gazetteer(names, keep_own=False).predict(dev) for name, names in lists.items()}
-ours = tagged["public gazetteers and training names"]
-for name, predicted in {"xlmr": baseline, "gazetteer-moe": ours}.items():
-    csw_ner.write_corpus(args.results / f"mix/{name}.txt", predicted, "lince")
+mix, folder, dev_file = Mix(args.data), args.runs / "mix", args.data / "multiconer/mix_dev.conll"
+dev, moe = csw_ner.read_corpus(dev_file), csw_ner.load(folder / "gazetteer-moe")
+mix.lists.save(folder / "lists", force=True)
+
+
+def submitted(name: str, **lists: object) -> common.Sentences:
+    return submit(folder / name, dev_file, args.results / f"mix/{name}.txt", format="lince", **lists)
+
+
+def with_lists(names: csw_ner.Gazetteer) -> common.Sentences:
+    return moe.with_gazetteer(names, keep_own=False).predict(dev)
 
 
 def overall(predicted: common.Sentences) -> list[float]:
@@ -25,11 +24,31 @@ def overall(predicted: common.Sentences) -> list[float]:
     return [scores.precision, scores.recall, scores.f1, scores.macro_f1]
 
 
-def coverage(listed: bool) -> list[object]:
-    return common.f1_by_listing(dev, [baseline, ours], mix.lists, listed=listed)
+def where(names: csw_ner.Gazetteer, predicted: common.Sentences, *, listed: bool) -> list[object]:
+    return common.f1_by_listing(dev, [baseline, predicted], names, listed=listed)
 
 
-rows = [[f"`gazetteer-moe`, {name}", *overall(tags), common.gap(dev, tags, baseline)] for name, tags in tagged.items()]
+def coverage(names: csw_ner.Gazetteer) -> list[float]:
+    """The shares of mix_train's mentions that are matched under their type, under others only, inside a longer match or
+    across the edge of one, and not at all."""
+    outcomes = []
+    for sentence in mix.mixed:
+        kept = {(match.start, match.end) for match in names.longest_matches(sentence.tokens)}
+        for span in sentence.spans():
+            types = names.types_of(sentence.mention(span))
+            outcomes.append(3 if not types else 2 if span[:2] not in kept else 0 if span.label in types else 1)
+    return [outcomes.count(outcome) / len(outcomes) for outcome in range(4)]
+
+
+baseline, public = submitted("xlmr"), submitted("public-lists")
+ours = submitted("gazetteer-moe", gazetteer=folder / "lists", keep_gazetteer=False)
+tagged = {
+    "`gazetteer-moe`, public lists alone": public,
+    "`gazetteer-moe`, public lists and training names": ours,
+    "the last, with its lists taken away": with_lists(csw_ner.Gazetteer()),
+    "the last, as an oracle with every dev name too": with_lists(mix.lists + common.names_in(dev)),
+}
+rows = [[name, *overall(tags), common.gap(dev, tags, baseline)] for name, tags in tagged.items()]
 common.report(
     args.results / "mix/results.md",
     common.table(
@@ -38,8 +57,17 @@ common.report(
     ),
     common.table(
         ["Mentions", "Gold", "F1 of `xlmr`", "F1 of `gazetteer-moe`"],
-        [["in the lists, under any type", *coverage(True)], ["in no list", *coverage(False)]],
+        [
+            ["in the public lists, under any type", *where(mix.public_lists, public, listed=True)],
+            ["not in them", *where(mix.public_lists, public, listed=False)],
+            ["in those or among the training names", *where(mix.lists, ours, listed=True)],
+            ["in neither", *where(mix.lists, ours, listed=False)],
+        ],
     ),
-    f"Both are XLM-R base, with {len(mix.train):,} training sentences, one seed, and the epoch that did best on "
-    f"{HELD_OUT} sentences held out of mix_train. The training names are mostly of sentences that `xlmr` never saw.",
+    common.table(
+        ["Mentions of mix_train, %", "Matched", "Under the wrong type", "Lost to an overlapping match", "Not listed"],
+        [["public lists", *coverage(mix.public_lists)]],
+    ),
+    f"One seed, and no epoch is chosen. All start from one XLM-R base that has learnt from {len(mix.first_stage):,} "
+    f"code-mixed sentences, and go on over the same {len(mix.second_stage):,} others, all made from training files.",
 )

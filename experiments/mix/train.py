@@ -1,27 +1,29 @@
-"""Train `xlmr` or `gazetteer-moe`, alike, for MultiCoNER's code-mixed track."""
+"""Train one of three models alike for MultiCoNER's code-mixed track, from the encoder that encoder.py left in --runs.
+
+`public-lists` is `gazetteer-moe` with no name from any training file in its lists.
+"""
 
 import csw_ner
 from experiments import common
 from experiments.mix.data import Mix
 
 SETTINGS = {
-    "members.min_steps": 0,
     "precision": "auto",
     "members.frozen_layers": 4,
-    "members.learning_rate": 8e-5,
+    "members.stage_one_epochs": 0,
+    "members.epochs": 1,
     "members.batch_size": 512,
-    "members.stage_one_epochs": 1,
-    "members.epochs": 2,
-    "members.swap_mentions": 0.3,
-    "members.hide_matches": 0.1,
+    "members.learning_rate": 4e-5,
+    "members.head_learning_rate": 2e-3,
+    "members.hide_matches": 0.05,
     "members.add_true_matches": 0.05,
-    "members.add_false_matches": 0.02,
+    "members.add_false_matches": 0.01,
 }
 
 options = common.parser(__doc__)
-options.add_argument("recipe", choices=["xlmr", "gazetteer-moe"])
+options.add_argument("model", choices=["xlmr", "gazetteer-moe", "public-lists"])
 args = common.start(options)
-mix = Mix(args.data)
-lists = None if args.recipe == "xlmr" else mix.lists_in_training
-out = args.runs / f"mix/{args.recipe}"
-csw_ner.train(args.recipe, mix.train, mix.held_out, overrides=SETTINGS, gazetteer=lists, out=out, force=True)
+mix, folder = Mix(args.data), args.runs / "mix"
+lists = {"xlmr": None, "gazetteer-moe": mix.lists_in_training, "public-lists": mix.public_lists}[args.model]
+recipe, keys = "xlmr" if lists is None else "gazetteer-moe", {**SETTINGS, "members.encoder": folder / "encoder"}
+csw_ner.train(recipe, mix.second_stage, overrides=keys, gazetteer=lists, out=folder / args.model, force=True)
