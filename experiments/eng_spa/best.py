@@ -33,7 +33,6 @@ def tagged_by(numbers: Sequence[int], bias: float | None = None) -> common.Sente
 everyone = range(len(stages))
 predicted = write_dev_tags(args, run, tagged_by(everyone, best.outside_bias))
 write_dev_tags(args, f"{run}-no-bias", tagged_by(everyone, 0))
-write_dev_tags(args, f"{run}-base-alone", tagged_by([0]))
 parts = {
     "without XLM-R large": everyone[:-1],
     "without XLM-R base": everyone[1:],

@@ -6,11 +6,16 @@ bfloat16 where the processor has it.
 
 import csw_ner
 from experiments import common
+from experiments.eng_spa import extras
 from experiments.eng_spa.submission import write_dev_tags, write_submission
 
-args = common.start(common.parser(__doc__))
+options = common.parser(__doc__)
+options.add_argument("--pretrained", action="store_true", help="first continue its pretraining on unlabelled Spanglish")
+args = common.start(options)
 train, dev = common.eng_spa(args, "train", "dev")
-like_the_peer = {"precision": "auto", "members.placeholders": True}
-tagger = csw_ner.train("xlmr", train, dev, overrides=like_the_peer, out=args.runs / "xlmr", force=True)
-write_dev_tags(args, "xlmr", tagger.predict(dev))
-write_submission(args, "xlmr")
+run, keys = "xlmr", {"precision": "auto", "members.placeholders": True}
+if args.pretrained:
+    run, keys = "xlmr-pretrained", {**keys, "pretraining.text": [extras.spanglish_tweets(args)]}
+tagger = csw_ner.train("xlmr", train, dev, overrides=keys, out=args.runs / run, force=True)
+write_dev_tags(args, run, tagger.predict(dev))
+write_submission(args, run)
