@@ -152,6 +152,11 @@ def encoder(make_encoder):
 
 
 @pytest.fixture(scope="session")
+def maskable(make_encoder):
+    return make_encoder("xlm-roberta", can_mask=True)
+
+
+@pytest.fixture(scope="session")
 def moe_path(tmp_path_factory):
     return tmp_path_factory.mktemp("moe") / "model"
 

@@ -31,9 +31,8 @@ SMALLER = {
 
 
 @pytest.fixture
-def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, make_encoder):
+def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, maskable):
     """The files that the manual speaks of."""
-    encoder = make_encoder("xlm-roberta", can_mask=True)
     monkeypatch.chdir(tmp_path)
     shutil.copytree(sample, ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "tests/fixtures/format-1/moe", "model")
@@ -60,7 +59,7 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, make_enco
     person = {"id": "Q1", "labels": {"es": {"value": "Ana"}}, "claims": {"P31": [claim]}}
     Path("latest-all.json.gz").write_bytes(gzip.compress(f"[\n{json.dumps(person)}\n]\n".encode()))
 
-    tiny = {"members.encoder": encoder, "members.stage_one_epochs": 0}
+    tiny = {"members.encoder": maskable, "members.stage_one_epochs": 0}
     recipes = {name: csw_ner.load_recipe(name, tiny) for name in ("xlmr", "gazetteer-moe")}
     recipes |= {"small": "small", "calcs2018": tiny_paper.model_copy(update={"members": tiny_paper.members[:1]})}
     stand_ins = {f"resources.{key}": value for key, value in tiny_paper.resources}
@@ -70,9 +69,9 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, make_enco
         csw_ner.save_recipe(
             csw_ner.load_recipe(recipe, {"members.epochs": 1, "members.min_steps": 0}), f"recipes/{name}.toml"
         )
-    shutil.copytree(encoder, "classifier")
+    shutil.copytree(maskable, "classifier")
     classifier = transformers.AutoModelForTokenClassification.from_pretrained(
-        encoder, id2label={0: "O", 1: "B-X", 2: "I-X"}
+        maskable, id2label={0: "O", 1: "B-X", 2: "I-X"}
     )
     classifier.save_pretrained("classifier")
     monkeypatch.setattr(loading, "_FOLDER", tmp_path / "recipes")

@@ -20,11 +20,6 @@ from csw_ner.tagging.tagger import model_of
 from csw_ner.training.job import Job
 
 
-@pytest.fixture(scope="module")
-def maskable(make_encoder):
-    return make_encoder("xlm-roberta", can_mask=True)
-
-
 def language_model(encoder, sentences):
     text = Inputs(sentences, Resources(Gazetteer()))
     config = MaskedLanguageModel.config_for(MoeConfig(encoder=str(encoder)))
