@@ -11,11 +11,15 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 import csw_ner
 from csw_ner.benchmark import Benchmark, run_benchmark
 
 Sentences = list[csw_ner.Sentence]
+Item = TypeVar("Item")
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -38,6 +42,10 @@ def start(options: argparse.ArgumentParser, *, small_networks: bool = False) -> 
 
 def eng_spa(args: argparse.Namespace, *parts: str) -> list[Sentences]:
     return [csw_ner.read_corpus(args.data / f"eng-spa/{part}.conll") for part in parts]
+
+
+def shuffled(items: Sequence[Item], rng: np.random.Generator) -> list[Item]:
+    return [items[index] for index in rng.permutation(len(items))]
 
 
 def benchmark(args: argparse.Namespace, name: str, *arguments: object, note: str = "", **options: object) -> Benchmark:

@@ -12,7 +12,7 @@ import numpy as np
 import csw_ner
 from csw_ner import Sentence
 from csw_ner.gazetteer.lexicons import load_lexicons
-from experiments.common import Sentences, names_in
+from experiments.common import Sentences, names_in, shuffled
 
 LANGUAGES = ("bn", "de", "en", "es", "fa", "hi", "ko", "nl", "ru", "tr", "zh")
 ONLY_IN_NAMES = ("fa", "ko", "ru")
@@ -142,7 +142,3 @@ def in_turn_by_type(typed: list[tuple[str, Item]], rng: np.random.Generator) -> 
 def repeats_of(language: str) -> int:
     """Four languages have a sixth as many sentences as the others."""
     return 3 if language in ("bn", "fa", "hi", "zh") else 1
-
-
-def shuffled(items: list[Item], rng: np.random.Generator) -> list[Item]:
-    return [items[index] for index in rng.permutation(len(items))]

@@ -29,15 +29,22 @@ def where(names: csw_ner.Gazetteer, predicted: common.Sentences, *, listed: bool
 
 
 def coverage(names: csw_ner.Gazetteer) -> list[float]:
-    """The shares of mix_train's mentions that are matched under their type, under others only, inside a longer match or
-    across the edge of one, and not at all."""
-    outcomes = []
+    """The shares of mix_train's mentions that are matched, under the wrong type, lost to an overlap, and not listed."""
+    matched = wrong_type = overlapped = not_listed = 0
     for sentence in mix.mixed:
         kept = {(match.start, match.end) for match in names.longest_matches(sentence.tokens)}
         for span in sentence.spans():
             types = names.types_of(sentence.mention(span))
-            outcomes.append(3 if not types else 2 if span[:2] not in kept else 0 if span.label in types else 1)
-    return [outcomes.count(outcome) / len(outcomes) for outcome in range(4)]
+            if not types:
+                not_listed += 1
+            elif (span.start, span.end) not in kept:
+                overlapped += 1
+            elif span.label in types:
+                matched += 1
+            else:
+                wrong_type += 1
+    counts = [matched, wrong_type, overlapped, not_listed]
+    return [count / sum(counts) for count in counts]
 
 
 baseline, public = submitted("xlmr"), submitted("public-lists")

@@ -24,6 +24,9 @@ options = common.parser(__doc__)
 options.add_argument("model", choices=["xlmr", "gazetteer-moe", "public-lists"])
 args = common.start(options)
 mix, folder = Mix(args.data), args.runs / "mix"
-lists = {"xlmr": None, "gazetteer-moe": mix.lists_in_training, "public-lists": mix.public_lists}[args.model]
-recipe, keys = "xlmr" if lists is None else "gazetteer-moe", {**SETTINGS, "members.encoder": folder / "encoder"}
+if args.model == "xlmr":
+    recipe, lists = "xlmr", None
+else:
+    recipe, lists = "gazetteer-moe", mix.public_lists if args.model == "public-lists" else mix.lists_in_training
+keys = {**SETTINGS, "members.encoder": folder / "encoder"}
 csw_ner.train(recipe, mix.second_stage, overrides=keys, gazetteer=lists, out=folder / args.model, force=True)

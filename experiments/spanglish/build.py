@@ -111,7 +111,7 @@ def make_unlabelled(place: Path, files: dict[str, int | None]) -> None:
     lines = []
     for name, count in files.items():
         texts = (args.data / f"unlabelled/{name}.txt").read_text("utf-8").split("\n")
-        lines += [texts[index] for index in np.random.default_rng(0).permutation(len(texts))[:count]]
+        lines += common.shuffled(texts, np.random.default_rng(0))[:count]
     place.write_text("\n".join(lines), encoding="utf-8")
 
 

@@ -12,7 +12,7 @@ train, dev = common.eng_spa(args, "train", "dev")
 spanglish = csw_ner.load("spanglish")
 measured = {"random": [], "chosen": []}
 for draw in range(DRAWS):
-    pool = [train[index] for index in np.random.default_rng(draw).permutation(len(train))[:POOL]]
+    pool = common.shuffled(train, np.random.default_rng(draw))[:POOL]
     doubts = [result.doubt for result in spanglish.tag([tweet.tokens for tweet in pool])]
     chosen = [pool[index] for index in np.argsort(doubts, kind="stable")[-LABELLED:]]
     for name, tweets in {"random": pool[:LABELLED], "chosen": chosen}.items():

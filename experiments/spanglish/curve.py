@@ -21,7 +21,7 @@ def from_nothing(size: int) -> csw_ner.Recipe:
 
 def f1(start: str | csw_ner.Recipe, size: int, draw: int) -> float:
     """Training has no dev data, which only scores the result."""
-    drawn = [train[index] for index in np.random.default_rng(draw).permutation(len(train))[:size]]
+    drawn = common.shuffled(train, np.random.default_rng(draw))[:size]
     return 100 * csw_ner.train(start, drawn, seed=draw).evaluate(dev).f1
 
 
