@@ -1,7 +1,9 @@
-"""The exception that means "the user can fix this"."""
+"""The exception that means "the user can fix this", and the messages that many places share."""
 
 import difflib
 from collections.abc import Iterable
+from contextlib import suppress
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -22,3 +24,19 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     close = difflib.get_close_matches(word, choices, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
+
+
+_MODULES = {
+    "parquet": ["pyarrow"],
+    "serve": ["fastapi", "uvicorn"],
+    "spark": ["pyspark", "pyarrow", "pandas"],
+    "tensorboard": ["tensorboard"],
+    "torch": ["torch", "transformers"],
+}
+
+
+def require(extra: str, feature: str) -> None:
+    with suppress(ImportError):  # which an import hook may raise
+        if all(map(find_spec, _MODULES[extra])):
+            return
+    raise InputError(f'{feature} needs the {extra} extra. In the checkout: pip install ".[{extra}]"')

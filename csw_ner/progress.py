@@ -1,9 +1,13 @@
-"""Progress bars, drawn on stderr when it is a terminal. Milestones go to the `csw_ner` logger instead."""
+"""Showing how a long job is going: bars on a terminal, lines in a log file, and scalars for TensorBoard."""
 
+import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
+
+from csw_ner.errors import InputError, require
 
 T = TypeVar("T")
 
@@ -32,3 +36,25 @@ def track(items: Sequence[T], description: str | None) -> Iterator[T]:
         for item in items:
             yield item
             advance(1)
+
+
+class TensorBoardLog:
+    """Making one finds a missing library or an unusable folder, so do it before training."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        require("tensorboard", "--log")
+        self._folder = Path(folder)
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot write logs to {folder}: {error.strerror}.") from error
+
+    def write(self, run: str, points: Iterable[tuple[str, int, float | None]]) -> None:
+        """Each point is a name, a step and a value. They are on disk when this returns."""
+        from tensorboard.summary import Writer
+
+        writer = Writer(str(self._folder / run))
+        for name, step, value in points:
+            if value is not None:
+                writer.add_scalar(name, value, step)
+        writer.close()

@@ -1,5 +1,7 @@
 """Choosing where networks run, and starting TensorFlow only when one needs it."""
 
+import ctypes
+import gc
 import logging
 import os
 import platform
@@ -46,11 +48,11 @@ class _Choices:
 _choices = _Choices()
 
 
-def configure(*, device: Device = "auto", threads: int | None = None, small_networks: bool = False) -> None:
-    """Choose where networks run. Call it before the first model is trained or loaded.
+def configure(*, device: Device | None = None, threads: int | None = None, small_networks: bool | None = None) -> None:
+    """Choose where networks run. Call it before the first model is trained or loaded. What is not given stays.
 
     Args:
-        device: Where TensorFlow runs. `auto` takes a GPU when there is one. ONNX graphs always run on the CPU.
+        device: Where networks run. `auto`, as at first, takes a GPU if there is one. ONNX graphs always use the CPU.
         threads: How many CPU threads to use. By default, one for each core.
         small_networks: Let TensorFlow's threads run whole operations side by side, and never share one. That trains
             gated networks faster, and makes their result independent of the thread count, but it slows a transformer.
@@ -58,9 +60,10 @@ def configure(*, device: Device = "auto", threads: int | None = None, small_netw
     Example:
         csw_ner.configure(device="cpu", threads=2)
     """
-    if device == "auto" and threads is None and not small_networks:
+    chosen = device or _choices.device, _choices.small_networks if small_networks is None else small_networks
+    if threads is None and chosen == (_choices.device, _choices.small_networks):
         return
-    _choices.device, _choices.small_networks = device, small_networks
+    _choices.device, _choices.small_networks = chosen
     _choices.threads = threads or _choices.threads
     _choices.await_tensorflow = device != "gpu" and "tensorflow" not in sys.modules
     if not _choices.await_tensorflow:
@@ -77,6 +80,14 @@ def thread_count() -> int:
     """The threads that `configure` allowed, or else the cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return _choices.threads or cores or 1
+
+
+def chosen_device() -> Device:
+    return _choices.device
+
+
+def chosen_threads() -> int | None:
+    return _choices.threads
 
 
 def threads_for_each(threads: int | None, jobs: int, spark: str | None = None) -> int | None:
@@ -202,3 +213,10 @@ def use_exact_arithmetic() -> None:
     tf = start_tensorflow()
     tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.config.experimental.enable_op_determinism()
+
+
+def free_memory() -> None:
+    """Collect a finished network, which lives in reference cycles, and hand its memory back where glibc keeps it."""
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

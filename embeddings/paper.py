@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import csw_ner
-from csw_ner.fetching.cache import cache_folder
+from csw_ner.resources.cache import cache_folder
 
 options = argparse.ArgumentParser(description=__doc__)
 options.add_argument("twitter", type=Path, help="Godin's word2vec_twitter_model.bin")

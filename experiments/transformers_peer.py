@@ -8,7 +8,7 @@ import torch
 import transformers
 
 import csw_ner
-from csw_ner.text.normalizer import placeholder
+from csw_ner.corpus.normalizer import placeholder
 from experiments.common import Sentences
 
 ENCODER = "FacebookAI/xlm-roberta-base"

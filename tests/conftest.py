@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,12 @@ from hypothesis import settings
 
 import csw_ner
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.featurizer import example_batch
 from csw_ner.files.hashing import hash_value
 from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.member import example_batch
 from csw_ner.networks.trained import KerasMember
 from csw_ner.runtime import start_tensorflow
+from csw_ner.training.plan import TrainingData, resolve
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -192,3 +194,12 @@ def reseal():
         (folder / "manifest.json").write_text(json.dumps({**manifest, "checksum": hash_value(manifest)}))
 
     return change_manifest
+
+
+@pytest.fixture(scope="session")
+def plan_of():
+    def plan(start, train, dev=None, keys=None, withheld=()):
+        data = replace(TrainingData.read(start, train, dev), withheld=withheld)
+        return resolve(csw_ner.load_recipe(start, keys), data)
+
+    return plan

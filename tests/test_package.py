@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from csw_ner.model import recipe as schema
 from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
-from csw_ner.recipes import schema
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

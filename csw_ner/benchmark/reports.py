@@ -8,7 +8,7 @@ from pathlib import Path
 
 from csw_ner.benchmark.results import Benchmark, SystemScores
 from csw_ner.files.atomic import atomic_file, write_text
-from csw_ner.scoring.tables import markdown_table
+from csw_ner.reports.tables import markdown_table
 
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},

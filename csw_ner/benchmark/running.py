@@ -1,48 +1,85 @@
-"""Planning a benchmark's runs, and running those that have not finished."""
+"""Planning a benchmark's runs, running those that have not finished, and keeping their tags."""
 
 import logging
+import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import as_completed
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+from csw_ner.benchmark.folder import BENCHMARK_FORMAT, RunLog
 from csw_ner.benchmark.reports import write_reports
-from csw_ner.benchmark.results import Benchmark, Predictions, summarize
-from csw_ner.benchmark.runs import Run, finished_runs
-from csw_ner.corpus.folds import Split, split_folds
-from csw_ner.corpus.overlap import check_overlap, count_overlap
+from csw_ner.benchmark.results import Benchmark, summarize
 from csw_ner.corpus.reading import Corpus, as_sentences
-from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.sentence import Sentence, hash_sentences
+from csw_ner.corpus.splits import Split, check_overlap, count_overlap, split_folds
 from csw_ner.errors import InputError, did_you_mean
+from csw_ner.files.code_hashes import hash_package
+from csw_ner.files.hashing import hash_value
 from csw_ner.files.lines import StrPath
-from csw_ner.files.manifest import FolderFormat
 from csw_ner.files.protection import protecting_inputs
-from csw_ner.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
-from csw_ner.runs.log import claim_folder
-from csw_ner.runs.pool import Outcome, Setup
-from csw_ner.runs.scheduling import scheduler
+from csw_ner.model.recipe import Recipe
+from csw_ner.networks.member import Epoch
+from csw_ner.resources.gazetteer.lists import GazetteerSource
 from csw_ner.runtime import Device, threads_for_each
-from csw_ner.training.job import Job, labelled_sentences
-from csw_ner.training.start import Start
+from csw_ner.tagging.tagger import Tagger, model_of
+from csw_ner.training.line import train_and_score
+from csw_ner.training.plan import TrainingData, labelled_sentences, resolve, warn_about
+from csw_ner.training.runs import claim_folder, scheduler
+from csw_ner.training.start import Start, load_recipe, with_keys_where_known
+from csw_ner.workers import Outcome, Setup
 
 logger = logging.getLogger(__name__)
 
-BENCHMARK_FORMAT = FolderFormat(
-    "benchmark",
-    version=2,
-    unlisted=(
-        "results.md",
-        "results.tex",
-        "results.csv",
-        "results.json",
-        "plot.png",
-        "runs.jsonl",
-        "runs/" + "[0-9a-f]" * 24 + ".json",
-        "runs/*.checkpoints/**/*",
-    ),
-)
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One system, trained with one seed on one split. It is plain data, so that it can go to a worker."""
+
+    system: str
+    recipe: Recipe
+    data: TrainingData
+    scored: Sequence[Sentence]
+    fold: int | None
+    hashes: dict[str, str]
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return f"{self.system}, seed {self.recipe.seed}" + ("" if self.fold is None else f", fold {self.fold}")
+
+    @cached_property
+    def key(self) -> str:
+        """The hash of all that decides its tags."""
+        split = hash_sentences(self.data.train), hash_sentences(self.scored)
+        return hash_value([hash_package(), self.recipe.model_dump(), self.hashes, split])[:24]
+
+    @property
+    def variant(self) -> str:
+        """A hash that the runs of one system share, and that changes with its recipe or the code."""
+        return hash_value([hash_package(), self.recipe.model_dump(exclude={"seed"}), self.hashes])[:24]
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "runs" / f"{self.key}.checkpoints"
+
+    def train_and_tag(self, _shared: None) -> Outcome:
+        epochs: list[Epoch] = []
+        checkpoints = self.checkpoints if self.folder.is_dir() else None  # a Spark worker may not share the folder
+        run = train_and_score(resolve(self.recipe, self.data), self.scored, checkpoints, epochs.append)
+        return {"status": "ok", "tags": [" ".join(s.tags or ()) for s in run.predicted], "costs": _costs(epochs)}
+
+
+def _costs(epochs: Sequence[Epoch]) -> dict[str, float]:
+    """Of the epochs that this process ran, which are not all if it resumed."""
+    by_member = [[e.seconds for e in epochs if e.member == member] for member in {e.member for e in epochs}]
+    costs = {"epoch_seconds": sum(map(median, by_member)), "megabytes": max((e.megabytes for e in epochs), default=0)}
+    return costs if epochs else {}
 
 
 @protecting_inputs()
@@ -75,7 +112,7 @@ def run_benchmark(
         seeds: How many. By default 3, or 1 with `folds`.
         folds: Cross-validate: score each of this many parts of `train`, having trained on the rest.
         first_seed: The seeds count up from it.
-        overrides: Values for dotted recipe keys, in every system.
+        overrides: Values for dotted recipe keys, in every system that has the key.
         gazetteer: Lists of names, beside each recipe's own.
         more_data: For some systems, by name, a corpus that they train on beside `train`.
         out: A folder for the tables, the plot and the finished runs, from which the same call resumes.
@@ -86,7 +123,7 @@ def run_benchmark(
         threads: For each run. By default, its share of this machine's cores.
 
     Returns:
-        Each system's scores.
+        Each system's scores, followed by those of any others that `out` holds for the same data.
 
     Example:
         run_benchmark(["small", "spanglish"], "train.conll", "dev.conll", seeds=3).systems["spanglish"].interval
@@ -94,42 +131,37 @@ def run_benchmark(
     seeds = (1 if folds else 3) if seeds is None else seeds
     if seeds < 1 or jobs < 1 or (folds is not None and folds < 2):
         raise InputError("A benchmark needs at least one seed and one job, and at least two folds if it has any.")
-    sentences, chosen_on = labelled_sentences(train, "training"), None if dev is None else as_sentences(dev)
-    splits = _splits(sentences, chosen_on, test, folds)
-    names, withheld = load_gazetteer(*as_sources(gazetteer)), [s for _, scored in splits for s in scored]
-    starts, keys = _by_name(systems), {**(overrides or {}), "seed": first_seed}
+    starts = _by_name(systems)
     if unknown := sorted(set(more_data or ()) - set(starts)):
         raise InputError(f"more_data names '{unknown[0]}', which is not a system. {did_you_mean(unknown[0], starts)}")
+    shared = TrainingData.read("", train, dev, gazetteer)
+    splits = _splits(shared.train, shared.dev, test, folds)
+    scored = [sentence for _, held in splits for sentence in held]
     more = {name: as_sentences((more_data or {}).get(name, ())) for name in starts}
-    checked = {
-        name: Job.check(start, [*sentences, *more[name]], chosen_on, keys, names, None, withheld)
-        for name, start in starts.items()
-    }
     overlaps = {name: sum(count_overlap([*rest, *more[name]], held) for rest, held in splits) for name in starts}
-    # A benchmark that an earlier release began may go on, whatever its overlap.
-    is_new = out is None or force or not BENCHMARK_FORMAT.is_older_at(Path(out))
-    check_overlap(max(overlaps.values()), len(withheld), "scored", may_refuse=is_new)
-    if chosen_on and (folds or test is not None):
-        in_train = max(count_overlap(job.train, chosen_on) for job in checked.values())
-        check_overlap(in_train, len(chosen_on), "dev", may_refuse=is_new)
-    for job in checked.values():
-        job.check_unseen(sentences if folds else withheld)
-    is_on_dev = 2 * count_overlap(chosen_on or (), withheld) > len(withheld)
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        claim_folder(BENCHMARK_FORMAT, out or Path(scratch, "benchmark"), {}, force=force) as folder,
-    ):
-        plan: dict[str, list[Run]] = {name: [] for name in checked}
-        for name, seed, (fold, (rest, held)) in product(
-            checked, range(first_seed, first_seed + seeds), enumerate(splits)
-        ):
-            title = f"{name}, seed {seed}" + (f", fold {fold}" if folds else "")
-            plan[name].append(Run(title, checked[name], seed, [*rest, *more[name]], held, folder))
-        done = _finish([run for runs in plan.values() for run in runs], jobs, spark, device, threads)
-        tagged = {name: [Predictions.of(run.scored, done[run.key]) for run in runs] for name, runs in plan.items()}
-        benchmark = summarize(tagged, overlaps, folds, _method(seeds, folds, is_on_dev, max(overlaps.values())))
-        if out is not None:
-            write_reports(benchmark, folder)
+    check_overlap(max(overlaps.values()), len(scored), "scored")
+    if shared.dev and (folds or test is not None):
+        in_train = max(count_overlap([*shared.train, *own], shared.dev) for own in more.values())
+        check_overlap(in_train, len(shared.dev), "dev")
+    recipes = with_keys_where_known({name: load_recipe(start) for name, start in starts.items()}, overrides or {})
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, runs = Path(out or Path(scratch, "benchmark")).resolve(), []
+        for name, start in starts.items():
+            data = replace(shared, withheld=scored, source=model_of(start) if isinstance(start, Tagger) else None)
+            plan = resolve(recipes[name], replace(data, train=[*shared.train, *more[name]]))
+            plan.check_unseen(scored)
+            warn_about(plan)
+            for seed, (fold, (rest, held)) in product(range(first_seed, first_seed + seeds), enumerate(splits)):
+                own = recipes[name].with_values({"seed": seed}), replace(data, train=[*rest, *more[name]])
+                runs.append(Run(name, *own, held, fold if folds else None, plan.hashes, folder))
+        with claim_folder(BENCHMARK_FORMAT, out or folder, {}, force=force):
+            log = RunLog(folder, [hash_sentences(part) for part in (shared.train, shared.dev or (), scored)], folds)
+            _finish(runs, log, overlaps, jobs, spark, Setup(device, threads_for_each(threads, jobs, spark)))
+            entries = log.systems({name: [run.key for run in runs if run.system == name] for name in starts})
+            is_on_dev = 2 * count_overlap(shared.dev or (), scored) > len(scored)
+            benchmark = summarize(entries, [held for _, held in splits], is_on_dev)
+            if out is not None:
+                write_reports(benchmark, folder)
     return benchmark
 
 
@@ -154,35 +186,22 @@ def _splits(
 
 
 def _finish(
-    runs: Sequence[Run], jobs: int, spark: str | None, device: Device, threads: int | None
-) -> dict[str, Outcome]:
-    """Each run's outcome, by its key."""
-    done = finished_runs(runs)
-    waiting = {run.key: run for run in runs if run.key not in done}.values()
+    runs: Sequence[Run], log: RunLog, overlaps: Mapping[str, int], jobs: int, spark: str | None, setup: Setup
+) -> None:
+    """Train the runs that the log lacks. Each has a new process, since freed memory would hide the next run's use."""
+    waiting = {run.key: run for run in runs if run.key not in log.entries}.values()
     logger.info("%d of %d runs are still to be trained", len(waiting), len(runs))
-    threads = threads_for_each(threads, jobs, spark)
     with scheduler(None, jobs, spark) as submit:
-        started = {submit(run.train_and_tag, Setup(device, threads, run.job.recipe.is_small)): run for run in waiting}
+        started = {
+            submit(run.train_and_tag, setup._replace(small_networks=run.recipe.is_small, single_use=True)): run
+            for run in waiting
+        }
         for future in as_completed(started):
             run, outcome = started[future], future.result()
             if outcome["status"] != "ok":
                 raise InputError(f"The run {run.name} failed: {outcome['reason']}")
-            run.keep(outcome)
-            done[run.key] = outcome
+            facts = {"system": run.system, "seed": run.recipe.seed, "fold": run.fold, "overlap": overlaps[run.system]}
+            facts["variant"] = run.variant
+            log.add({"run": run.name, "key": run.key, **facts, "tags": outcome["tags"], "costs": outcome["costs"]})
+            shutil.rmtree(run.checkpoints, ignore_errors=True)
             logger.info("Finished %s", run.name)
-    return done
-
-
-def _method(seeds: int, folds: int | None, is_on_dev: bool, overlap: int) -> str:
-    runs = "one seed" if seeds == 1 else f"{seeds} seeds"
-    if folds:
-        spread = f"Mean ± standard deviation over {folds} folds and {runs}. The intervals come from the folds' spread."
-    elif seeds > 1:
-        spread = f"Mean ± standard deviation over {runs}. The intervals count both the seeds and the sentences."
-    else:
-        spread = "One seed, so the intervals count the sentences and leave out the variance between seeds."
-    caveat = (
-        " The scores are of the dev data, so any choice that was made on it biases them upwards." if is_on_dev else ""
-    )
-    caveat += f" {overlap:,} scored sentences are also in the training data." if overlap else ""
-    return f"{spread} Differences are from the first system.{caveat}"

@@ -8,28 +8,10 @@ from typing import Annotated
 import typer
 
 from csw_ner import __version__
-from csw_ner.cli import (
-    benchmark,
-    cascade,
-    check,
-    demo,
-    describe,
-    export,
-    fetch,
-    gazetteer,
-    ports,
-    queries,
-    score,
-    search,
-    serve,
-    submit,
-    tag,
-    train,
-    vectors,
-)
-from csw_ner.display.terminal import printable
+from csw_ner.cli import benchmark, check, gazetteer, models, ports, queries, score, search, submit, tag, train, vectors
 from csw_ner.errors import InputError
 from csw_ner.files.protection import protecting_inputs
+from csw_ner.reports.terminal import printable
 
 _READER_HAS_GONE = 141  # the status of `cat` in that case: 128 + SIGPIPE, a signal that Windows has no name for
 
@@ -41,21 +23,21 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    demo.demo,
-    fetch.fetch,
+    train.demo,
+    train.fetch,
     check.check,
     train.train,
     tag.tag,
-    serve.serve,
-    describe.describe,
+    tag.serve,
+    models.describe,
     submit.submit,
     submit.reproduce,
     submit.diff,
     score.score,
     search.search,
     benchmark.benchmark,
-    cascade.cascade,
-    export.export,
+    models.cascade,
+    models.export,
 ):
     app.command()(command)
 for group in (vectors.app, gazetteer.app, ports.app, queries.app):

@@ -1,16 +1,16 @@
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.shared import reads_corpora, recipe_with
+from csw_ner.cli.shared import reads_corpora, with_text
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
-from csw_ner.display.terminal import show
 from csw_ner.errors import InputError
+from csw_ner.reports.terminal import show
 
 
 @reads_corpora
@@ -46,15 +46,21 @@ def benchmark(
     """
     from csw_ner.benchmark import run_benchmark
     from csw_ner.benchmark.reports import as_markdown
-    from csw_ner.recipes.keys import parse_assignments
+    from csw_ner.model.recipe import parse_assignments
+    from csw_ner.training.start import with_keys_where_known
 
     if len(set(recipes)) < len(recipes):
         raise InputError("A recipe is named twice. To compare two settings of one, use --variant.")
-    systems: dict[str, Any] = {}
-    for name in recipes:
-        systems[name] = recipe = recipe_with(name, assignments, teacher, unlabelled)
-        for variant in variants or ():
-            systems[f"{name}, {variant}"] = csw_ner.load_recipe(recipe, parse_assignments([variant]))
+    keys = parse_assignments(assignments or ())
+    chosen = with_keys_where_known({name: csw_ner.load_recipe(name) for name in recipes}, keys)
+    chosen = {name: with_text(recipe, teacher, unlabelled) for name, recipe in chosen.items()}
+    varied = {variant: with_keys_where_known(chosen, parse_assignments([variant])) for variant in variants or ()}
+    systems = {}
+    for name, recipe in chosen.items():
+        systems[name] = recipe
+        for variant, own in varied.items():
+            if recipe.has_key(variant.partition("=")[0].strip()):
+                systems[f"{name}, {variant}"] = own[name]
     found = run_benchmark(
         systems,
         read_labelled(train, reading),

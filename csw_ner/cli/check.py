@@ -13,8 +13,8 @@ from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.survey import RARE_BELOW, Survey, answers, survey
-from csw_ner.display.terminal import json_line, show
 from csw_ner.errors import InputError
+from csw_ner.reports.terminal import json_line, show
 
 _SHARES = {
     "vector_coverage": "tokens with a row in the vectors",

@@ -9,9 +9,9 @@ from csw_ner.cli import options
 from csw_ner.cli.shared import computes, parse_renaming, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
-from csw_ner.display.terminal import show
 from csw_ner.errors import InputError
 from csw_ner.files.lines import DEFAULT_ENCODING
+from csw_ner.reports.terminal import show
 
 app = Typer(
     name="gazetteer",
@@ -36,7 +36,7 @@ def build(
 
     Example: csw-ner gazetteer build latest-all.json.gz PER=staff.txt --languages en,es --out index
     """
-    from csw_ner.gazetteer.index import INDEX_FORMAT
+    from csw_ner.resources.gazetteer.index import INDEX_FORMAT
 
     INDEX_FORMAT.check_target(out, force=force)
     wanted = languages.replace(",", " ").split()
@@ -60,8 +60,8 @@ def coverage(
 
     Example: csw-ner gazetteer coverage index dev.conll
     """
-    from csw_ner.gazetteer.coverage import Coverage, coverage_by_type
-    from csw_ner.scoring.tables import markdown_table, percent
+    from csw_ner.reports.tables import markdown_table, percent
+    from csw_ner.resources.gazetteer.lists import Coverage, coverage_by_type
 
     sentences = read_labelled([corpus], reading)
     by_type = coverage_by_type(csw_ner.load_gazetteer(*gazetteer, encoding=reading.encoding), sentences)

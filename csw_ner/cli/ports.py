@@ -10,8 +10,8 @@ from csw_ner.cli import options
 from csw_ner.cli.shared import computes, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
-from csw_ner.display.terminal import show
 from csw_ner.files.atomic import check_writable, write_text
+from csw_ner.reports.terminal import show
 
 logger = logging.getLogger(__name__)
 app = Typer(

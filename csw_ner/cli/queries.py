@@ -8,8 +8,7 @@ from typer import Argument, Option, Typer
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.model import Opening, opens_a_model
-from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.cli.shared import Opener, computes, opens_a_model, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.errors import InputError
@@ -35,7 +34,7 @@ def templates(
     min_count: Annotated[int, Option(min=1, help="Leave out templates that fewer queries share.")] = 1,
     encoding: options.Encoding = DEFAULT_ENCODING,
     *,
-    opening: Opening,
+    opening: Opener,
 ) -> None:
     """Tag a query log, put typed slots in place of its entities, and count the templates.
 
@@ -53,7 +52,7 @@ def templates(
 
     check_writable(out)
     total = sum(1 for _ in queries())  # which finds any fault before the slow part
-    tagger = opening.open(model, encoding)
+    tagger = opening(model, encoding).tagger
     found = mine_templates(tagger, queries(), language=language.lower())
     kept = [template for template in found if template.count >= min_count]
     write_templates(out, kept)

@@ -9,9 +9,9 @@ from csw_ner.cli import options
 from csw_ner.cli.shared import computes, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
-from csw_ner.display.terminal import show
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import check_writable, write_text
+from csw_ner.reports.terminal import show
 
 
 @computes
@@ -46,8 +46,8 @@ def score(
     """
     from csw_ner.corpus.alignment import gold_before_predictions, read_predictions
     from csw_ner.corpus.languages import language_source
-    from csw_ner.scoring.groups import score_groups
-    from csw_ner.scoring.tables import format_comparison, format_groups, format_scores
+    from csw_ner.corpus.scoring import score_groups
+    from csw_ner.reports.tables import format_comparison, format_groups, format_scores
 
     if pred and pred.is_file() and gold.exists() and gold.samefile(pred):
         if not model or pred2:
@@ -74,7 +74,7 @@ def score(
         fields |= vars(comparison)
         report += f"\n\nF1 of {pred} minus F1 of {pred2}: {format_comparison(comparison)}."
     if html:
-        from csw_ner.display.mistakes import mistakes_page
+        from csw_ner.reports.mistakes import mistakes_page
 
         title = f"{pred.name if pred else model or 'The predictions'} against {gold.name}"
         seen, disputes = read_labelled(train or (), reading), tagger.disputes(wanted) if tagger else []

@@ -9,7 +9,7 @@ from csw_ner.cli import options
 from csw_ner.cli.shared import reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
-from csw_ner.display.terminal import show
+from csw_ner.reports.terminal import show
 
 logger = logging.getLogger(__name__)
 
@@ -61,18 +61,18 @@ def search(
 
     Example: csw-ner search small --train train.conll --dev dev.conll --out search --trials 30 --jobs 2
     """
-    from csw_ner.recipes.keys import parse_assignments
+    from csw_ner.model.recipe import parse_assignments
     from csw_ner.search import load_space, run_search
     from csw_ner.search.space import default_space
 
     fixed = parse_assignments(assignments or ())
     chosen = csw_ner.load_recipe(recipe, fixed)
     if space is None:
-        # A key that the user sets is not searched.
-        dimensions = {key: value for key, value in default_space(recipe, chosen).items() if key not in fixed}
         if member is None and len(chosen.members) > 1 and not chosen.source:
             logger.info("Tuning member 0 alone. --ensemble K makes an ensemble of the best trials.")
             member = 0
+        # A key that the user sets is not searched.
+        dimensions = {key: value for key, value in default_space(recipe, chosen, member).items() if key not in fixed}
     else:
         dimensions = load_space(space)
     found = run_search(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -15,7 +15,12 @@ from csw_ner.corpus.layouts.base import Offsets, ReadOptions
 from csw_ner.errors import InputError
 from csw_ner.files.lines import DEFAULT_ENCODING
 
+if TYPE_CHECKING:
+    from csw_ner.tagging.opening import Opening
+
 Command = Callable[..., None]
+Opener = Callable[[str, str], "Opening"]
+"""Given a model's name and the encoding of the lists, it describes how to open that model."""
 
 
 def _reading(
@@ -76,14 +81,35 @@ def with_group(command: Command, group: Callable[..., Any], argument: str | None
     return run
 
 
-def recipe_with(
-    name: str, assignments: list[str] | None, teacher: str | None, unlabelled: list[Path] | None
-) -> "csw_ner.Recipe":
-    """With the values of `--set`, `--teacher` and `--unlabelled`."""
-    from csw_ner.recipes.keys import parse_assignments
-
-    recipe = csw_ner.load_recipe(
-        name, parse_assignments(assignments or ()) | ({"teacher.model": teacher} if teacher else {})
-    )
+def with_text(recipe: "csw_ner.Recipe", teacher: str | None, unlabelled: list[Path] | None) -> "csw_ner.Recipe":
+    """Apply `--teacher` and `--unlabelled`. The text goes to the teacher or, with none, to the transformers."""
+    recipe = recipe.with_values({"teacher.model": teacher} if teacher else {})
     key = "teacher.text" if recipe.teacher.model else "pretraining.text"
     return recipe.with_values({key: unlabelled}) if unlabelled else recipe
+
+
+def _opening(
+    gazetteer: options.OtherLists = None,
+    keep_gazetteer: options.KeepLists = True,
+    overlay: options.Overlay = None,
+    fuzzy: Annotated[
+        bool, Option("--fuzzy", help="Also find an overlay's or lookup's names when mistyped, joined or in the plural.")
+    ] = False,
+    outside_bias: Annotated[
+        float, Option(help="Added to the model's bias on O. Below 0 finds more entities, and above 0 fewer.")
+    ] = 0.0,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    precision: options.Precision = None,
+) -> "Opener":
+    from csw_ner.tagging.opening import Opening
+
+    csw_ner.configure(device=device)
+    _threads(threads)
+    changes = gazetteer or (), keep_gazetteer, overlay or (), fuzzy, outside_bias, precision
+    return lambda model, encoding: Opening(model, *changes, encoding=encoding)
+
+
+def opens_a_model(command: Command) -> Command:
+    """Add the options that change a model for tagging. They reach the command as one argument, `opening`."""
+    return with_group(command, _opening, "opening")

@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from csw_ner.cli import options
-from csw_ner.cli.model import Opening, opens_a_model
-from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.cli.shared import Opener, computes, opens_a_model, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
-from csw_ner.display.terminal import show
 from csw_ner.files.atomic import check_writable, write_text
+from csw_ner.reports.terminal import show
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ def submit(
         Option(help="calcs, the default, has a token and a label on each line; lince the label alone."),
     ] = None,
     *,
-    opening: Opening,
+    opening: Opener,
     reading: ReadOptions,
 ) -> None:
     """Tag a test corpus and write a shared-task submission. FILE.json gets the record from which to make it again.
@@ -36,17 +35,9 @@ def submit(
     from csw_ner.submissions import submitting
 
     submitting.check_places(out)
-    sentences, adjustments = submitting.read_test(test, reading), opening.adjustments(reading.encoding)
+    sentences = submitting.read_test(test, reading)
     is_for_calcs = format == "calcs" or (format is None and reading.text is not None)
-    submitting.submit(
-        model,
-        sentences,
-        out,
-        format=format or "calcs",
-        precision=opening.precision,
-        is_for_calcs=is_for_calcs,
-        **adjustments,
-    )
+    submitting.write_submission(opening(model, reading.encoding), sentences, out, format or "calcs", is_for_calcs)
     logger.info("Wrote %s sentences to %s", f"{len(sentences):,}", out)
 
 

@@ -56,7 +56,7 @@ def align(
 
     Example: csw-ner vectors align wiki.es.vec twitter --rows 500000 --out eng-spa
     """
-    from csw_ner.vectors.alignment import read_dictionary
+    from csw_ner.resources.vectors.alignment import read_dictionary
 
     _check_out(out, force)
     pairs = read_dictionary(dictionary, encoding) if dictionary else None
@@ -101,7 +101,7 @@ def train(
 
 
 def _check_out(out: Path, force: bool) -> None:
-    from csw_ner.vectors.table import VECTORS_FORMAT
+    from csw_ner.resources.vectors.table import VECTORS_FORMAT
 
     VECTORS_FORMAT.check_target(out, force=force)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, zip_longest
 
+from csw_ner.corpus.folding import fold
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.layouts.json_rows import is_json
 from csw_ner.corpus.layouts.roles import columns_of_gold, find_roles
@@ -15,8 +16,7 @@ from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath, read_lines
-from csw_ner.files.remarks import Remarks
-from csw_ner.text.folding import fold
+from csw_ner.files.tables import Remarks
 
 
 def for_predictions(options: ReadOptions) -> ReadOptions:

@@ -6,21 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from csw_ner.corpus.layouts.base import CorpusFile, Offsets, ReadOptions, as_list
-from csw_ner.corpus.layouts.columns import read_columns
+from csw_ner.corpus.layouts.base import CorpusFile, Offsets, ReadOptions, as_list, refuse_unsupported
+from csw_ner.corpus.layouts.columns import joining_mark, read_columns, read_inline
 from csw_ner.corpus.layouts.conllu import is_conllu, read_conllu
-from csw_ner.corpus.layouts.inline import joining_mark, read_inline
 from csw_ner.corpus.layouts.json_corpus import read_json
 from csw_ner.corpus.layouts.json_rows import is_json
-from csw_ner.corpus.layouts.unsupported import refuse_unsupported
 from csw_ner.corpus.relabelling import relabel
-from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
-from csw_ner.files.descriptions import is_description, read_description
-from csw_ner.files.lines import DEFAULT_ENCODING, Line, StrPath, read_lines
-from csw_ner.files.remarks import Remarks
-from csw_ner.files.stamps import stamp_of
+from csw_ner.files.hashing import stamp_of
+from csw_ner.files.lines import DEFAULT_ENCODING, Line, StrPath, is_description, read_description, read_lines
+from csw_ner.files.tables import Remarks
 
 Corpus = StrPath | Iterable[StrPath | Sentence]
 """A file, or any mix of files and sentences."""
@@ -113,7 +110,7 @@ def read_file(path: StrPath, options: ReadOptions, *, complete: bool = False) ->
     if Path(path).is_file():  # a pipe cannot be read again
         given = {name: value for name, value in vars(options).items() if value != getattr(ReadOptions, name)}
         origin = {"file": stamp_of(path), "options": given | ({"text": stamp_of(options.text)} if options.text else {})}
-        origin = json.loads(json.dumps(origin, default=sorted))
+        origin = json.loads(json.dumps(origin, default=sorted)) | {"content": hash_sentences(file.sentences)}
         for sentence in file.sentences:
             object.__setattr__(sentence, "origin", origin)  # they are still ours alone, and copies would be slow
     return file

@@ -86,5 +86,6 @@ def hash_sentences(sentences: Iterable[Sentence]) -> str:
 
 
 def origins_of(sentences: Iterable[Sentence]) -> list[dict[str, Any] | None]:
-    """Of each file in turn. Sentences that were made in Python have None."""
-    return [next(run).origin for _, run in groupby(sentences, lambda sentence: id(sentence.origin))]
+    """Return the origin of each file in turn. It is None for sentences that were made, cut or changed in Python."""
+    runs = (list(run) for _, run in groupby(sentences, lambda sentence: id(sentence.origin)))
+    return [own if (own := run[0].origin) and own.get("content") == hash_sentences(run) else None for run in runs]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from csw_ner.text.folding import fold
+from csw_ner.corpus.folding import fold
 
 OUTSIDE = "O"
 ANY_TYPE = "?"

@@ -6,18 +6,16 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
-from csw_ner.corpus.csv_texts import csv_records, tsv_records
 from csw_ner.corpus.layouts.json_rows import parse_objects
 from csw_ner.corpus.reading import read_corpus
-from csw_ner.corpus.records import Record, record_of
+from csw_ner.corpus.records import Record, csv_records, record_of, tsv_records
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
+from csw_ner.corpus.tokenizer import TokenizerName, split_sentences, within_limit
 from csw_ner.errors import InputError
 from csw_ner.files.lines import DEFAULT_ENCODING, BadLine, Line, StrPath, content_of, read_lines, without_compression
 from csw_ner.files.parquet import parquet_rows
 from csw_ner.limits import check_tokens
-from csw_ner.text.sentences import split_sentences, within_limit
-from csw_ner.text.tokenizer import TokenizerName
 
 logger = logging.getLogger(__name__)
 

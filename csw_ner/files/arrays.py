@@ -94,4 +94,8 @@ def check_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
 
 
 def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:
-    return hash_value({name: [a.shape, a.dtype.name, sha256(a.tobytes()).hexdigest()] for name, a in arrays.items()})
+    return hash_value({name: [a.shape, a.dtype.name, _digest(a)] for name, a in arrays.items()})
+
+
+def _digest(array: np.ndarray) -> str:
+    return sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()

@@ -9,10 +9,12 @@ from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from types import CodeType, FunctionType
+from typing import Any
 
 import numpy as np
 
 from csw_ner.files.hashing import hash_file, hash_value
+from csw_ner.runtime import describe_setup
 
 _PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -21,6 +23,12 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 @cache
 def hash_package() -> str:
     return hash_value([hash_file(file) for file in sorted(_PACKAGE.rglob("*.py"))])
+
+
+def describe_setup_and_code() -> dict[str, Any]:
+    """Return `describe_setup`, with the hash of this package's source."""
+
+    return describe_setup() | {"code": hash_package()}
 
 
 def hash_code(own: object) -> str:

@@ -1,21 +1,60 @@
-"""The one place where bytes become lines of text."""
+"""The one place where bytes become lines of text, and the TOML files that are read through it."""
 
 import io
+import json
 import lzma
 import os
 import re
 import sys
 import tomllib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from csw_ner.errors import InputError
-from csw_ner.files.foreign import SIGNATURE_BYTES, refuse_foreign
+from csw_ner.errors import InputError, did_you_mean
 from csw_ner.files.protection import note_input
 from csw_ner.limits import MAX_JSON_CHARACTERS, MAX_LINE_CHARACTERS, MAX_TOML_DEPTH
+
+SIGNATURE_BYTES = 8
+
+_AS_TEXT = "Save it as CSV or JSON lines first."
+_RENAME = "Give it the suffix {}, and it will be read."
+_SIGNATURES = {
+    b"PAR1\x15": ("a Parquet file", _AS_TEXT),
+    b"ARROW1": ("an Arrow file", _AS_TEXT),
+    b"\xff\xff\xff\xff": ("an Arrow stream", _AS_TEXT),
+    b"SQLite f": ("an SQLite database", _AS_TEXT),
+    b"\xd0\xcf\x11\xe0": ("an Excel or Word file (xls, doc)", _AS_TEXT),
+    b"%PDF-": ("a PDF file", "Extract its text first."),
+    b"PK\x03\x04": ("a zip archive", "Unpack it first."),
+    b"7z\xbc\xaf": ("a 7z archive", "Unpack it first."),
+    b"Rar!\x1a": ("a RAR archive", "Unpack it first."),
+    b"\x1f\x8b": ("compressed with gzip", _RENAME.format(".gz")),
+    b"BZh91AY": ("compressed with bzip2", _RENAME.format(".bz2")),
+    b"\xfd7zXZ": ("compressed with xz", _RENAME.format(".xz")),
+    b"\x28\xb5\x2f\xfd": ("compressed with Zstandard", _RENAME.format(".zst")),
+    **{bytes([0x80, protocol]): ("a pickle", "Pickles can run code, so none is read.") for protocol in range(2, 6)},
+}
+# These are zip archives or have no signature, so their names say more than their first bytes.
+_SUFFIXES = {
+    ".xlsx": ("an Excel workbook (xlsx)", _AS_TEXT),
+    ".ods": ("an OpenDocument spreadsheet (ods)", _AS_TEXT),
+    ".docx": ("a Word document (docx)", "Save it as plain text first."),
+    ".parquet": ("a Parquet file", _AS_TEXT),
+    ".spacy": ("a spaCy DocBin", _AS_TEXT),
+    ".tar": ("a tar archive", "Unpack it first."),
+    ".tgz": ("a tar archive", "Unpack it first."),
+}
+
+
+def refuse_foreign(path: Path, start: bytes) -> None:
+    """`path` has no compression's suffix, and `start` is the first bytes of its content."""
+    by_content = (found for signature, found in _SIGNATURES.items() if start.startswith(signature))
+    if found := _SUFFIXES.get(path.suffix.lower()) or next(by_content, None):
+        raise InputError(f"{path} is {found[0]}, which cannot be read as it is. {found[1]}")
+
 
 StrPath = str | os.PathLike[str]
 Line = tuple[int, str]
@@ -113,6 +152,14 @@ def read_toml(path: StrPath) -> dict[str, Any]:
     return parse_toml("\n".join(line for _, line in read_lines(path)), str(path))
 
 
+def read_json(file: Path) -> dict[str, Any]:
+    note_input(file)
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{file} is not a JSON object: {error}") from error
+
+
 def parse_toml(text: str, name: str) -> dict[str, Any]:
     too_deep = InputError(f"{name} is nested past the limit of {MAX_TOML_DEPTH} levels.")
     try:
@@ -141,3 +188,24 @@ def _fault_in(line: str, limit: int, encoding: str, has_escapes: bool) -> str | 
     if has_escapes and _ESCAPED_BYTE.search(line):
         return f"is not {encoding} text. If no line is, name the file's encoding with --encoding."
     return None
+
+
+_KIND_NAMES: dict[type, str] = {str: "a string", list: "a list of strings", dict: "a table of strings"}
+
+
+def is_description(path: StrPath) -> bool:
+    return Path(path).suffix.lower() == ".toml"
+
+
+def read_description(path: StrPath, kinds: Mapping[str, tuple[type, ...]]) -> tuple[Path, dict[str, Any]]:
+    """The file that it names, from its own folder, and its other keys. `kinds` gives what each of those may be."""
+    table = read_toml(path)
+    if not isinstance(file := table.pop("file", None), str) or is_description(file):
+        raise InputError(f'{path} must name the file that it describes, as in file = "tweets.conll".')
+    for key, value in table.items():
+        if key not in kinds:
+            raise InputError(f"{path}: unknown key '{key}'. {did_you_mean(key, kinds)}")
+        parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+        if not isinstance(value, kinds[key]) or not all(isinstance(part, str) for part in parts):
+            raise InputError(f"{path}: {key} must be {' or '.join(_KIND_NAMES[kind] for kind in kinds[key])}.")
+    return Path(path).parent / file, table

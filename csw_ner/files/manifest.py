@@ -78,9 +78,6 @@ class FolderFormat:
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return False
 
-    def is_older_at(self, folder: Path) -> bool:
-        return self.is_at(folder) and self.read(folder)["format_version"] < self.version
-
     @contextmanager
     def writing(self, path: StrPath, fields: dict[str, Any], *, force: bool) -> Iterator[Path]:
         """Yield a folder to fill. It is sealed with a manifest of `fields`, then moved to `path`."""

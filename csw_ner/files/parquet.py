@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from csw_ner.errors import InputError
-from csw_ner.extras import require
+from csw_ner.errors import InputError, require
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import note_input
 

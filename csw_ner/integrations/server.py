@@ -1,6 +1,6 @@
 """A tagger behind HTTP, with one page to try it on."""
 
-from csw_ner.extras import require
+from csw_ner.errors import require
 
 require("serve", "The server")
 
@@ -16,13 +16,12 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from csw_ner import __version__
-from csw_ner.display.colours import Palette
-from csw_ner.display.pages import TEMPLATES
-from csw_ner.display.terminal import json_line
 from csw_ner.errors import InputError
 from csw_ner.limits import MAX_REQUEST_BYTES, MAX_REQUEST_TEXTS
+from csw_ner.model.results import Entity, WordExplanation
+from csw_ner.reports.pages import TEMPLATES, Palette
+from csw_ner.reports.terminal import json_line
 from csw_ner.runtime import thread_count
-from csw_ner.tagging.results import Entity, WordExplanation
 from csw_ner.tagging.tagger import Tagger
 
 __all__ = ["create_app"]

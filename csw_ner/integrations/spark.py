@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
-from csw_ner.errors import InputError
-from csw_ner.extras import require
+from csw_ner.errors import InputError, require
 from csw_ner.files.lines import StrPath
 from csw_ner.runtime import configure
 from csw_ner.tagging.tagger import Tagger, load

@@ -1,3 +1,3 @@
-from .own.network import WordNetwork as WordNetwork
-from .own.network import register_network as register_network
-from .words.config import WordConfig as WordConfig
+from .own import WordNetwork as WordNetwork
+from .own import register_network as register_network
+from .words import WordConfig as WordConfig

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from csw_ner.augmentation.epochs import AugmentationKeys
+from csw_ner.networks.augmentation import AugmentationKeys
 
 
 class MemberConfig(AugmentationKeys):

@@ -11,7 +11,7 @@ from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.runtime import start_tensorflow
 
-Part = Literal["featurizer", "network", "graph", "twin", "to_transformers", "language_model"]
+Part = Literal["featurizer", "train", "network", "graph", "twin", "to_transformers", "language_model"]
 _MEANINGS = {"graph": "ONNX graph", "twin": "PyTorch twin"}
 
 
@@ -29,6 +29,8 @@ class NetworkKind:
     """The function that writes it as a checkpoint of `transformers`."""
     language_model: Any = None
     """The network that continues its encoder's pretraining."""
+    train: Any = "fitting:train_network"
+    """The function that takes a `MemberTask`, and returns the trained member and its history."""
 
     def check_has(self, name: Part) -> None:
         if getattr(self, name) is None:
@@ -37,7 +39,7 @@ class NetworkKind:
     def part(self, name: Part) -> Any:
         self.check_has(name)
         given = getattr(self, name)
-        if name in ("network", "language_model"):
+        if self.network and name in ("train", "network", "language_model"):
             start_tensorflow()
         return resolve_name(f"{__package__}.{given}") if isinstance(given, str) else given
 
@@ -45,7 +47,7 @@ class NetworkKind:
 NETWORKS = {
     "gated": NetworkKind(
         GatedConfig,
-        featurizer="words.features:WordFeaturizer",
+        featurizer="words:WordFeaturizer",
         network="gated.network:GatedNetwork",
         graph="gated.graph:gated_stages",
         twin="gated.twin:GatedTwin",

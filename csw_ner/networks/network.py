@@ -1,4 +1,4 @@
-"""What every network gives to training, tagging and the ports."""
+"""The base class of the Keras networks, their optimizers, and a network as a `keras.Model`."""
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
@@ -11,15 +11,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from csw_ner.augmentation.epochs import augment
 from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.decoding import Chain
-from csw_ner.features.batching import Batch, Features, map_words
-from csw_ner.features.featurizer import Featurizer, example_batch
-from csw_ner.features.inputs import Inputs
+from csw_ner.errors import InputError
 from csw_ner.files.arrays import check_weights
+from csw_ner.networks.augmentation import augment
+from csw_ner.networks.batching import Batch, Features, map_words
 from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.member import Featurizer, example_batch
 from csw_ner.runtime import claim_tensorflow, thread_count
 
 Stages = dict[str, Any]
@@ -42,6 +44,10 @@ def other_than(weights: Iterable[keras.Variable], left_out: Iterable[keras.Varia
     return [weight for weight in weights if id(weight) not in identities]
 
 
+def constant_rate(_done: float) -> float:
+    return 1.0
+
+
 @dataclass(frozen=True)
 class Phase:
     """A run of epochs. Most networks have one; the 2021 paper's has two."""
@@ -50,7 +56,7 @@ class Phase:
     groups: Callable[[], list[Group]]
     features: Callable[[np.random.Generator], Features]
     """One epoch's features."""
-    rate: Callable[[float], float] = lambda _done: 1.0
+    rate: Callable[[float], float] = constant_rate
     """The share of the learning rate to use when a share of the phase is done."""
 
 
@@ -206,3 +212,62 @@ class _Compiled:
 
     def __init__(self) -> None:
         self.functions: dict[object, Callable[..., Any]] = {}
+
+
+class FusedAdam(keras.optimizers.Adam):
+    """Keras's Adam, with each weight updated by one kernel in place of a dozen passes over memory."""
+
+    def _backend_update_step(self, gradients: Any, variables: Any, learning_rate: Any) -> None:
+        step = tf.cast(self.iterations + 1, tf.float32)
+        shared = {
+            "beta1_power": tf.pow(self.beta_1, step),
+            "beta2_power": tf.pow(self.beta_2, step),
+            "lr": tf.convert_to_tensor(learning_rate),
+            "beta1": tf.constant(self.beta_1),
+            "beta2": tf.constant(self.beta_2),
+            "epsilon": tf.constant(self.epsilon),
+        }
+        for gradient, variable in zip(gradients, variables):
+            index = self._get_variable_index(variable)
+            moments = {"m": self._momentums[index].handle, "v": self._velocities[index].handle}
+            tf.raw_ops.ResourceApplyAdam(var=variable.handle, grad=gradient, **moments, **shared)
+
+
+OPTIMIZERS = {"adam": FusedAdam, "nadam": keras.optimizers.Nadam, "rmsprop": keras.optimizers.RMSprop}
+
+
+class MemberModel(keras.Model):
+    """What `Tagger.keras_model` gives, and what callbacks know as `self.model`.
+
+    Calling it on a batch gives the network's stages by name, with a row for each word of each sentence in turn.
+
+    Example:
+        model(model.featurize([["Vamos", "a", "Lima"]]))["emissions"]
+    """
+
+    def __init__(self, network: Network, prepare: Callable[[Sequence[Sentence]], Inputs]) -> None:
+        super().__init__(name=network.name)
+        self.network = network
+        self._prepare = prepare
+        self.optimizer: keras.Optimizer | None = None
+        self.stop_training = False
+        self.built = True
+
+    @property
+    def layers(self) -> list[keras.Layer]:
+        """The network's own, less those that its recipe leaves out."""
+        return [layer for layer in self.network._flatten_layers(include_self=False, recursive=False) if layer.built]
+
+    def count_params(self) -> int:
+        """With any frozen table that is kept outside TensorFlow."""
+        return sum(layer.count_params() for layer in self.layers)
+
+    def featurize(self, sentences: Iterable[Sequence[str]]) -> Batch:
+        """One batch of the network's inputs, from lists of tokens."""
+        inputs = self._prepare([Sentence(tokens) for tokens in sentences])
+        if not inputs.sentences:
+            raise InputError("A batch needs at least one word.")
+        return self.network.featurizer.encode(inputs).batch(np.arange(len(inputs.sentences)))
+
+    def call(self, batch: Stages, training: bool = False) -> Any:
+        return self.network(batch, training=training)

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from csw_ner.corpus.labels import Labels
 from csw_ner.crf.decoding import Chain
 from csw_ner.errors import InputError
-from csw_ner.features.batching import Batch, map_words
-from csw_ner.features.featurizer import Featurizer
-from csw_ner.features.inputs import Inputs
-from csw_ner.files.arrays import array_places, save_arrays
-from csw_ner.graphs.graph import Graph
-from csw_ner.graphs.session import Session
+from csw_ner.files.arrays import array_places, map_arrays, save_arrays
+from csw_ner.files.manifest import SavedFolder
+from csw_ner.networks.batching import Batch, map_words
 from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.graph import Graph, Session
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.member import Featurizer, example_batch
+from csw_ner.resources.collection import Resources
 from csw_ner.runtime import thread_count
 
 if TYPE_CHECKING:
@@ -76,9 +77,21 @@ class TrainedMember(ABC):
         return self.in_onnx() if self.config.is_small and kind_of(self.config).graph else self
 
     def save(self, folder: Path) -> None:
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         self.featurizer.save(folder)
         save_arrays(folder / WEIGHTS, self.arrays)
+
+    @classmethod
+    def load(
+        cls, saved: SavedFolder, config: MemberConfig, labels: Labels, resources: Resources, precision: str
+    ) -> "TrainedMember":
+        """Open what `save` wrote. The weights are mapped, so only those in use take memory."""
+        featurizer = kind_of(config).part("featurizer").load(config, saved)
+        arrays, example = map_arrays(saved.file(WEIGHTS)), example_batch(featurizer, resources)
+        member = cls(config, labels, featurizer, arrays, example, precision)
+        if kind_of(config).graph:
+            member.graph()  # refuses sizes that the weights do not have, before any memory is set aside for them
+        return member.in_usual_runtime()
 
     def __getstate__(self) -> dict[str, Any]:
         """Its fields, without the runtime that it may have started."""

@@ -10,17 +10,16 @@ from typing import Any, Literal
 import numpy as np
 
 from csw_ner.corpus.reading import Corpus
+from csw_ner.corpus.scoring import score
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.errors import InputError
-from csw_ner.extras import require
-from csw_ner.features.batching import Batch
+from csw_ner.errors import InputError, require
 from csw_ner.files.lines import StrPath
+from csw_ner.model.model import Model
+from csw_ner.networks.batching import Batch
 from csw_ner.ports.dumps import compare_dump
 from csw_ner.ports.gaps import Gaps
 from csw_ner.ports.sides import Sides, member_prefixes, open_sides, with_known_types
 from csw_ner.ports.training import TrainingComparison, compare_training
-from csw_ner.saving.model import Model
-from csw_ner.scoring.metrics import score
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,7 @@ def _run_both(
 def _runner(sides: Sides, port: str, exact: bool = False) -> Callable[[Batch], Batch]:
     if port != "torch":
         return partial((sides.member.in_onnx() if port == "onnx" else sides.member).run, stages=None)
-    from csw_ner.twins.running import run_twin
+    from csw_ner.networks.twins import run_twin
 
     return partial(run_twin, sides.exact_twin if exact else sides.twin)
 

@@ -8,15 +8,15 @@ import numpy as np
 from csw_ner.corpus.reading import Corpus
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.features.batching import Batch
 from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.files.atomic import check_writable
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
+from csw_ner.model.model import Model
+from csw_ner.networks.batching import Batch
 from csw_ner.networks.kinds import kind_of
 from csw_ner.ports.gaps import Gaps, gradient_scales, loss_scale
 from csw_ner.ports.sides import GRADIENT, LOSS, Sides, open_sides, with_known_types
-from csw_ner.saving.model import Model
 
 _INPUT = "input."
 _MOST_WORDS_FOR_GRADIENTS = 2000

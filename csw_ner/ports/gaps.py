@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from csw_ner.features.batching import Batch
+from csw_ner.networks.batching import Batch
 
 TOLERANCE = 1e-4
 _TIMES_THE_ROUNDING = 10

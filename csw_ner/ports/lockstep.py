@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from csw_ner.features.batching import Batch
-from csw_ner.features.inputs import Inputs
+from csw_ner.networks.batching import Batch
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.twin_names import gradients_in_torch_layout, torch_name
 from csw_ner.ports.gaps import TOLERANCE, Gaps, difference, gradient_scales, loss_scale
 from csw_ner.ports.sides import LOSS, Sides
 from csw_ner.progress import track
-from csw_ner.twins.naming import gradients_in_torch_layout, torch_name
 
 if TYPE_CHECKING:
     from csw_ner.networks.network import Network, Phase
@@ -44,7 +44,7 @@ class Departure:
 
 def first_steps(network: "Network", phase: "Phase", steps: int) -> list[tuple[Batch, float]]:
     """Each step's batch and its share of the learning rate, as if the phase had only these steps."""
-    from csw_ner.training.loop import plan_epoch
+    from csw_ner.networks.fitting import plan_epoch
 
     plans = (plan_epoch(phase, network.config, np.random.default_rng(epoch)) for epoch in count())
     batches = islice((batch() for plan in plans for batch in plan), steps)
@@ -55,9 +55,8 @@ def train_in_step(
     sides: Sides, inputs: Inputs, steps: int, tolerance: float | None
 ) -> tuple[dict[str, float], Departure | None]:
     """Each step starts from equal weights, and both optimizers get Keras's gradients. So no gap is inherited."""
-    from csw_ner.training.step import KerasTrainer, differentiate
-    from csw_ner.training.twin_step import TwinTrainer
-    from csw_ner.twins.running import differentiate_twin
+    from csw_ner.networks.step import KerasTrainer, differentiate
+    from csw_ner.networks.twins import TwinTrainer, differentiate_twin
 
     network, first = sides.network, None
     gradient_gaps: dict[str, float] = {}
@@ -90,7 +89,7 @@ Results = tuple[Batch, np.ndarray, Batch]
 def _judge(
     sides: Sides, inputs: Inputs, batch: Batch, step: int, ours: Results, theirs: Results, tolerance: float | None
 ) -> tuple[Departure | None, dict[str, float]]:
-    from csw_ner.twins.running import differentiate_twin
+    from csw_ner.networks.twins import differentiate_twin
 
     exact = cache(lambda: (sides.loss_and_gradients(batch, exact=True), differentiate_twin(sides.exact_twin, batch)))
     stages, losses, gradients = Gaps(tolerance), Gaps(tolerance), Gaps(tolerance)
@@ -129,7 +128,7 @@ def _judge(
 
 def _stage_cause(sides: Sides, inputs: Inputs, stage: str) -> str:
     """A sentence alone has no padding and no neighbours, so a wrong mask does it no harm."""
-    from csw_ner.twins.running import run_twin
+    from csw_ner.networks.twins import run_twin
 
     alone = sides.member.featurizer.encode(replace(inputs, sentences=inputs.sentences[:1])).batch(np.arange(1))
     if difference(sides.exact_stages(alone)[stage], run_twin(sides.exact_twin, alone)[stage]) <= TOLERANCE:

@@ -4,9 +4,9 @@ import base64
 import io
 from typing import Any
 
-from csw_ner.display.pages import TEMPLATES
 from csw_ner.ports.comparison import PortComparison
-from csw_ner.scoring.tables import markdown_table, percent
+from csw_ner.reports.pages import TEMPLATES
+from csw_ner.reports.tables import markdown_table, percent
 
 _WEIGHTS_SHOWN = 10
 

@@ -13,14 +13,14 @@ from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.relabelling import relabel, spelled_like
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError
-from csw_ner.features.batching import Batch
 from csw_ner.files.lines import StrPath
+from csw_ner.model.model import Model
+from csw_ner.model.sources import open_model
+from csw_ner.networks.batching import Batch
 from csw_ner.networks.trained import KerasMember
+from csw_ner.networks.twin_names import gradients_in_torch_layout
 from csw_ner.progress import track
 from csw_ner.runtime import use_exact_arithmetic
-from csw_ner.saving.model import Model
-from csw_ner.saving.source import open_model
-from csw_ner.twins.naming import gradients_in_torch_layout
 
 if TYPE_CHECKING:
     from csw_ner.networks.network import Network
@@ -67,7 +67,7 @@ class Sides:
 
     def loss_and_gradients(self, batch: Batch, *, exact: bool = False) -> tuple[Batch, np.ndarray, Batch]:
         """Keras's stages, loss and gradients. The gradients have the twin's names and layout."""
-        from csw_ner.training.step import differentiate
+        from csw_ner.networks.step import differentiate
 
         stages, loss, gradients = differentiate(self.exact_network if exact else self.network, batch)
         return stages, loss, gradients_in_torch_layout(gradients, self.member.featurizer)
@@ -84,7 +84,7 @@ class Sides:
             yield features.batch(numbers[start : start + _SENTENCES_AT_ONCE])
 
     def _twin_of(self, network: "Network") -> Any:
-        from csw_ner.twins.running import twin_of
+        from csw_ner.networks.twins import twin_of
 
         return twin_of(network, network.get_arrays(), self.member.example)
 

@@ -10,14 +10,14 @@ from typing import Any
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
+from csw_ner.model.model import Model
+from csw_ner.model.sources import open_model
+from csw_ner.networks.meter import Meter
 from csw_ner.ports.gaps import difference, loss_scale
 from csw_ner.ports.lockstep import Departure, first_steps, train_in_step
 from csw_ner.ports.sides import Sides
-from csw_ner.runs.pool import Outcome, Setup, Workers
 from csw_ner.runtime import thread_count, use_exact_arithmetic
-from csw_ner.saving.model import Model
-from csw_ner.saving.source import open_model
-from csw_ner.training.meter import Meter
+from csw_ner.workers import Outcome, Setup, Workers
 
 FRAMEWORKS = ("keras", "torch")
 
@@ -88,7 +88,7 @@ def _in_a_new_process(task: Any) -> Outcome:
 def _train_alone(name: StrPath, sentences: Sequence[Sentence], steps: int, framework: str, _shared: None) -> Outcome:
     model, losses, seconds, megabytes = open_model(name, "float32"), [], 0.0, 0.0
     use_exact_arithmetic()
-    from csw_ner.training.step import trainer_for
+    from csw_ner.networks.step import trainer_for
 
     for member in model.members:
         network = member.in_keras().network

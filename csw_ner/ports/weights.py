@@ -5,17 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from csw_ner.features.batching import Batch
 from csw_ner.files.arrays import check_weights, load_arrays, save_arrays
 from csw_ner.files.atomic import check_writable
 from csw_ner.files.hashing import hash_file
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
+from csw_ner.model.model import MODEL_FORMAT, Model
+from csw_ner.model.sources import open_model
+from csw_ner.networks.batching import Batch
+from csw_ner.networks.twin_names import from_torch_layout, to_torch_layout
 from csw_ner.ports.sides import member_prefixes
-from csw_ner.saving.format import MODEL_FORMAT
-from csw_ner.saving.model import Model
-from csw_ner.saving.source import open_model
-from csw_ner.twins.naming import from_torch_layout, to_torch_layout
 
 
 @protecting_inputs()

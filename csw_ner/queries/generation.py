@@ -10,10 +10,9 @@ import regex
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.gazetteer.index import Gazetteer
-from csw_ner.queries.names import NamePool
-from csw_ner.queries.noise import holds_name, noise_ngrams
+from csw_ner.queries.names import NamePool, holds_name, noise_ngrams
 from csw_ner.queries.templates import Template, read_templates
+from csw_ner.resources.gazetteer.index import Gazetteer
 
 Scenario = Literal["mono", "comix", "noisycomix", "mulcomix"]
 

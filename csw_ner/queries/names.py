@@ -1,16 +1,19 @@
-"""The names that fill slots."""
+"""The names that fill a template's slots, and the noise that goes around them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import groupby
 
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.tags import OUTSIDE
+from csw_ner.corpus.tokenizer import tokenize
 from csw_ner.errors import InputError
 from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
-from csw_ner.gazetteer.index import Gazetteer, Name
-from csw_ner.gazetteer.keys import name_key
-from csw_ner.gazetteer.lists import read_names, split_source
+from csw_ner.queries.templates import Template, read_templates
+from csw_ner.resources.gazetteer.index import Gazetteer, Name
+from csw_ner.resources.gazetteer.keys import name_key
+from csw_ner.resources.gazetteer.lists import read_names, split_source
 
 
 class NamePool:
@@ -64,3 +67,35 @@ def _read(source: StrPath | Iterable[tuple[str, str, str]], encoding: str) -> It
     if split_source(source)[1].is_dir():
         raise InputError(f"{source} is a folder. An index keeps no spellings or languages: give the lists themselves.")
     return read_names(source, encoding)
+
+
+def noise_ngrams(texts: Iterable[str] | None, language: str, length: int, known: Gazetteer) -> list[tuple[str, ...]]:
+    """The distinct runs of `length` words that hold no known name. With no `texts`, those of the bundled templates."""
+    if texts is None:
+        texts = [run for template in read_templates() if template.language == language for run in _runs(template)]
+    ngrams: dict[tuple[str, ...], None] = {}
+    for text in texts:
+        words = [token.text for token in tokenize(text)]
+        ngrams |= dict.fromkeys(zip(*(words[shift:] for shift in range(length))))
+    clean = [ngram for ngram in ngrams if all(map(_is_word, ngram)) and not holds_name(known, ngram, range(length))]
+    if not clean:
+        raise InputError(
+            f"Noise needs runs of {length} words in the language '{language}' that hold no known name. "
+            f"Give some text with --noise {language}=FILE."
+        )
+    return clean
+
+
+def holds_name(known: Gazetteer, tokens: Sequence[str], places: Iterable[int]) -> bool:
+    """Whether any known name covers one of `places`, even in part."""
+    named = {place for start, end, types in known.matches(tokens) if types != ("O",) for place in range(start, end)}
+    return not named.isdisjoint(places)
+
+
+def _runs(template: Template) -> list[str]:
+    groups = groupby(template.parts, key=lambda part: isinstance(part, str))
+    return [" ".join(map(str, words)) for is_words, words in groups if is_words]
+
+
+def _is_word(token: str) -> bool:
+    return token[0].isalpha()

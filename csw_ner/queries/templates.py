@@ -1,15 +1,21 @@
-"""Queries with typed slots in place of their entities, as in `what is <CW|CORP>`."""
+"""Query templates: reading and writing them, and mining them from a query log."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from csw_ner.corpus.tags import spans_from_tags
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import write_text
 from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
 from csw_ner.files.tables import read_table
+from csw_ner.model.results import TaggedText
+from csw_ner.progress import progress_bar
 
 BUNDLED = Path(__file__).with_name("templates.tsv")
 Slot = tuple[str, ...]
@@ -107,3 +113,55 @@ def write_templates(path: StrPath, templates: Iterable[Template]) -> None:
     """
     rows = (f"{template.text}\t{template.language}\t{template.count}\n" for template in templates)
     write_text(path, "template\tlang\tcount\n" + "".join(rows))
+
+
+if TYPE_CHECKING:
+    from csw_ner.tagging.tagger import Tagger
+
+_QUERIES_AT_ONCE = 2048
+
+
+def mine_templates(tagger: "Tagger", queries: Iterable[str], *, language: str = "") -> list[Template]:
+    """Tag the queries, put slots in place of their entities, and merge those whose other words are equal.
+
+    Args:
+        tagger: Finds the entities.
+        queries: A log. A query with no entity gives no template.
+        language: That of the queries.
+
+    Returns:
+        The templates, from the commonest. A slot lists its commonest type first.
+
+    Example:
+        mine_templates(csw_ner.load("spanglish"), ["flights to Lima", "flights to Madrid"], language="en")
+    """
+    counts: Counter[tuple[str | None, ...]] = Counter()
+    types: dict[tuple[str | None, ...], dict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    remaining = iter(queries)
+    with progress_bar("Tagging", None) as advance:
+        while batch := list(islice(remaining, _QUERIES_AT_ONCE)):
+            for result in tagger.tag(batch, tokenizer="whitespace"):
+                frame, labels = _frame(result)
+                if labels:
+                    counts[frame] += 1
+                    for place, label in labels.items():
+                        types[frame][place][label] += 1
+            advance(len(batch))
+
+    def template(frame: tuple[str | None, ...], count: int) -> Template:
+        slots = {place: tuple(name for name, _ in seen.most_common()) for place, seen in types[frame].items()}
+        return Template.of([word or slots[place] for place, word in enumerate(frame)], language, count)
+
+    return [template(frame, count) for frame, count in counts.most_common()]
+
+
+def _frame(result: TaggedText) -> tuple[tuple[str | None, ...], dict[int, str]]:
+    """The query's words in lower case, with None for each entity, and the type at each None."""
+    words: list[str | None] = []
+    labels, copied = {}, 0
+    for start, end, label in spans_from_tags(result.tags):
+        words += map(str.lower, result.tokens[copied:start])
+        labels[len(words)] = label
+        words.append(None)
+        copied = end
+    return (*words, *map(str.lower, result.tokens[copied:])), labels

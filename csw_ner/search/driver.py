@@ -9,20 +9,21 @@ from csw_ner.corpus.reading import Corpus
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
-from csw_ner.gazetteer.lists import GazetteerSource, as_sources
-from csw_ner.runs.pool import Setup
-from csw_ner.runs.scheduling import scheduler
+from csw_ner.model.recipe import Recipe
+from csw_ner.progress import TensorBoardLog
+from csw_ner.resources.gazetteer.lists import GazetteerSource, as_sources
 from csw_ner.runtime import Device, threads_for_each
-from csw_ner.search.folder import SEARCH_FORMAT, as_begun, claim_search, saved_option
+from csw_ner.search.folder import SEARCH_FORMAT, claim_search, saved_option
 from csw_ner.search.loop import EarlyStop, Loop
 from csw_ner.search.objective import Metric, Scoring, TrialRunner
-from csw_ner.search.plan import Plan
 from csw_ner.search.results import Search, searched_recipe
+from csw_ner.search.settings import Settings
 from csw_ner.search.space import Space, check_space, flatten_params
 from csw_ner.search.suggestion import Algorithm
-from csw_ner.training.job import Job
-from csw_ner.training.logs import TensorBoardLog
-from csw_ner.training.start import Start, starting_point
+from csw_ner.training.plan import TrainingData, resolve, warn_about
+from csw_ner.training.runs import scheduler
+from csw_ner.training.start import Start, load_recipe
+from csw_ner.workers import Setup
 
 
 @protecting_inputs()
@@ -93,29 +94,42 @@ def run_search(
         raise InputError("A search needs at least one trial and one job, and the algorithm tpe or random.")
     if prune and dev is None:
         raise InputError("Pruning watches the score on dev after each epoch, so it needs dev data.")
-    given, source = starting_point(recipe, {**(overrides or {}), **({} if seed is None else {"seed": seed})})
-    is_new = force or not SEARCH_FORMAT.is_at(Path(out))
-    given = given if is_new else as_begun(given, out, overrides or ())
+    given = load_recipe(recipe, {**(overrides or {}), **({} if seed is None else {"seed": seed})})
     # Lists go into the recipe where they can, so that best.toml trains as it is.
     lists = as_sources(gazetteer)
     paths = [str(source) for source in lists if isinstance(source, str | os.PathLike)]
     given = given.with_values({"resources.gazetteers": [*given.resources.gazetteers, *paths]})
     in_memory = [source for source in lists if not isinstance(source, str | os.PathLike)]
-    check_space(space, searched_recipe(given, member))
-    job = Job.check(searched_recipe(given, member), train, dev, None, in_memory, source)
-    scoring = Scoring(metric, seeds, folds)
-    # A search that an earlier release began may go on, whatever its overlap.
-    overlap = scoring.check(job, is_new)
+    searched, scoring = searched_recipe(given, member), Scoring(metric, seeds, folds)
+    # Trying the points and the space on the recipe refuses a wrong key before the folder is made.
+    others = [
+        *check_space(space, searched),
+        *(searched.with_values(flatten_params(p)) for p in points_to_evaluate or ()),
+    ]
+    data = TrainingData.read(recipe, train, dev, in_memory)
+    hashes, files, overlap = _check_inputs(searched, others, data, scoring)
     if prune is None:
-        prune = dev is not None if is_new else saved_option(out, "prune")
-    for point in points_to_evaluate or ():
-        job.recipe.with_values(flatten_params(point))  # a wrong key is refused before the folder is made
-    plan = Plan(given, space, job.hashes, member, algorithm, prune, scoring, points_to_evaluate or ())
-    setup = Setup(device, threads_for_each(threads, jobs, spark), job.recipe.is_small)
+        prune = dev is not None if force or not SEARCH_FORMAT.is_at(Path(out)) else saved_option(out, "prune")
+    settings = Settings(given, space, hashes, member, algorithm, prune, scoring, points_to_evaluate or ())
+    setup = Setup(device, threads_for_each(threads, jobs, spark), searched.is_small)
     board = None if log is None else TensorBoardLog(log)
     with (
-        claim_search(out, plan.setup(), overlap, force=force) as search,
-        scheduler(TrialRunner(job), jobs, spark) as submit,
+        claim_search(out, settings.setup(), overlap, force=force) as search,
+        scheduler(TrialRunner(searched, data, files), jobs, spark) as submit,
     ):
-        loop = Loop(plan, search, Path(out), lambda task: submit(task, setup), jobs, early_stop_fn, board)
+        loop = Loop(settings, search, Path(out), lambda task: submit(task, setup), jobs, early_stop_fn, board)
         return loop.run(trials, retrain, minutes)
+
+
+def _check_inputs(
+    recipe: Recipe, others: Sequence[Recipe], data: TrainingData, scoring: Scoring
+) -> tuple[dict[str, str], dict[str, str], int]:
+    """Return the hashes that identify the search, those of all files that a trial may read, and dev's overlap."""
+    plan = resolve(recipe, data)
+    warn_about(plan)
+    overlap, files = scoring.check(plan), dict(plan.files)
+    by_inputs = {other.named_inputs: other for other in others if other.named_inputs != recipe.named_inputs}
+    for other in by_inputs.values():
+        scoring.check(own := resolve(other, data))
+        files |= own.files
+    return plan.hashes | {name: files[name] for name in files if name not in plan.files}, files, overlap

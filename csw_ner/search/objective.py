@@ -1,7 +1,6 @@
 """What a trial computes."""
 
 import math
-import time
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,33 +8,30 @@ from functools import cached_property
 from itertools import product
 from operator import methodcaller
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from csw_ner.corpus.folds import split_folds
-from csw_ner.corpus.overlap import check_overlap, count_overlap
 from csw_ner.corpus.reading import Corpus
+from csw_ner.corpus.scoring import Scores
+from csw_ner.corpus.splits import check_overlap, count_overlap, split_folds
 from csw_ner.errors import InputError
 from csw_ner.files.code_hashes import hash_code
-from csw_ner.gazetteer.lists import GazetteerSource
-from csw_ner.runs.pool import Outcome, Setup, Task, Workers
+from csw_ner.model.recipe import Recipe
+from csw_ner.networks.member import Epoch
+from csw_ner.resources.gazetteer.lists import GazetteerSource
 from csw_ner.runtime import Device
-from csw_ner.saving.model import Model
-from csw_ner.scoring.metrics import Scores, score
-from csw_ner.search.halving import Bars, falls_short
 from csw_ner.search.space import flatten_params
-from csw_ner.tagging.tagger import Tagger
-from csw_ner.training.job import Job
-from csw_ner.training.prepared import Prepared
-from csw_ner.training.run import run_job
-from csw_ner.training.start import Start
-
-if TYPE_CHECKING:
-    from csw_ner.training.loop import Epoch
+from csw_ner.search.trial import Bars, falls_short
+from csw_ner.training.line import train_and_score
+from csw_ner.training.plan import Plan, TrainingData, resolve, warn_about
+from csw_ner.training.start import Start, load_recipe
+from csw_ner.workers import Outcome, Setup, Task, Workers
 
 MetricName = Literal["f1", "macro_f1", "surface_f1"]
 Metric = MetricName | Callable[[Scores], float]
+REFUSED = "refused"
+"""The status of a trial whose fault ends the whole search."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,9 @@ class Scoring:
             raise InputError(f"The metric gave {value}.")
         return value
 
-    def check(self, job: Job, is_new: bool = True) -> int:
-        """Returns how many dev sentences are in the training data."""
+    def check(self, plan: Plan) -> int:
+        """Refuse a way of scoring that would mislead. Return how many dev sentences are in the training data."""
+        train, dev = plan.data.train, plan.data.dev
         if not callable(self.metric) and self.metric not in get_args(MetricName):
             raise InputError(
                 f"The metric is a function or one of {', '.join(get_args(MetricName))}, not '{self.metric}'."
@@ -70,12 +67,12 @@ class Scoring:
         if self.seeds < 1 or (self.folds is not None and self.folds < 2):
             raise InputError("A trial needs at least one seed, and at least two folds if it has any.")
         if self.folds:
-            split_folds(job.train, self.folds)
-        elif job.dev is None:
+            split_folds(train, self.folds)
+        elif dev is None:
             raise InputError("A search needs dev data or folds, to score its trials on.")
-        job.check_unseen(job.train if self.folds else job.dev or ())
-        overlap = count_overlap(job.train, job.dev or ())
-        check_overlap(overlap, len(job.dev or ()), "dev", may_refuse=is_new)
+        plan.check_unseen(train if self.folds else dev or ())
+        overlap = count_overlap(train, dev or ())
+        check_overlap(overlap, len(dev or ()), "dev")
         return overlap
 
 
@@ -83,23 +80,25 @@ class _Pruned(Exception):
     pass
 
 
+@dataclass
 class TrialRunner:
-    """What a worker keeps from one trial to the next: the corpora, the source, the resources and the features."""
+    """Runs trials in a worker. It keeps the latest plan, whose resources the next trial reuses."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._source: Model | None = None
-        self._prepared = Prepared()
+    recipe: Recipe
+    data: TrainingData
+    files: Mapping[str, str]
+    """The hash of each file that the search began with."""
+    _latest: Plan | None = None
 
     def __call__(self, params: dict[str, Any], bars: Bars, scoring: Scoring) -> Outcome:
         """Train in this process. The first run is pruned if it falls short of the `bars`."""
-        job, recipe = self._job, self._job.recipe.with_values(params)
-        splits = split_folds(job.train, scoring.folds) if scoring.folds else [(job.train, job.dev or ())]
+        data, recipe = self.data, self.recipe.with_values(params)
+        splits = split_folds(data.train, scoring.folds) if scoring.folds else [(data.train, data.dev or ())]
         first_seed = recipe.seed + scoring.seeds_skipped
         curves: dict[str, list[Any]] = {"curve": [], "dev_losses": []}
         scores: list[float] = []
 
-        def watch(epoch: "Epoch") -> None:
+        def watch(epoch: Epoch) -> None:
             if not scores and epoch.dev_scores is not None:
                 curves["curve"].append(scoring(epoch.dev_scores))
                 curves["dev_losses"].append(epoch.dev_loss and round(epoch.dev_loss, 5))
@@ -108,19 +107,16 @@ class TrialRunner:
 
         try:
             for seed, (train, scored) in product(range(first_seed, first_seed + scoring.seeds), splits):
-                run = Job.check(
-                    recipe, train, job.dev, {"seed": seed}, job.gazetteer, self._source or job.source, scored
-                )
-                self._source = run.source
-                model = run_job(run, on_epoch=watch, prepared=self._prepared, is_kept=False)
-                started = time.process_time()
-                predicted = Tagger(model).predict(scored)
-                speed = sum(map(len, scored)) / max(time.process_time() - started, 1e-3)
-                scores.append(scoring(score(scored, predicted)))
+                plan = resolve(recipe.with_values({"seed": seed}), data.for_split(train, scored), self._latest)
+                if changed := [name for name, digest in plan.files.items() if self.files.get(name, digest) != digest]:
+                    return {"status": REFUSED, "reason": f"{changed[0]} has changed since the search began. Undo that."}
+                self._latest, run = plan, train_and_score(plan, scored, on_epoch=watch)
+                scores.append(scoring(run.scores))
         except _Pruned:
             # A score on dev cannot stand beside those on folds.
             return {"status": "pruned", "dev_f1": None if scoring.folds else max(curves["curve"]), **curves}
-        costs = {"weights": model.weight_count, "tokens_per_second": round(speed)}
+        speed = sum(map(len, scored)) / max(run.tagging_seconds, 1e-3)
+        costs = {"weights": run.model.weight_count, "tokens_per_second": round(speed)}
         by_seed = np.reshape(scores, (scoring.seeds, -1)).mean(axis=1).tolist() if scoring.seeds_skipped else scores
         return {"status": "ok", "dev_f1": fmean(scores), "scores": by_seed, **curves, **costs}
 
@@ -152,21 +148,26 @@ class Objective:
         device: Device = "auto",
         threads: int | None = None,
     ) -> None:
-        self._job = Job.check(recipe, train, dev, overrides, gazetteer)
-        self._scoring, self._setup = Scoring(metric, seeds, folds), Setup(device, threads, self._job.recipe.is_small)
-        self._scoring.check(self._job)
+        data = TrainingData.read(recipe, train, dev, gazetteer)
+        plan = resolve(load_recipe(recipe, overrides), data)
+        warn_about(plan)
+        self._runner, self._scoring = TrialRunner(plan.recipe, data, plan.files), Scoring(metric, seeds, folds)
+        self._setup = Setup(device, threads, plan.recipe.is_small)
+        self._scoring.check(plan)
 
     def __call__(self, params: Mapping[str, Any]) -> dict[str, Any]:
         params = flatten_params(params)
-        self._job.recipe.with_values(params)  # a wrong key is the caller's mistake, not a failed trial
+        self._runner.recipe.with_values(params)  # a wrong key is the caller's mistake, not a failed trial
         outcome = self._workers.run(trial_task(params, {}, self._scoring), self._setup)
+        if outcome["status"] == REFUSED:
+            raise InputError(outcome["reason"])
         if outcome["status"] == "failed":
             return {"status": "fail", "reason": outcome["reason"]}
         return {"status": "ok", "loss": -outcome["dev_f1"], "dev_f1": outcome["dev_f1"]}
 
     @cached_property
     def _workers(self) -> Workers:
-        workers = Workers(TrialRunner(self._job))
+        workers = Workers(self._runner)
         weakref.finalize(self, workers.close)
         return workers
 

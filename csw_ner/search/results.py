@@ -1,23 +1,26 @@
-"""What a search has found."""
+"""What a search has found, and how much each key matters."""
 
+import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import stdev
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.recipes.schema import Recipe
-from csw_ner.scoring.tables import percent
-from csw_ner.search.importance import importance
+from csw_ner.model.recipe import Recipe
+from csw_ner.reports.tables import percent
 from csw_ner.search.suggestion import as_hyperopt
 from csw_ner.search.trial import Trial, by_score
 
 if TYPE_CHECKING:
     import hyperopt
     import pandas
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ class Search:
         """The networks of the best trials, stacked by crfsuite as in the 2018 paper.
 
         Args:
-            k: How many trials. Keys outside the members come from the best.
+            k: How many trials, or all if there are fewer. Keys outside the members come from the best.
 
         Returns:
             A recipe with their members.
@@ -124,7 +127,9 @@ class Search:
             csw_ner.train(search.ensemble(3), "train.conll", "dev.conll")
         """
         recipes = [self.recipe_of(trial) for trial in self._ranked(k, with_pruned=True)]
-        members = [member for recipe in recipes for member in recipe.members]
+        if len(recipes) < k:
+            logger.warning("Only %d trials have a score, so the ensemble has those and not %d.", len(recipes), k)
+        members = [member.model_copy(update={"weight": 1.0}) for recipe in recipes for member in recipe.members]
         is_alike = len({member.activation_shape for member in members}) == 1
         stacked = {"kind": "crfsuite", "combine": "average" if is_alike else "concatenate"}
         return Recipe(**{**dict(recipes[0]), "members": members, "decoder": {**dict(recipes[0].decoder), **stacked}})
@@ -146,7 +151,7 @@ class Search:
         if with_pruned:
             pruned = (t for t in self.trials if t.status == "pruned" and t.same_as is None and t not in ranked)
             ranked += sorted(pruned, key=lambda trial: -max(trial.curve, default=0))
-        if not 1 <= count <= len(ranked):
+        if count < 1 or not ranked:
             raise InputError(f"Cannot take the best {count} of {len(ranked)} finished trials.")
         return ranked[:count]
 
@@ -162,3 +167,39 @@ def searched_recipe(recipe: Recipe, member: int | None) -> Recipe:
 def _with_spread(trial: Trial) -> str:
     spread = f" ± {percent(stdev(trial.retrained_scores))}" if trial.retrained_scores[1:] else ""
     return percent(trial.retrained or 0) + spread
+
+
+_KNOTS = 4
+_PENALTY = 0.5
+
+
+def importance(trials: Sequence[Trial]) -> dict[str, float]:
+    """Each key's share of the variance that an additive model explains: the main effects of a functional ANOVA.
+
+    The model is fitted to the ranks of the scores, so that a few trials that found nothing do not decide it.
+    """
+    from scipy.stats import rankdata
+
+    scored = [trial for trial in trials if trial.dev_f1 is not None and trial.same_as is None]
+    keys = sorted({key for trial in trials for key in trial.params})
+    ranks = rankdata([(trial.dev_f1 or 0) + 1e-6 * trial.tie_break for trial in scored])
+    if len(set(ranks)) < 2 or not keys:
+        return dict.fromkeys(keys, 0.0)
+    bases = [basis - basis.mean(axis=0) for basis in (_basis([t.params.get(key) for t in scored]) for key in keys)]
+    design = np.hstack(bases)
+    weights = np.linalg.solve(design.T @ design + _PENALTY * np.eye(design.shape[1]), design.T @ (ranks - ranks.mean()))
+    parts = np.split(weights, np.cumsum([basis.shape[1] for basis in bases]))
+    variances = np.array([np.var(basis @ own) for basis, own in zip(bases, parts)])
+    shares = (variances / (variances.sum() or 1)).tolist()
+    return dict(sorted(zip(keys, shares), key=lambda pair: -pair[1]))
+
+
+def _basis(values: Sequence[Any]) -> np.ndarray:
+    """A column for each choice or, for many numbers, for each knot of a broken line through their order."""
+    numbers = sorted({value for value in values if type(value) in (int, float)})
+    if len(numbers) <= _KNOTS:
+        return np.array(
+            [[repr(value) == choice for choice in sorted(set(map(repr, values)))] for value in values], float
+        )
+    places = [(_KNOTS - 1) * numbers.index(v) / (len(numbers) - 1) if v in numbers else -1.0 for v in values]
+    return np.maximum(0, 1 - np.abs(np.array(places)[:, None] - np.arange(-1, _KNOTS)))

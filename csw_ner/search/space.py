@@ -1,18 +1,17 @@
-"""Search spaces: hyperopt's own expressions, keyed by recipe keys."""
+"""Search spaces, which are hyperopt's own expressions under recipe keys, and a recipe's place in one."""
 
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from hyperopt import hp, space_eval
+from hyperopt import Domain, hp, space_eval
+from hyperopt.exceptions import DuplicateLabel
 from hyperopt.pyll import as_apply, rec_eval
 
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.files.lines import StrPath, read_toml
-from csw_ner.recipes.keys import plain_value
-from csw_ner.recipes.loading import built_in_recipes
-from csw_ner.recipes.schema import Recipe
+from csw_ner.model.recipe import Recipe, built_in_recipes, plain_value, values_at
 
 Space = Any
 """A dict from recipe keys to `hp.*` expressions. A value that is itself a dict holds more recipe keys."""
@@ -37,16 +36,17 @@ def load_space(source: StrPath) -> Space:
     return _from_toml(read_toml(path), str(source), "", "")
 
 
-def default_space(name: str, recipe: Recipe) -> Space:
-    """A built-in recipe's own space. A recipe file gets that of the built-in recipe it is most like."""
+def default_space(name: str, recipe: Recipe, member: int | None = None) -> Space:
+    """Return the built-in space that suits a recipe, or one member of it, without the keys that it lacks."""
+    searched = recipe if member is None else recipe.member_alone(member)
+    first = searched.members[0]
     if recipe.source:
-        return load_space("fine-tuning" if recipe.members[0].is_small else "xlmr")
-    if name in built_in_recipes():
-        return load_space(name)
-    suited = recipe.members[0].default_space(has_vectors=bool(recipe.resources.vectors))
+        suited: str | None = "fine-tuning" if first.is_small else "xlmr"
+    else:
+        suited = name if name in built_in_recipes() else first.default_space(bool(recipe.resources.vectors))
     if suited is None:
-        raise InputError(f"The network '{recipe.members[0].network}' has no default space. Give one with --space.")
-    return load_space(suited)
+        raise InputError(f"The network '{first.network}' has no default space. Give one with --space.")
+    return {key: value for key, value in load_space(suited).items() if searched.has_key(key)}
 
 
 def params_at(space: Space, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,20 +69,22 @@ def describe_space(space: Space) -> dict[str, str]:
     return {key: " ".join(str(as_apply(value)).split()) for key, value in parts.items()}
 
 
-def check_space(space: Space, recipe: Recipe) -> None:
-    """Try every choice and both ends of every range on the recipe, so that no trial finds the mistake."""
+def check_space(space: Space, recipe: Recipe) -> list[Recipe]:
+    """Return the recipe at every choice and at both ends of every range, so that no trial meets a mistake."""
+    try:
+        Domain(lambda _point: 0.0, space)
+    except DuplicateLabel as error:
+        raise InputError(f"The search space has two expressions labelled '{error}'. Give each its own label.") from None
     dimensions = {label: (node, branch) for label, node, branch in dimensions_of(as_apply(space), {})}
     if not dimensions:
         raise InputError("The search space has nothing to vary.")
     probes = {label: list(probes_of(label, node)) for label, (node, _) in dimensions.items()}
-    for label, values in probes.items():
-        branch = dimensions[label][1]
-        for value in values:
-            point = {other: tried[0] for other, tried in probes.items()} | branch | {label: value}
-            try:
-                recipe.with_values(params_at(space, point))
-            except InputError as error:
-                raise InputError(f"The search space leaves the recipe's range. {error}") from None
+    first = {label: values[0] for label, values in probes.items()}
+    points = (first | dimensions[label][1] | {label: value} for label, values in probes.items() for value in values)
+    try:
+        return [recipe.with_values(params_at(space, point)) for point in points]
+    except InputError as error:
+        raise InputError(f"The search space leaves the recipe's range. {error}") from None
 
 
 def dimensions_of(node: Any, branch: dict[str, int]) -> Iterator[tuple[str, Any, dict[str, int]]]:
@@ -98,6 +100,9 @@ def dimensions_of(node: Any, branch: dict[str, int]) -> Iterator[tuple[str, Any,
 
 
 def probes_of(label: str, node: Any) -> Iterator[float]:
+    """Yield every choice of a distribution, or its two ends and a value between them."""
+    if inner := next(dimensions_of(node, {}), None):
+        raise InputError(f"In the search space, a bound of '{label}' depends on '{inner[0]}'. Give it fixed bounds.")
     given = {
         name: rec_eval(value) for name, value in node.arg.items() if name not in ("rng", "size") and _is_set(value)
     }
@@ -156,3 +161,38 @@ def _distribution(label: str, kind: str, arguments: Any, source: str) -> Any:
     if min(arguments if kind == "loguniform" else arguments[2:], default=1) <= 0:
         raise InputError(f"{source}: {kind} of {label} needs numbers above 0.")
     return getattr(hp, kind)(label, *(map(math.log, arguments) if kind == "loguniform" else arguments))
+
+
+def point_of(space: Space, recipe: Recipe) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The recipe's values for the space's keys, and hyperopt's raw values for those that the space can give."""
+    params: dict[str, Any] = {}
+    vals: dict[str, Any] = {}
+    _place(as_apply(space), None, recipe, params, vals)
+    return params, vals
+
+
+def _place(node: Any, key: str | None, recipe: Recipe, params: dict[str, Any], vals: dict[str, Any]) -> bool:
+    """Whether `node`, as the value of `key`, can give what the recipe has."""
+    if node.name == "dict":
+        return all([_place(inner, name, recipe, params, vals) for name, inner in node.named_args])  # noqa: C419  (each must be placed)
+    if node.name == "switch" and node.inputs()[0].name == "hyperopt_param":
+        chooser, *options = node.inputs()
+        for number, option in enumerate(options):
+            own: tuple[dict[str, Any], dict[str, Any]] = {}, {chooser.arg["label"].obj: number}
+            if _place(option, key, recipe, *own):
+                params |= own[0]
+                vals |= own[1]
+                return True
+        return _place(options[0], key, recipe, params, {})
+    values = values_at(recipe, key) if key else []
+    if key is None or any(value != values[0] for value in values):  # the members differ, so no one value is its own
+        return False
+    params[key] = value = values[0]
+    while node.name in ("float", "int"):
+        node = node.inputs()[0]
+    if node.name != "hyperopt_param":
+        return not list(dimensions_of(node, {})) and plain_value(rec_eval(node)) == value
+    ends = list(probes_of(node.arg["label"].obj, node.arg["obj"]))
+    if is_inside := type(value) in (int, float) and min(ends) - 1e-12 <= value <= max(ends) + 1e-12:
+        vals[node.arg["label"].obj] = value
+    return is_inside

@@ -8,11 +8,11 @@ from typing import Any, Literal
 from csw_ner.corpus.alignment import for_predictions, read_predictions
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import Corpus, as_sentences, read_file
+from csw_ner.corpus.scoring import entity_sets, score
 from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.significance import Comparison, compare
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
-from csw_ner.scoring.metrics import entity_sets, score
-from csw_ner.scoring.significance import Comparison, compare
 from csw_ner.submissions.record import entities_of
 
 

@@ -1,7 +1,7 @@
 """A difference between submissions, for people to read."""
 
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.scoring.tables import format_comparison, markdown_table, percent
+from csw_ner.reports.tables import format_comparison, markdown_table, percent
 from csw_ner.submissions.differences import Change, Difference
 
 _MOST_SHOWN = 20
@@ -27,7 +27,7 @@ def format_difference(difference: Difference, names: tuple[str, str]) -> str:
 
 def difference_page(difference: Difference, names: tuple[str, str]) -> str:
     """The page of mistakes, with the first side in the place of the gold."""
-    from csw_ner.display.mistakes import mistakes_page
+    from csw_ner.reports.mistakes import mistakes_page
 
     first, second = ([Sentence(_words(s), s.tags) for s in side] for side in (difference.first, difference.second))
     return mistakes_page(

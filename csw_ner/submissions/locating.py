@@ -10,12 +10,12 @@ from typing import Any
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file
 from csw_ner.corpus.sentence import Sentence
+from csw_ner.files.hashing import Finder, Stamp
 from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
-from csw_ner.files.stamps import Finder, Stamp
-from csw_ner.gazetteer.index import Gazetteer
-from csw_ner.gazetteer.lists import load_gazetteer
-from csw_ner.recipes.loading import built_in_recipes
-from csw_ner.saving.source import LOOKUP, bundled_models
+from csw_ner.model.recipe import built_in_recipes
+from csw_ner.model.sources import LOOKUP, bundled_models
+from csw_ner.resources.gazetteer.index import Gazetteer
+from csw_ner.resources.gazetteer.lists import load_gazetteer
 
 _ON_THE_HUB = re.compile(r"(hf:)?\w[\w.-]*(/[\w.-]+)?@\w+")
 

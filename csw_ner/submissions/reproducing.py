@@ -9,23 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from csw_ner.errors import InputError
-from csw_ner.fetching.cache import cache_folder, private_folder
-from csw_ner.fetching.catalogue import catalogue
-from csw_ner.fetching.paths import without_paths
 from csw_ner.files.atomic import side_path
-from csw_ner.files.code_hashes import hash_package
+from csw_ner.files.code_hashes import describe_setup_and_code
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
-from csw_ner.recipes.loading import values_at
-from csw_ner.recipes.schema import Recipe, recipe_of
-from csw_ner.runtime import Device, configure, describe_setup
-from csw_ner.saving.format import MODEL_FORMAT
+from csw_ner.model.model import MODEL_FORMAT
+from csw_ner.model.recipe import Recipe, recipe_of, values_at
+from csw_ner.resources.cache import cache_folder, private_folder
+from csw_ner.resources.catalogue import catalogue
+from csw_ner.resources.hub import without_paths
+from csw_ner.runtime import Device, configure
 from csw_ner.submissions.differences import Difference, compare_tags
 from csw_ner.submissions.locating import Locator
 from csw_ner.submissions.record import hash_content, read_record, recorded_tags
 from csw_ner.submissions.submitting import check_places, submit
-from csw_ner.training.job import Job
-from csw_ner.training.run import train
+from csw_ner.training.line import train
+from csw_ner.training.plan import TrainingData, resolve
 
 _MOST_THREADS = 256
 _CHOICES = ("device", "threads", "small_networks")
@@ -105,7 +104,7 @@ def reproduce(
     names: dict[str, Any] = {role: read() for role, read in lists.items()}
     predicted = submit(model(), test, out, **options, **names)
     shutil.rmtree(workplace, ignore_errors=True)
-    now = _flat(describe_setup() | {"code": hash_package()})
+    now = _flat(describe_setup_and_code())
     changes |= {name: (value, now.get(name)) for name, value in then if value != now.get(name)}
     return Reproduction(hash_content(out) == wanted, compare_tags(before, predicted), changes)
 
@@ -133,17 +132,18 @@ def _model_maker(
 
     def trained() -> Path:
         configure(device=device, threads=threads, small_networks=small_networks)
-        job = Job.check(recipe, read_train(), read_dev() or None, None, read_lists())
+        data = TrainingData(read_train(), read_dev() or None, read_lists())
+        plan = resolve(recipe, data)
         for role in ("train", "dev"):
-            if job.hashes.get(role) != hashes.get(role):
+            if plan.hashes.get(role) != hashes.get(role):
                 raise InputError(
                     f"The {role} sentences differ from their files': they were changed in Python after reading."
                 )
         done = MODEL_FORMAT.read(folder) if MODEL_FORMAT.is_at(folder) else {}
-        asked = without_paths(recipe.model_dump()), job.hashes, describe_setup() | {"code": hash_package()}
+        asked = without_paths(recipe.model_dump()), plan.hashes, plan.provenance["setup"]
         if not done or (done["recipe"], done["record"]["inputs"], done["record"]["provenance"]["setup"]) != asked:
             private_folder(folder.parent)
-            train(recipe, job.train, job.dev, gazetteer=job.gazetteer, out=folder, force=True)
+            train(recipe, data.train, data.dev, gazetteer=data.lists, out=folder, force=True)
         return folder
 
     return trained, changes

@@ -10,21 +10,21 @@ from csw_ner.corpus.reading import Corpus, as_sentences, read_file, require_toke
 from csw_ner.corpus.sentence import Sentence, count_entities, origins_of
 from csw_ner.corpus.writing import CALCS_TYPES, SubmissionFormat, write_corpus
 from csw_ner.errors import InputError
-from csw_ner.fetching.paths import without_paths
 from csw_ner.files.atomic import check_writable
-from csw_ner.files.code_hashes import hash_package
+from csw_ner.files.code_hashes import describe_setup_and_code
+from csw_ner.files.hashing import stamp_of
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
-from csw_ner.files.stamps import stamp_of
-from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
-from csw_ner.recipes.schema import Precision
-from csw_ner.runtime import describe_setup
-from csw_ner.saving.source import LOOKUP
+from csw_ner.model.recipe import Precision
+from csw_ner.model.sources import LOOKUP
+from csw_ner.resources.gazetteer.lists import GazetteerSource, as_sources
+from csw_ner.resources.hub import without_paths
 from csw_ner.submissions.record import is_record, record_path, write_record
-from csw_ner.tagging.opening import Adjustments
-from csw_ner.tagging.tagger import Tagger, load, model_of
+from csw_ner.tagging.opening import Opening
+from csw_ner.tagging.tagger import Tagger, model_of
 
 logger = logging.getLogger(__name__)
+RECORDED_OPTIONS = ("keep_gazetteer", "outside_bias", "precision", "fuzzy")
 
 
 @protecting_inputs()
@@ -63,22 +63,26 @@ def submit(
     Example:
         submit("model", "test.conll", "ner_spa_eng.txt", format="lince")
     """
+    lists = as_sources(gazetteer), keep_gazetteer, as_sources(overlay)
+    return write_submission(Opening(model, *lists, fuzzy, outside_bias, precision), test, out, format, is_for_calcs)
+
+
+def write_submission(
+    opening: Opening, test: Corpus, out: StrPath, format: SubmissionFormat, is_for_calcs: bool = False
+) -> list[Sentence]:
     check_places(out)
     sentences = read_test(test, ReadOptions()) if isinstance(test, str | os.PathLike) else as_sentences(test)
-    lists, laid = (None if given is None else load_gazetteer(given) for given in (gazetteer, overlay))
-    tagger = load(model, precision=precision)
-    predicted = Adjustments(lists, keep_gazetteer, laid, outside_bias, fuzzy).applied_to(tagger).predict(sentences)
+    predicted = opening.tagger.predict(sentences)
     if is_for_calcs and (foreign := sorted(set(count_entities(predicted)) - set(CALCS_TYPES))):
         logger.warning("CALCS has no type %s, and its scorer will crash on this file.", " or ".join(foreign))
     write_corpus(out, predicted, format)
-    options = {"format": format, "keep_gazetteer": keep_gazetteer, "outside_bias": outside_bias, "precision": precision}
-    options |= {"fuzzy": True} if fuzzy else {}
+    options = {"format": format, **{name: getattr(opening, name) for name in RECORDED_OPTIONS}}
     fields = {
         "test": origins_of(sentences),
         "options": options,
-        "lists": {name: own.origins for name, own in (("gazetteer", lists), ("overlay", laid)) if own is not None},
-        "setup": describe_setup() | {"code": hash_package()},
-        "model": _describe(model, tagger),
+        "lists": {role: names.origins for role, names in opening.lists.items()},
+        "setup": describe_setup_and_code(),
+        "model": _describe(opening.model, opening.unchanged),
     }
     write_record(out, fields, predicted)
     return predicted

@@ -8,11 +8,11 @@ import numpy as np
 
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.sentence import Sentence, hash_sentences
+from csw_ner.corpus.significance import f1_of, sentence_counts
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
-from csw_ner.saving.card import inherited_card
-from csw_ner.saving.model import Fallback, Model
-from csw_ner.scoring.significance import f1_of, sentence_counts
+from csw_ner.model.card import inherited_card
+from csw_ner.model.model import Fallback, Model
 from csw_ner.tagging.tagger import Tagger, chunks_of, load, model_of
 
 _STEPS = 20
@@ -51,7 +51,7 @@ def cascade(small: Tagger | StrPath, large: Tagger | StrPath, dev: Corpus, *, ma
     if not any(sentence.spans() for sentence in gold):
         raise InputError("A cascade's threshold is chosen on labelled data, and the dev corpus has no entities.")
     for role, model in (("small", first), ("large", second)):
-        if model.record.get("inputs", {}).get("train") == hash_sentences(gold):
+        if model.was_trained_on(gold):
             raise InputError(
                 f"The {role} model was trained on the dev corpus. Choose the threshold on other sentences."
             )
@@ -63,6 +63,7 @@ def cascade(small: Tagger | StrPath, large: Tagger | StrPath, dev: Corpus, *, ma
         "inputs": {"small": first.content_hash(), "large": second.content_hash(), "dev": hash_sentences(gold)},
         "history": first.record.get("history", []),
         "dev_f1": chosen.f1,
+        "sketches": first.record.get("sketches", []),
         "cascade": [point._asdict() | {"chosen": point is chosen} for point in points],
     }
     fallback, card = Fallback(second, chosen.threshold), inherited_card(first.card, second.card)

@@ -7,8 +7,8 @@ import numpy as np
 from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.decoding import Chain, viterbi
-from csw_ner.saving.model import Model
-from csw_ner.tagging.results import Dispute
+from csw_ner.model.model import Model
+from csw_ner.model.results import Dispute
 
 
 def find_disputes(model: Model, numbered: Sequence[tuple[int, Sentence]]) -> Iterator[Dispute]:

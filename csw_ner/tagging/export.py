@@ -7,18 +7,17 @@ from typing import Literal
 import numpy as np
 
 from csw_ner.corpus.reading import SAMPLE, read_corpus
+from csw_ner.corpus.scoring import score
 from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.significance import Comparison, compare
 from csw_ner.errors import InputError
-from csw_ner.features.inputs import Inputs
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
-from csw_ner.graphs.int8 import quantized
+from csw_ner.model.model import MODEL_FORMAT, Model
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.int8 import quantized
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.trained import OnnxMember
-from csw_ner.saving.format import MODEL_FORMAT
-from csw_ner.saving.model import Model
-from csw_ner.scoring.metrics import score
-from csw_ner.scoring.significance import Comparison, compare
 from csw_ner.tagging.tagger import Tagger, load, model_of
 
 _SAMPLE_SENTENCES = 30

@@ -1,4 +1,4 @@
-"""From sentences to entities: those of the networks, and those of lists that are laid over them."""
+"""From sentences to entities, and to what the members saw at each word."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
@@ -9,37 +9,13 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.crf.decoding import path_spans, viterbi
-from csw_ner.gazetteer.bits import match_bits
-from csw_ner.gazetteer.index import Gazetteer
-from csw_ner.saving.model import Model
-from csw_ner.tagging.explanation import gate_weights, match_names
-from csw_ner.tagging.overlay import Overlay
-from csw_ner.tagging.results import Entity, Found, TaggedText, WordExplanation
+from csw_ner.model.model import Model
+from csw_ner.model.results import Entity, Evidence, Found, TaggedText, WordExplanation
+from csw_ner.networks.batching import Batch, map_words
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.member import Member
+from csw_ner.resources.gazetteer.index import Gazetteer
 from csw_ner.tagging.texts import SplitText
-
-Evidence = tuple[list[str], float | None]
-"""A word's matches, and its gate."""
-
-
-def find(
-    model: Model | None, overlay: Overlay, sentences: Sequence[Sentence], explain: bool = False
-) -> tuple[list[Found], list[Evidence]]:
-    """The entities in order and, with `explain`, the matches and the gate at each word."""
-    words = sum(map(len, sentences))
-    found: list[Found] = []
-    evidence: list[Evidence] = [([], None) for _ in range(words if explain else 0)]
-    if model is not None and words:
-        found, evidence = _by_networks(model, [sentence for sentence in sentences if len(sentence)], explain)
-    if not len(listed := overlay.names):
-        return found, evidence
-    if explain:
-        names = Labels(listed.types).names
-        bits = match_bits((listed.matches(s.tokens) for s in sentences), list(map(len, sentences)), listed.types)
-        evidence = [
-            (sorted({*matches, *(names[1 + bit] for bit in np.flatnonzero(row[1:]))}), gate)
-            for (matches, gate), row in zip(evidence, bits)
-        ]
-    return overlay.laid_over(found, sentences), evidence
 
 
 def tags_of(found: Iterable[Found], words: int) -> tuple[str, ...]:
@@ -68,8 +44,10 @@ def by_text(
         first += len(tokens)
 
 
-def _by_networks(model: Model, sentences: Sequence[Sentence], explain: bool) -> tuple[list[Found], list[Evidence]]:
-    """No sentence is empty."""
+def find_entities(model: Model, sentences: Sequence[Sentence], explain: bool) -> tuple[list[Found], list[Evidence]]:
+    """Return the model's entities in order and, with `explain`, the matches and the gate at each word."""
+    if not (sentences := [sentence for sentence in sentences if len(sentence)]):
+        return [], []
     inputs, decoder, names = model.prepare(sentences), model.decoder, model.labels.names
     wanted = [decoder.stage, "gate"] if explain else [decoder.stage]
     stages = [member.word_stages(inputs, wanted) for member in model.members]
@@ -84,10 +62,30 @@ def _by_networks(model: Model, sentences: Sequence[Sentence], explain: bool) -> 
     is_passed = decoder.doubts(emissions, inputs.lengths) > model.fallback.threshold
     if not is_passed.any():
         return found, evidence
-    theirs, their_evidence = _by_networks(model.fallback.model, list(compress(sentences, is_passed)), explain)
+    theirs, their_evidence = find_entities(model.fallback.model, list(compress(sentences, is_passed)), explain)
     is_replaced = np.repeat(is_passed, inputs.lengths)
     places = np.flatnonzero(is_replaced).tolist()
     for place, seen in zip(places, their_evidence):
         evidence[place] = seen
     moved = (entity._replace(start=places[entity.start], end=places[entity.end - 1] + 1) for entity in theirs)
     return sorted([*(entity for entity in found if not is_replaced[entity.start]), *moved]), evidence
+
+
+_BATCH_SIZE = 4096
+
+
+def match_names(members: Sequence[Member], inputs: Inputs) -> list[list[str]]:
+    """For each word, the gazetteer bits that any member was given."""
+    names: list[set[str]] = [set() for _ in range(inputs.lengths.sum())]
+    for featurizer in (member.featurizer for member in members if member.featurizer.gazetteer_types):
+        bits = map_words(lambda batch: {"bits": batch["gazetteer"]}, featurizer.encode(inputs), _BATCH_SIZE)["bits"]
+        labels = Labels(featurizer.gazetteer_types).names
+        for word, bit in np.argwhere(bits[:, 1:]):
+            names[word].add(labels[1 + bit])
+    return [sorted(word) for word in names]
+
+
+def gate_weights(stages: Sequence[Batch], words: int) -> list[float | None]:
+    """For each word, the mean over the members that have a gate."""
+    gates = [member["gate"].mean(axis=1, dtype=float) for member in stages if "gate" in member]
+    return np.mean(gates, axis=0).round(4).tolist() if gates else [None] * words

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -10,26 +11,26 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.scoring import Scores, score
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.decoders.network import NetworkDecoder
+from csw_ner.corpus.tokenizer import TokenizerName
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
-from csw_ner.gazetteer.lists import GazetteerSource, load_gazetteer
+from csw_ner.model.card import inherited_card
+from csw_ner.model.decoders import NetworkDecoder
+from csw_ner.model.model import Model
+from csw_ner.model.recipe import Precision, Recipe
+from csw_ner.model.results import Dispute, Evidence, Found, TaggedText
+from csw_ner.model.sources import LOOKUP, NO_NETWORKS, open_model
 from csw_ner.progress import track
-from csw_ner.recipes.schema import Precision, Recipe
-from csw_ner.saving.card import inherited_card
-from csw_ner.saving.model import Model
-from csw_ner.saving.source import LOOKUP, NO_NETWORKS, open_model
-from csw_ner.scoring.metrics import Scores, score
+from csw_ner.resources.gazetteer.lists import GazetteerSource, load_gazetteer
 from csw_ner.tagging.disputes import find_disputes
-from csw_ner.tagging.finding import by_text, find, tags_of
+from csw_ner.tagging.finding import by_text, find_entities, tags_of
 from csw_ner.tagging.overlay import Overlay
-from csw_ner.tagging.results import Dispute, TaggedText
 from csw_ner.tagging.texts import SplitText, Text, split_texts
-from csw_ner.text.tokenizer import TokenizerName
 
 if TYPE_CHECKING:
-    from csw_ner.networks.keras_model import MemberModel
+    from csw_ner.networks.network import MemberModel
 
 logger = logging.getLogger(__name__)
 
@@ -46,20 +47,14 @@ class Tagger:
         tagger.tag(["Vamos a Madrid"])[0].entities
     """
 
-    def __init__(self, model: Model | None, overlay: Overlay | None = None) -> None:
-        self._networks = model
+    def __init__(self, model: Model, overlay: Overlay | None = None) -> None:
+        self._model = model
         self._overlay = overlay or Overlay()
-
-    @property
-    def _model(self) -> Model:
-        if self._networks is None:
-            raise InputError(NO_NETWORKS)
-        return self._networks
 
     @property
     def tokenizer(self) -> TokenizerName:
         """How it splits raw text."""
-        return "tweet" if self._networks is None else self.recipe.text.tokenizer
+        return self.recipe.text.tokenizer
 
     @property
     def recipe(self) -> Recipe:
@@ -79,7 +74,7 @@ class Tagger:
     @property
     def labels(self) -> list[str]:
         """`O`, then `B-` and `I-` of each type."""
-        own = () if self._networks is None else self._model.labels.types
+        own = [name for model in self._models[:1] for name in model.labels.types]
         return Labels([*own, *(name for name in self._overlay.names.types if name not in own)]).names
 
     def tag(
@@ -131,10 +126,10 @@ class Tagger:
         """
         if not 0 <= min_score <= 1 or (batch_size is not None and batch_size < 1):
             raise InputError("min_score is a probability, from 0 to 1, and batch_size is at least 1.")
-        self._check_it_can_tag()
+        self._find([], False)  # so that a tagger which can find nothing is refused at once
         split = split_texts(texts, tokenizer or self.tokenizer)
-        if len(self._overlay.names) and tokenizer != "whitespace":
-            split = (text.cut_at(self._overlay.names) for text in split)
+        if self._overlay and tokenizer != "whitespace":
+            split = (self._overlay.cut(text) for text in split)
         chunks = chunks_of(split, lambda text: len(text.tokens), batch_size)
         return (result for chunk in chunks for result in self._tag(chunk, explain, min_score))
 
@@ -150,10 +145,9 @@ class Tagger:
         Example:
             csw_ner.write_corpus("submission.txt", tagger.predict("test.conll"), "lince")
         """
-        self._check_it_can_tag()
         chunks, predicted = list(chunks_of(as_sentences(corpus), len)), []
         for chunk in track(chunks, "Tagging" if len(chunks) > 1 else None):
-            tags = iter(tags_of(find(self._networks, self._overlay, chunk)[0], sum(map(len, chunk))))
+            tags = iter(tags_of(self._find(chunk, False)[0], sum(map(len, chunk))))
             predicted += [Sentence(s.tokens, list(islice(tags, len(s))), s.pos, s.lines) for s in chunk]
         return predicted
 
@@ -205,7 +199,7 @@ class Tagger:
             tagger.keras_model().summary()
         """
         network = self.member(member)._model.members[0].in_keras().network
-        from csw_ner.networks.keras_model import MemberModel
+        from csw_ner.networks.network import MemberModel
 
         return MemberModel(network, self._model.prepare)
 
@@ -268,7 +262,9 @@ class Tagger:
         overlay = Overlay(self._overlay.names + load_gazetteer(*sources), fuzzy or self._overlay.fuzzy)
         if overlay.fuzzy and not len(overlay.names):
             raise InputError(f"--fuzzy needs names to look for: add --overlay, or --gazetteer with `{LOOKUP}`.")
-        return Tagger(self._networks, overlay)
+        tagger = copy(self)
+        tagger._overlay = overlay
+        return tagger
 
     def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = True) -> "Tagger":
         """The same networks with more lists of names, or other ones, and no retraining.
@@ -284,10 +280,6 @@ class Tagger:
             tagger.with_gazetteer("PER=staff.txt")
         """
         gazetteer = load_gazetteer(*sources)
-        if self._networks is None:
-            return Tagger(
-                None, replace(self._overlay, names=self._overlay.names + gazetteer if keep_own else gazetteer)
-            )
         members = (member for model in self._model.models for member in model.members)
         readers = [types for member in members if (types := member.featurizer.gazetteer_types)]
         if not readers:
@@ -313,17 +305,46 @@ class Tagger:
     def _changed(self, change: Callable[[Model], Model]) -> "Tagger":
         return Tagger(self._model.with_each(change), self._overlay)
 
-    def _check_it_can_tag(self) -> None:
-        if self._networks is None and not len(self._overlay.names):
-            raise InputError(f"`{LOOKUP}` has no names of its own. Give it a list with --gazetteer.")
+    @property
+    def _models(self) -> list[Model]:
+        return self._model.models
+
+    def _find(self, sentences: Sequence[Sentence], explain: bool) -> tuple[list[Found], list[Evidence]]:
+        found = find_entities(self._model, sentences, explain)
+        return self._overlay.laid_over(*found, sentences)
 
     def _tag(self, texts: Sequence[SplitText], explain: bool, min_score: float) -> Iterator[TaggedText]:
         sentences = [Sentence(words) for text in texts for words in text.sentences]
-        found, evidence = find(self._networks, self._overlay, sentences, explain)
-        models = self._networks.models if self._networks else ()
-        lists = sum((model.resources.gazetteer for model in models), self._overlay.names)
+        found, evidence = self._find(sentences, explain)
+        lists = sum((model.resources.gazetteer for model in self._models), self._overlay.names)
         kept = [entity for entity in found if entity.score >= min_score]
         return by_text(texts, kept, evidence if explain else None, lists)
+
+
+class Lookup(Tagger):
+    """The tagger named `lookup`, which has lists and no model. Whatever needs a model is refused."""
+
+    tokenizer: TokenizerName = "tweet"
+
+    def __init__(self, overlay: Overlay) -> None:
+        self._overlay = overlay
+
+    @property
+    def _model(self) -> Model:  # type: ignore[override]
+        raise InputError(NO_NETWORKS)
+
+    @property
+    def _models(self) -> list[Model]:
+        return []
+
+    def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = True) -> Tagger:
+        kept = [self._overlay.names] if keep_own else []
+        return Lookup(replace(self._overlay, names=load_gazetteer(*kept, *sources)))
+
+    def _find(self, sentences: Sequence[Sentence], explain: bool) -> tuple[list[Found], list[Evidence]]:
+        if not self._overlay:
+            raise InputError(f"`{LOOKUP}` has no names of its own. Give it a list with --gazetteer.")
+        return self._overlay.laid_over([], [([], None)] * sum(map(len, sentences)) if explain else [], sentences)
 
 
 def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
@@ -341,12 +362,12 @@ def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
     Example:
         csw_ner.load("spanglish").tag(["Vamos a Madrid"])
     """
-    return Tagger(None if str(path) == LOOKUP and not Path(path).is_dir() else open_model(path, precision))
+    return Lookup(Overlay()) if str(path) == LOOKUP and not Path(path).is_dir() else Tagger(open_model(path, precision))
 
 
 def model_of(tagger: Tagger) -> Model:
     """For the rest of the package. A model's parts are not public."""
-    if tagger._networks is not None and len(tagger._overlay.names):
+    if tagger._models and tagger._overlay:
         raise InputError("A list that is laid over a model is no part of it. Use the tagger without its overlay here.")
     return tagger._model
 

@@ -7,12 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csw_ner.corpus.tokenizer import TokenizerName, split_sentences, within_limit, word_starts
 from csw_ner.errors import InputError
-from csw_ner.gazetteer.cutting import cut_at_names
-from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.limits import MAX_TOKEN_CHARACTERS, check_tokens
-from csw_ner.text.sentences import split_sentences, within_limit
-from csw_ner.text.tokenizer import TokenizerName, word_starts
 
 Text = str | Sequence[str] | None
 """Raw text, tokens, or a missing value."""
@@ -24,12 +21,6 @@ class SplitText(NamedTuple):
     """None is empty."""
     tokens: tuple[str, ...]
     came_as_tokens: bool
-
-    def cut_at(self, names: Gazetteer) -> "SplitText":
-        if self.came_as_tokens:
-            return self
-        sentences = [cut_at_names(words, names) for words in self.sentences]
-        return self._replace(sentences=sentences, tokens=tuple(chain.from_iterable(sentences)))
 
     def starts(self) -> list[int]:
         """The offset of each token. Most texts have no entity, and are never asked."""

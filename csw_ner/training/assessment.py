@@ -3,15 +3,14 @@
 import logging
 from collections.abc import Sequence
 
-from csw_ner.corpus.folds import split_folds
+from csw_ner.corpus.scoring import Scores, score
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.gazetteer.index import Gazetteer
-from csw_ner.recipes.schema import Recipe
-from csw_ner.saving.source import open_model
-from csw_ner.scoring.metrics import Scores, score
+from csw_ner.corpus.splits import split_folds
+from csw_ner.model.recipe import Recipe
+from csw_ner.resources.gazetteer.index import Gazetteer
 from csw_ner.tagging.tagger import Tagger
-from csw_ner.training.job import Job
-from csw_ner.training.run import run_job
+from csw_ner.training.line import train_and_score
+from csw_ner.training.plan import TrainingData, resolve
 
 logger = logging.getLogger(__name__)
 
@@ -20,9 +19,9 @@ _MOST_WORDS_TO_FOLD = 4000
 _MOST_SENTENCES_TO_SCORE = 1000
 
 
-def assess(tagger: Tagger, recipe: Recipe, train: Sequence[Sentence], lists: Gazetteer) -> tuple[Scores, str]:
+def assess(tagger: Tagger, train: Sequence[Sentence], lists: Gazetteer) -> tuple[Scores, str]:
     """Scores from held-out folds where training is quick, or else from the training data, and a line to say which."""
-    train = [sentence for sentence in train if len(sentence)]
+    recipe, train = tagger.recipe, [sentence for sentence in train if len(sentence)]
     named = [sentence for sentence in train if sentence.spans()]
     sample = train if len(train) <= _MOST_SENTENCES_TO_SCORE else named[:_MOST_SENTENCES_TO_SCORE]
     own = tagger.evaluate(sample)
@@ -39,9 +38,9 @@ def assess(tagger: Tagger, recipe: Recipe, train: Sequence[Sentence], lists: Gaz
     for taught, held_out in split_folds(train, _FOLDS):
         if not any(sentence.spans() for sentence in taught):
             return own, "Scored on the training sentences, since they have too few entities to hold any out."
-        job = Job(recipe, taught, None, lists, open_model(recipe.source) if recipe.source else None)
+        plan = resolve(recipe, TrainingData(taught, lists=lists, withheld=held_out))
         gold += held_out
-        predicted += Tagger(run_job(job, is_kept=False)).predict(held_out)
+        predicted += train_and_score(plan, held_out).predicted
     return score(gold, predicted), f"Scored on {_FOLDS} held-out folds. The saved model has learned from all of them."
 
 

@@ -7,18 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.fetching.cache import cache_folder
-from csw_ner.fetching.catalogue import catalogue, download_resource
+from csw_ner.files.hashing import Finder
 from csw_ner.files.lines import StrPath
-from csw_ner.files.stamps import Finder
+from csw_ner.model.recipe import Recipe, RecipeSource, built_in_recipes, is_recipe
+from csw_ner.model.sources import names_a_model
 from csw_ner.networks.kinds import kind_of
-from csw_ner.recipes.loading import RecipeSource, built_in_recipes, is_recipe
-from csw_ner.recipes.schema import Recipe
-from csw_ner.saving.source import names_a_model
+from csw_ner.resources.cache import cache_folder
+from csw_ner.resources.catalogue import catalogue, download_resource
+from csw_ner.resources.vectors.alignment import align_vectors
+from csw_ner.resources.vectors.loading import load_vectors
+from csw_ner.resources.vectors.table import VECTORS_FORMAT
 from csw_ner.training.start import load_recipe
-from csw_ner.vectors.alignment import align_vectors
-from csw_ner.vectors.loading import load_vectors
-from csw_ner.vectors.table import VECTORS_FORMAT
 
 logger = logging.getLogger(__name__)
 

@@ -8,18 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from csw_ner.augmentation.epochs import AugmentationKeys
-from csw_ner.augmentation.names import name_swapped_copies
+from csw_ner.corpus.folding import text_key
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import SAMPLE, read_corpus
 from csw_ner.corpus.sentence import Sentence, count_entities
-from csw_ner.crf.decoding import word_probabilities
-from csw_ner.features.inputs import Inputs
+from csw_ner.crf.decoding import Chain, viterbi
+from csw_ner.model.model import Model
+from csw_ner.networks.augmentation import AugmentationKeys, name_swapped_copies
 from csw_ner.networks.inheritance import teaches_new_type
-from csw_ner.saving.model import Model
-from csw_ner.text.identity import text_key
-from csw_ner.training.distillation import likeliest_tags, within_allowed
+from csw_ner.networks.inputs import Inputs
 
+_TINY = 1e-30
 _RANDOM_SENTENCES, _COPIES = 1500, 4
 _COMMON_WORDS, _FLATTENING = 60_000, 30
 _SHARE_WITH_A_NAME, _SHARE_MISSPELLED = 0.5, 0.06
@@ -46,10 +45,12 @@ def with_rehearsal(train: Inputs, source: Model, labels: Labels, casing: str) ->
     generated = Inputs.prepare(_generated(sample, source, np.random.default_rng(0)), train.resources, casing).sentences
     if not generated:
         return train
-    rows = _probabilities(source, generated, labels)
-    rehearsal = _with_rows(likeliest_tags(generated, rows, labels), rows)
-    own = within_allowed(_probabilities(source, train.sentences, labels), labels.allowed(train.sentences))
-    return replace(train, sentences=_with_rows(train.sentences, own), rehearsal=rehearsal, reused=False)
+    rows = source.word_probabilities(generated, labels)
+    rehearsal = with_probabilities(likeliest_tags(generated, rows, labels), rows)
+    own = within_allowed(source.word_probabilities(train.sentences, labels), labels.allowed(train.sentences))
+    pairs = zip(train.sentences, with_probabilities(train.sentences, own))
+    sentences = [given if given.probabilities is not None else filled for given, filled in pairs]
+    return replace(train, sentences=sentences, rehearsal=rehearsal, reused=False)
 
 
 def _generated(sample: Sequence[Sentence], source: Model, rng: np.random.Generator) -> list[Sentence]:
@@ -77,15 +78,20 @@ def _misspelled(word: str, rng: np.random.Generator) -> str:
     return word[:place] + word[place] * int(rng.choice([0, 2, 3])) + word[place + 1 :] or word
 
 
-def _probabilities(source: Model, sentences: Sequence[Sentence], labels: Labels) -> np.ndarray:
-    """A type that is dropped counts as `O`, and a new one has no probability."""
-    inputs = source.prepare(sentences)
-    theirs = word_probabilities(source.emissions(inputs), inputs.lengths, source.decoder.chain.constrained())
-    places = [labels.places.get(name, 0) for name in source.labels.names]
-    return (theirs @ np.eye(len(labels))[places]).astype(np.float32)
+def within_allowed(probabilities: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Share each word's probability out among its allowed labels."""
+    kept = allowed * (probabilities + _TINY)
+    shares: np.ndarray = kept / kept.sum(axis=1, keepdims=True)
+    return shares
 
 
-def _with_rows(sentences: Sequence[Sentence], probabilities: np.ndarray) -> list[Sentence]:
-    """A sentence that has probabilities keeps them."""
+def likeliest_tags(sentences: Sequence[Sentence], probabilities: np.ndarray, labels: Labels) -> list[Sentence]:
+    """Tag the sentences with the likeliest labels that are valid BIO."""
+    chain = Chain.of(np.zeros((len(labels), len(labels)))).constrained()
+    return labels.tagged(sentences, viterbi(np.log(probabilities + _TINY), list(map(len, sentences)), chain))
+
+
+def with_probabilities(sentences: Sequence[Sentence], probabilities: np.ndarray) -> list[Sentence]:
+    """Give each sentence its rows of `probabilities`."""
     rows = np.split(probabilities, np.cumsum(list(map(len, sentences))))
-    return [s if s.probabilities is not None else replace(s, probabilities=own) for s, own in zip(sentences, rows)]
+    return [replace(sentence, probabilities=own) for sentence, own in zip(sentences, rows)]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import csw_ner
-from csw_ner.decoders.fitting import best_bias
-from csw_ner.decoders.network import NetworkDecoder
+from csw_ner.model.decoders import NetworkDecoder
 from csw_ner.tagging.tagger import model_of
+from csw_ner.training.combining import best_bias
 from experiments import common
 from experiments.eng_spa import extras
 from experiments.eng_spa.submission import with_choice_of_run, write_dev_tags, write_submission

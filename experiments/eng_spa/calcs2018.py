@@ -3,7 +3,7 @@
 import numpy as np
 
 import csw_ner
-from csw_ner.decoders.network import NetworkDecoder
+from csw_ner.model.decoders import NetworkDecoder
 from csw_ner.tagging.tagger import model_of
 from experiments import common
 from experiments.eng_spa.submission import write_dev_tags, write_submission

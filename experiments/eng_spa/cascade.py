@@ -1,7 +1,7 @@
 """Join `fast` and its teacher in int8, as fast.py left them in --runs, and write the cascade's submission."""
 
 import csw_ner
-from csw_ner.display.description import cascade_table
+from csw_ner.reports.description import cascade_table
 from experiments import common
 from experiments.eng_spa.submission import with_choice_of_run, write_dev_tags, write_submission
 

@@ -4,10 +4,10 @@ import numpy as np
 import twokenize
 
 import csw_ner
-from csw_ner.corpus.layouts.calcs import read_tweets
-from csw_ner.features.pos import TAGS, PosTagger
+from csw_ner.corpus.layouts.columns import read_tweets
+from csw_ner.corpus.scoring import Counts
 from csw_ner.files.lines import read_lines
-from csw_ner.scoring.metrics import Counts
+from csw_ner.resources.pos import TAGS, PosTagger
 from experiments import common
 
 args = common.start(common.parser(__doc__))

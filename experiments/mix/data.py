@@ -11,7 +11,7 @@ import numpy as np
 
 import csw_ner
 from csw_ner import Sentence
-from csw_ner.gazetteer.lexicons import load_lexicons
+from csw_ner.resources.gazetteer.lexicons import load_lexicons
 from experiments.common import Sentences, names_in, shuffled
 
 LANGUAGES = ("bn", "de", "en", "es", "fa", "hi", "ko", "nl", "ru", "tr", "zh")

@@ -13,7 +13,7 @@ from hyperopt import hp
 import csw_ner
 from csw_ner.search import run_search
 from csw_ner.search.objective import Scoring, TrialRunner
-from csw_ner.training.job import Job
+from csw_ner.training.plan import TrainingData
 from experiments import common
 
 TRIALS = 8
@@ -28,7 +28,7 @@ short = csw_ner.load_recipe("small", {"members.epochs": 3}), train[:1000], dev[:
 
 def in_one_process() -> None:
     """What `Objective` computes, with no worker, log or report."""
-    run = TrialRunner(Job.check(*short, None, None))
+    run = TrialRunner(short[0], TrainingData(*short[1:]), {})
     for rate in RATES:
         run({"members.learning_rate": rate}, {}, Scoring())
 

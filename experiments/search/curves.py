@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 import csw_ner
 from csw_ner.crf.decoding import log_likelihood
-from csw_ner.decoders.network import NetworkDecoder
-from csw_ner.features.inputs import Inputs
+from csw_ner.model.decoders import NetworkDecoder
+from csw_ner.networks.inputs import Inputs
 from csw_ner.search import load_space
 from csw_ner.search.space import params_at
 from csw_ner.search.suggestion import suggestions

@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 
 import csw_ner
 from csw_ner.search import load_space
-from csw_ner.search.halving import falls_short
-from csw_ner.search.plan import Plan
+from csw_ner.search.settings import Settings
+from csw_ner.search.trial import falls_short
 from experiments import common
 
 LOOP_TRIALS, MOMENTS = 40, 60
@@ -95,7 +95,7 @@ def side_by_side(worker: Callable[[Callable[[int], None]], Worker], limit: float
 
 
 def ours(seed: int, half: int, limit: float) -> Finished:
-    plan = Plan(csw_ner.load_recipe("small", {"seed": seed}), space, {}, prune=True)
+    plan = Settings(csw_ner.load_recipe("small", {"seed": seed}), space, {}, prune=True)
     unused, history, running, numbers = set(range(len(runs))), [], {}, count()
 
     def worker(finish: Callable[[int], None]) -> Worker:

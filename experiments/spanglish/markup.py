@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import csw_ner
 from csw_ner.corpus.layouts.spans import CharacterSpan, tag_text
-from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import Remarks
 
 MENTION = re.compile(r"\[(.+?)\|([A-Z|]+)\]")
 

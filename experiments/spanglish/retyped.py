@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 
 import csw_ner
-from csw_ner.text.identity import text_key
+from csw_ner.corpus.folding import text_key
 from experiments import common
 
 args = common.start(common.parser(__doc__))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 import csw_ner
-from csw_ner.gazetteer.keys import name_key, token_key
-from csw_ner.gazetteer.lists import read_names
+from csw_ner.resources.gazetteer.keys import name_key, token_key
+from csw_ner.resources.gazetteer.lists import read_names
 from experiments import common
 
 options = common.parser(__doc__)

@@ -10,13 +10,13 @@ import sklearn_crfsuite
 
 import csw_ner
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.pos import TAGS
-from csw_ner.features.resources import Resources
-from csw_ner.gazetteer.bits import match_bits
-from csw_ner.networks.gated.char_cnn import uniform_embeddings
+from csw_ner.corpus.normalizer import normalize
 from csw_ner.networks.gated.config import GatedConfig
-from csw_ner.text.normalizer import normalize
-from csw_ner.vectors.table import unit_length
+from csw_ner.networks.gated.layers import uniform_embeddings
+from csw_ner.resources.collection import Resources
+from csw_ner.resources.gazetteer.index import match_bits
+from csw_ner.resources.pos import TAGS
+from csw_ner.resources.vectors.table import unit_length
 
 
 class PlainSystem:

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import csw_ner
-from csw_ner.gazetteer.lists import read_names
+from csw_ner.resources.gazetteer.lists import read_names
 from experiments import common
 
 args = common.start(common.parser(__doc__))

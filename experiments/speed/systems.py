@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import csw_ner
-from csw_ner.text.normalizer import placeholder
-from csw_ner.text.tokenizer import split_words
+from csw_ner.corpus.normalizer import placeholder
+from csw_ner.corpus.tokenizer import split_words
 
 System = Callable[[Sequence[str], int | None], int]
 """From texts and a batch size to a count."""

@@ -13,7 +13,7 @@ import time
 import numpy as np
 
 import csw_ner
-from csw_ner.features.batching import plan_batches
+from csw_ner.networks.batching import plan_batches
 from experiments import common
 
 ENCODERS = {

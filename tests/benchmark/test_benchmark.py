@@ -9,9 +9,10 @@ import pytest
 import csw_ner
 from csw_ner import InputError
 from csw_ner.benchmark import run_benchmark
-from csw_ner.benchmark.intervals import interval_over_folds, interval_over_seeds
-from csw_ner.benchmark.runs import Run
-from csw_ner.runs.pool import Workers
+from csw_ner.benchmark.results import interval_over_folds, interval_over_seeds
+from csw_ner.benchmark.running import Run
+from csw_ner.training.start import with_keys_where_known
+from csw_ner.workers import Workers
 
 
 def simulated_pair(rng, seed_noise, sentence_noise, gain=0.0, runs=3, sentences=300):
@@ -50,7 +51,7 @@ def trained(monkeypatch):
 
     def pretend(run, _shared):
         runs.append(run)
-        right = run.job.recipe.members[0].filters + run.seed
+        right = run.recipe.members[0].filters + run.recipe.seed
         return {
             "status": "ok",
             "costs": {},
@@ -88,7 +89,7 @@ def test_a_run_is_reused_only_if_all_its_inputs_match_and_it_is_whole(trained, t
     def newly_trained(recipe="small", train=train_set, seeds=1, **options):
         trained.clear()
         run_benchmark({"a": recipe}, train, dev_set, seeds=seeds, out=tmp_path / "b", **options)
-        return [run.seed for run in trained]
+        return [run.recipe.seed for run in trained]
 
     assert (newly_trained(), newly_trained(), newly_trained(seeds=2)) == ([0], [], [1])
     first, second = (log := tmp_path / "b/runs.jsonl").read_text().splitlines(True)
@@ -106,7 +107,7 @@ def test_a_run_is_reused_only_if_all_its_inputs_match_and_it_is_whole(trained, t
 def test_folds_score_every_sentence_once_and_never_a_text_that_was_trained_on(trained, dev_set):
     assert len(run_benchmark(["small"], dev_set * 2, folds=4).systems["small"].f1) == 4
     assert sum(len(run.scored) for run in trained) == 2 * len(dev_set)
-    assert all(set(run.train).isdisjoint(run.scored) and len(run.train) > len(run.scored) for run in trained)
+    assert all(set(run.data.train).isdisjoint(run.scored) and len(run.data.train) > len(run.scored) for run in trained)
     with pytest.raises(InputError, match="nothing to score"):
         run_benchmark(["small"], dev_set)
 
@@ -125,7 +126,7 @@ def test_the_command_gives_the_scores_that_train_gives(command, sample, tmp_path
 
 def test_more_data_goes_to_its_own_system_alone_and_is_never_scored(trained, train_set, dev_set):
     run_benchmark({"a": "small", "b": "small"}, dev_set, folds=2, more_data={"b": train_set})
-    assert [set(train_set) <= set(run.train) for run in trained] == [False, False, True, True]
+    assert [set(train_set) <= set(run.data.train) for run in trained] == [False, False, True, True]
     assert [run.scored for run in trained[:2]] == [run.scored for run in trained[2:]]
     with pytest.raises(InputError, match="not a system"):
         run_benchmark(["small"], dev_set, folds=2, more_data={"b": train_set})
@@ -143,5 +144,24 @@ def test_other_probabilities_or_other_code_run_again(trained, train_set, dev_set
         return len(trained)
 
     assert [run(0.1), run(0.1), run(0.2)] == [1, 1, 2]
-    monkeypatch.setattr("csw_ner.benchmark.runs.hash_package", lambda: "edited")
+    monkeypatch.setattr("csw_ner.benchmark.running.hash_package", lambda: "edited")
     assert run(0.2) == 3
+
+
+def test_the_table_keeps_the_other_systems_that_were_run_on_the_same_data(trained, train_set, dev_set, tmp_path):
+    def systems(asked, train=train_set, **options):
+        return run_benchmark(asked, train, dev_set, out=tmp_path, **options).systems
+
+    first = systems({"a": with_filters(5), "b": with_filters(9)})
+    systems({"elsewhere": with_filters(7)}, train_set[1:])
+    together = systems({"c": with_filters(20)}, seeds=2)
+    assert list(together) == ["c", "a", "b"] and together["b"].f1 == first["b"].f1
+    assert (tmp_path / "results.md").read_text().count("\n| a ") == 1
+
+
+def test_a_key_goes_to_the_systems_that_have_it(trained, train_set, dev_set, encoder):
+    keys = {"members.encoder": encoder, "members.filters": 3}
+    recipes = with_keys_where_known({name: csw_ner.load_recipe(name) for name in ("small", "xlmr")}, keys)
+    assert (recipes["small"].members[0].filters, recipes["xlmr"].members[0].encoder) == (3, str(encoder))
+    with pytest.raises(InputError, match="Unknown recipe key"):
+        run_benchmark(["small"], train_set, dev_set, overrides=keys)

@@ -7,8 +7,8 @@ import typer
 
 import csw_ner
 from csw_ner.cli import app
-from csw_ner.display.mistakes import mistakes_page
-from csw_ner.display.tagged import TaggedRow, as_conll, as_html
+from csw_ner.reports.mistakes import mistakes_page
+from csw_ner.reports.tagged import TaggedRow, as_conll, as_html
 
 
 @pytest.mark.end_to_end

@@ -3,7 +3,7 @@
 import pytest
 
 from csw_ner import Entity, TaggedText, load_recipe
-from csw_ner.display.tagged import TaggedRow, as_html
+from csw_ner.reports.tagged import TaggedRow, as_html
 from csw_ner.search import Search, Trial
 from csw_ner.search.report import Report
 

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 import csw_ner
 from csw_ner.cli import app
-from csw_ner.recipes import loading
-from csw_ner.runs.pool import Workers
+from csw_ner.model import recipe as loading
+from csw_ner.workers import Workers
 
 pytestmark = pytest.mark.end_to_end
 ROOT = Path(__file__).parents[2]

@@ -8,11 +8,11 @@ import pytest
 
 import csw_ner
 from csw_ner import InputError
-from csw_ner.fetching.cache import cached
 from csw_ner.files.atomic import atomic_file, write_text
 from csw_ner.files.hashing import hash_value
 from csw_ner.files.lines import read_toml
 from csw_ner.files.manifest import FolderFormat
+from csw_ner.resources.cache import cached
 from csw_ner.search import open_search
 
 FORMAT = FolderFormat("thing", version=1)

@@ -13,14 +13,14 @@ from typer.testing import CliRunner
 import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.cli import app
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
-from csw_ner.fetching.cache import cached
 from csw_ner.files.atomic import write_text
 from csw_ner.files.code_hashes import hash_code
 from csw_ner.files.manifest import SavedFolder
 from csw_ner.networks.gated.config import GatedConfig
-from csw_ner.networks.words.features import WordFeaturizer
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.words import WordFeaturizer
+from csw_ner.resources.cache import cached
+from csw_ner.resources.collection import Resources
 
 RELEASED = Path(__file__).parents[1] / "fixtures/format-2"
 SECRETS = ["ana.ruiz@example.com", "x4471902k", "hunter2secreto"]

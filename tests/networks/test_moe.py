@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 
 import csw_ner
 from csw_ner import Gazetteer, InputError, Sentence
-from csw_ner.augmentation.matches import disturb
 from csw_ner.corpus.labels import Labels
-from csw_ner.encoders.architectures import encoder_of
-from csw_ner.encoders.pretrained import Pretrained
-from csw_ner.encoders.subwords import cut_windows
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
-from csw_ner.gazetteer.index import Match
+from csw_ner.networks.augmentation import disturb
+from csw_ner.networks.encoders.architectures import encoder_of
+from csw_ner.networks.encoders.pretrained import Pretrained
+from csw_ner.networks.encoders.subwords import cut_windows
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
-from csw_ner.networks.moe.gradients import gelu
 from csw_ner.networks.moe.network import MoeNetwork
+from csw_ner.networks.moe.transformer import gelu
+from csw_ner.resources.collection import Resources
+from csw_ner.resources.gazetteer.index import Match
 
 
 def batch_of(encoder, *sentences, **changed):
@@ -101,7 +101,7 @@ def test_a_new_list_replaces_the_old_unless_that_is_kept(moe):
 
 
 def test_stage_one_leaves_the_encoder_alone_and_runs_it_once(encoder, train_set, monkeypatch):
-    from csw_ner.training.loop import fit
+    from csw_ner.networks.fitting import fit
 
     inputs = Inputs(train_set[:20], Resources(Gazetteer()))
     config = MoeConfig(

@@ -11,8 +11,8 @@ import pytest
 
 import csw_ner
 from csw_ner.networks import kinds
-from csw_ner.networks.own.network import WordNetwork, register_network
-from csw_ner.networks.words.config import WordConfig
+from csw_ner.networks.own import WordNetwork, register_network
+from csw_ner.networks.words import WordConfig
 
 EXAMPLE = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/keras.md").read_text(), re.DOTALL)[-1]
 CLASSES = EXAMPLE.partition("\nrecipe =")[0]

@@ -6,16 +6,16 @@ import pytest
 
 import csw_ner
 from csw_ner import Gazetteer, InputError
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
 from csw_ner.files.arrays import load_arrays, save_arrays
+from csw_ner.model.model import Model
 from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.networks.twins import differentiate_twin, run_twin
 from csw_ner.ports import compare_ports, dump_stages, export_weights, import_weights
 from csw_ner.ports.gaps import Gaps
 from csw_ner.ports.sides import Sides
-from csw_ner.saving.model import Model
-from csw_ner.twins.running import differentiate_twin, run_twin
+from csw_ner.resources.collection import Resources
 
 
 @pytest.fixture(params=["gated", "moe"])

@@ -12,17 +12,17 @@ import transformers
 
 from csw_ner import Gazetteer, Sentence
 from csw_ner.crf.decoding import viterbi
-from csw_ner.decoders.network import NetworkDecoder
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
-from csw_ner.graphs.int8 import quantized
+from csw_ner.model.decoders import NetworkDecoder
+from csw_ner.model.model import Model
+from csw_ner.model.recipe import Recipe
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.int8 import quantized
 from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.networks.twins import run_twin
 from csw_ner.ports import compare_ports
 from csw_ner.ports.gaps import Gaps
 from csw_ner.ports.sides import Sides
-from csw_ner.recipes.schema import Recipe
-from csw_ner.saving.model import Model
-from csw_ner.twins.running import run_twin
+from csw_ner.resources.collection import Resources
 
 pytestmark = pytest.mark.real_weights
 

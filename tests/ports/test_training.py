@@ -7,13 +7,13 @@ import pytest
 import torch
 
 import csw_ner
+from csw_ner.model.model import Model
+from csw_ner.networks import twins as optimizers
 from csw_ner.networks.gated import twin as gated_twin
 from csw_ner.networks.moe.twin import MoeTwin
 from csw_ner.ports import compare_ports
 from csw_ner.ports.report import format_ports, ports_page
-from csw_ner.runs.pool import Workers
-from csw_ner.saving.model import Model
-from csw_ner.twins import optimizers
+from csw_ner.workers import Workers
 
 pytestmark = pytest.mark.end_to_end
 

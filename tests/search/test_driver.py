@@ -17,21 +17,18 @@ from tensorboard.backend.event_processing.plugin_event_multiplexer import EventM
 from tensorboard.util.tensor_util import make_ndarray
 
 from csw_ner import InputError, load_recipe
-from csw_ner.runs.pool import Setup, failure
-from csw_ner.runs.scheduling import scheduler
-from csw_ner.search.confirmation import Confirmation
+from csw_ner.progress import TensorBoardLog
 from csw_ner.search.folder import claim_search, open_search
-from csw_ner.search.halving import bars_for, falls_short
-from csw_ner.search.loop import Loop
+from csw_ner.search.loop import Confirmation, Loop
 from csw_ner.search.objective import Scoring
-from csw_ner.search.plan import Plan
-from csw_ner.search.points import point_of
 from csw_ner.search.report import Report
 from csw_ner.search.results import Search
-from csw_ner.search.space import params_at
+from csw_ner.search.settings import Settings
+from csw_ner.search.space import params_at, point_of
 from csw_ner.search.suggestion import as_tpe_should_see
-from csw_ner.search.trial import Trial
-from csw_ner.training.logs import TensorBoardLog
+from csw_ner.search.trial import Trial, bars_for, falls_short
+from csw_ner.training.runs import scheduler
+from csw_ner.workers import Setup, failure
 
 SPACE = {
     "members.output_dropout": hp.uniform("dropout", 0, 0.9),
@@ -44,7 +41,7 @@ SPACE = {
         ],
     ),
 }
-PLAN = Plan(load_recipe("small"), SPACE, {"train": "abc"})
+PLAN = Settings(load_recipe("small"), SPACE, {"train": "abc"})
 
 
 def peak_at(best, asked=None):
@@ -226,8 +223,8 @@ def test_the_top_few_are_retrained_on_new_seeds_once_and_the_steadiest_wins(sear
 def test_jobs_run_side_by_side_and_none_outlives_the_search(tmp_path, stop):
     script = """
 import os, signal, time, pathlib
-from csw_ner.runs.pool import Setup
-from csw_ner.runs.scheduling import scheduler
+from csw_ner.workers import Setup
+from csw_ner.training.runs import scheduler
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def hang(_shared):
     pathlib.Path(f"{os.getpid()}.pid").touch()

@@ -6,14 +6,13 @@ from hyperopt import Trials, fmin, hp, rand
 
 import csw_ner
 from csw_ner import InputError, load_recipe
-from csw_ner.corpus.folds import split_folds
-from csw_ner.recipes.loading import built_in_recipes
+from csw_ner.corpus.splits import split_folds
+from csw_ner.model.recipe import built_in_recipes
 from csw_ner.search import Objective, Search, Trial, load_space, open_search
 from csw_ner.search.objective import Scoring, TrialRunner
-from csw_ner.search.plots import pareto_front
-from csw_ner.search.report import Report
+from csw_ner.search.report import Report, pareto_front
 from csw_ner.search.space import check_space, params_at
-from csw_ner.training.job import Job
+from csw_ner.training.plan import TrainingData
 
 
 @pytest.mark.parametrize("name", built_in_recipes())
@@ -64,7 +63,7 @@ def test_a_toml_space_with_branches(file_of):
 
 
 def test_a_trial_is_pruned_at_its_bar_and_owes_nothing_to_the_one_before(train_set, dev_set):
-    run = TrialRunner(Job.check("small", train_set[:30], dev_set, {"members.epochs": 3}, None))
+    run = TrialRunner(load_recipe("small", {"members.epochs": 3}), TrainingData(train_set[:30], dev_set), {})
     first = run({}, {}, Scoring(lambda scores: scores.f1 + 1))
     pruned = run({"members.filters": 8, "seed": 3}, {2: (0.9, 0)}, Scoring())
     assert (pruned["status"], len(pruned["curve"]), first["dev_f1"] >= 1) == ("pruned", 2, True)
@@ -74,8 +73,9 @@ def test_a_trial_is_pruned_at_its_bar_and_owes_nothing_to_the_one_before(train_s
 @pytest.mark.end_to_end
 def test_a_trial_is_the_mean_of_its_metric_over_seeds_and_folds(train_set, monkeypatch):
     keys = {"members.epochs": 10, "members.learning_rate": 0.02, "members.batch_size": 128}
-    job = Job.check("small", train_set, None, keys, None)
-    outcome = TrialRunner(job)({}, {}, Scoring("macro_f1", seeds=2, folds=2))
+    outcome = TrialRunner(load_recipe("small", keys), TrainingData(train_set), {})(
+        {}, {}, Scoring("macro_f1", seeds=2, folds=2)
+    )
     rest, fold = split_folds(train_set, 2)[1]
     last = csw_ner.train("small", rest, overrides=keys, seed=1).evaluate(fold)
     assert outcome["scores"][3] == last.macro_f1 != last.f1

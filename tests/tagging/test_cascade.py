@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import csw_ner
-from csw_ner.display.description import describe
+from csw_ner.reports.description import describe
 from csw_ner.tagging.tagger import Tagger, model_of
 
 

@@ -9,7 +9,7 @@ import transformers
 from tokenizers.implementations import BertWordPieceTokenizer
 
 import csw_ner
-from csw_ner.encoders.pretrained import Pretrained
+from csw_ner.networks.encoders.pretrained import Pretrained
 
 WORDS = ["Ana", "Ruiz", "Luis", "Lima", "y", "desde", "con"]
 MARKS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]

@@ -13,10 +13,9 @@ import pytest
 
 import csw_ner
 from csw_ner import Gazetteer, InputError
-from csw_ner.graphs.graph import Graph
-from csw_ner.graphs.int8 import int8_product, quantized
-from csw_ner.graphs.session import Session
-from csw_ner.saving.model import Model
+from csw_ner.model.model import Model
+from csw_ner.networks.graph import Graph, Session
+from csw_ner.networks.int8 import int8_product, quantized
 from csw_ner.tagging.tagger import model_of
 
 RELEASED = Path(__file__).parents[1] / "fixtures/format-1"

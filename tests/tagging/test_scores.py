@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import csw_ner
-from csw_ner.decoders.network import NetworkDecoder
-from csw_ner.scoring.calibration import Calibration
+from csw_ner.model.decoder import Calibration
+from csw_ner.model.decoders import NetworkDecoder
 from csw_ner.tagging.tagger import model_of
 
 

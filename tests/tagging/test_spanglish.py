@@ -5,7 +5,7 @@ import json
 import pytest
 
 import csw_ner
-from csw_ner.saving.source import BUNDLED
+from csw_ner.model.sources import BUNDLED
 
 TEXT = "Vamos a Madrid con Selena Gomez this Friday"
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import csw_ner
 from csw_ner import InputError, Sentence
-from csw_ner.fetching.paths import without_paths
-from csw_ner.text.sentences import split_sentences
+from csw_ner.corpus.tokenizer import split_sentences
+from csw_ner.resources.hub import without_paths
 
 TEXTS = [
     "Vamos a Madrid this Friday!! 😍",

@@ -12,13 +12,13 @@ import transformers
 
 import csw_ner
 from csw_ner import InputError, Sentence
-from csw_ner.encoders.architectures import ARCHITECTURES
-from csw_ner.fetching import hub
 from csw_ner.files.arrays import load_arrays, save_arrays
+from csw_ner.networks.encoders.architectures import ARCHITECTURES
 from csw_ner.ports import compare_ports
+from csw_ner.resources import hub
 from csw_ner.tagging.tagger import model_of
-from csw_ner.training.distillation import taught_inputs
-from csw_ner.training.job import Job
+from csw_ner.training import line
+from csw_ner.training.training_set import training_set
 
 WORDS = ["Vamos", "a", "Madrid", "con", "José", "!"]
 LABELS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
@@ -113,7 +113,7 @@ def test_other_labels_are_read_or_refused(checkpoint, encoder):
             csw_ner.load(folder)
 
 
-def test_a_checkpoint_is_fine_tuned_and_teaches(checkpoint, train_set):
+def test_a_checkpoint_is_fine_tuned_and_teaches(plan_of, checkpoint, train_set):
     folder, train = checkpoint("distilbert"), csw_ner.relabel(train_set[:40], {"PER": "PER", "LOC": "LOC", "*": "O"})
     overrides = {
         "members.min_steps": 0,
@@ -123,11 +123,9 @@ def test_a_checkpoint_is_fine_tuned_and_teaches(checkpoint, train_set):
     }
     first, last = (epoch["loss"] for epoch in csw_ner.train(folder, train, overrides=overrides).record["history"][0])
     assert last < first
-    job = Job.check(
-        "small", train, None, {"teacher.model": folder, "teacher.copies": 0, "teacher.gold_weight": 0}, None
-    )
-    taught = taught_inputs(job, model_of(csw_ner.load(folder)).prepare(train), lambda: job.teacher).sentences
-    likeliest = job.labels.tagged(train, np.vstack([sentence.probabilities for sentence in taught]).argmax(axis=1))
+    plan = plan_of("small", train, None, {"teacher.model": folder, "teacher.copies": 0, "teacher.gold_weight": 0})
+    taught = training_set(plan, None, line._teacher_probabilities(plan, None)).for_members.sentences
+    likeliest = plan.labels.tagged(train, np.vstack([sentence.probabilities for sentence in taught]).argmax(axis=1))
     found, wanted = (
         [tag[2:] for s in side for tag in s.tags] for side in (likeliest, csw_ner.load(folder).predict(train))
     )

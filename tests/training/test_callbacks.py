@@ -5,8 +5,8 @@ from tensorboard.backend.event_processing.plugin_event_multiplexer import EventM
 from tensorboard.util.tensor_util import make_ndarray
 
 import csw_ner
+from csw_ner.networks.fitting import _is_out_of_patience
 from csw_ner.networks.gated.config import GatedConfig
-from csw_ner.training.loop import _is_out_of_patience
 
 QUICK = {"members.epochs": 4, "members.learning_rate": 0.03}
 

@@ -3,59 +3,66 @@ import pytest
 
 import csw_ner
 from csw_ner import Gazetteer, InputError, Sentence
-from csw_ner.augmentation.epochs import augment
 from csw_ner.corpus.labels import Labels
 from csw_ner.crf.decoding import word_probabilities
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
+from csw_ner.model.model import Model
+from csw_ner.networks.augmentation import augment, name_swapped_copies
 from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
-from csw_ner.saving.model import Model
-from csw_ner.training import distillation
-from csw_ner.training.job import Job
+from csw_ner.resources.collection import Resources
+from csw_ner.training import line
+from csw_ner.training.training_set import training_set
+
+
+def taught_by(plan):
+    return training_set(plan, None, line._teacher_probabilities(plan, None)).for_members
 
 
 def test_copies_take_listed_names_in_the_case_of_the_mention():
     names = Gazetteer([("Nueva York", "LOC"), ("St. Louis", "LOC"), ("Eva", "PER")])
     for mention, expected in [("Lima", "Nueva York"), ("LIMA", "NUEVA YORK"), ("lima", "nueva york")]:
         sentences = [Sentence(["en", mention], ["O", "B-LOC"]), Sentence(["hola"], ["O"])]
-        copies = distillation.name_swapped_copies(sentences, names, 20, np.random.default_rng(0))
+        copies = name_swapped_copies(sentences, names, 20, np.random.default_rng(0))
         assert len(copies) == 20
         assert {" ".join(copy.mention(*copy.spans())) for copy in copies} == {mention, expected}
 
 
-def test_targets_mix_gold_with_the_teacher_and_new_text_is_the_teachers_alone(gated, gated_path, train_set, file_of):
+def test_targets_mix_gold_with_the_teacher_and_new_text_is_the_teachers_alone(
+    plan_of, gated, gated_path, train_set, file_of, monkeypatch
+):
     texts = ["Mañana vamos a Madrid con Shakira", "nada que ver"]
     path = file_of(f"{texts[0]}\n\n{' '.join(train_set[0].tokens)}\n{texts[1]}\n")
     teacher = {"teacher.model": gated_path, "teacher.text": [path], "teacher.copies": 0, "teacher.gold_weight": 0.25}
-    job = Job.check("small", train_set, None, {**teacher, "text.tokenizer": "whitespace"}, None)
+    plan = plan_of("small", train_set, None, {**teacher, "text.tokenizer": "whitespace"})
     train = Inputs(train_set, Resources(Gazetteer()))
     model = Model.load(gated_path)
-    taught = distillation.taught_inputs(job, train, lambda: model)
+    taught = taught_by(plan)
     assert taught.sentences == [*train_set, *gated.predict([Sentence(text.split()) for text in texts])]
-    targets, own = taught.targets(job.labels)["targets"], train.lengths.sum()
+    targets, own = taught.targets(plan.labels)["targets"], train.lengths.sum()
     np.testing.assert_allclose(targets.sum(axis=1), 1, atol=1e-5)
     teachers = word_probabilities(
         model.emissions(model.prepare(train_set)), train.lengths, model.decoder.chain.constrained()
     )
-    gold = np.eye(len(job.labels))[job.labels.ids(train_set)]
+    gold = np.eye(len(plan.labels))[plan.labels.ids(train_set)]
     assert np.abs(teachers - gold).max() > 0.1
     np.testing.assert_allclose(targets[:own], 0.25 * gold + 0.75 * teachers, atol=1e-4)
     assert 0 < targets[own:].min(axis=1, where=targets[own:] > 0, initial=1).max() < 0.1
 
-    again = distillation.taught_inputs(job, train, lambda: pytest.fail("the teacher ran twice"))
-    np.testing.assert_array_equal(again.targets(job.labels)["targets"], targets)
+    monkeypatch.delattr(Model, "word_probabilities")
+    again = taught_by(plan)
+    np.testing.assert_array_equal(again.targets(plan.labels)["targets"], targets)
 
 
 def test_new_training_data_does_not_send_the_unlabelled_text_to_the_teacher_again(
-    gated_path, train_set, file_of, monkeypatch
+    plan_of, gated_path, train_set, file_of, monkeypatch
 ):
     keys = {"teacher.model": gated_path, "teacher.text": [file_of("otro texto sin etiquetas\n")], "teacher.copies": 0}
-    model, asked, label = Model.load(gated_path), [], distillation._probabilities
-    monkeypatch.setattr(distillation, "_probabilities", lambda *given: asked.extend(given[1]) or label(*given))
+    asked, label = [], Model.word_probabilities
+    monkeypatch.setattr(Model, "word_probabilities", lambda *given: asked.extend(given[1]) or label(*given))
     for gold in (train_set[1:], train_set[2:]):
-        job = Job.check("small", gold, None, keys, None)
-        distillation.taught_inputs(job, Inputs(gold, Resources(Gazetteer())), lambda: model)
+        plan = plan_of("small", gold, None, keys)
+        taught_by(plan)
     assert [sentence.tokens for sentence in asked].count(("otro", "texto", "sin", "etiquetas")) == 1
 
 
@@ -106,7 +113,7 @@ def test_a_transformers_loss_weighs_each_label_by_its_probability(encoder, untra
     assert loss(soft) == pytest.approx(0.25 * loss(plain[0]) + 0.75 * loss(plain[1]), abs=1e-5)
 
 
-def test_text_that_will_be_scored_is_kept_from_the_teacher(gated, gated_path, train_set, file_of):
+def test_text_that_will_be_scored_is_kept_from_the_teacher(plan_of, gated, gated_path, train_set, file_of):
     overrides = {"teacher.model": gated_path, "teacher.text": [file_of("uno dos\ntres\n")]}
-    job = Job.check("small", train_set, None, overrides, None, withheld=[Sentence(["uno", "dos"], ["O", "O"])])
-    assert job.unlabelled == [Sentence(["tres"])]
+    plan = plan_of("small", train_set, None, overrides, withheld=[Sentence(["uno", "dos"], ["O", "O"])])
+    assert plan.unlabelled == [Sentence(["tres"])]

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import csw_ner
-from csw_ner.features.resources import Resources
-from csw_ner.fetching.catalogue import catalogue
+from csw_ner.resources.catalogue import catalogue
+from csw_ner.resources.collection import Resources
 
 
 def spacy_wheel(path, words, matrix):

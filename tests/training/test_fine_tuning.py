@@ -5,10 +5,9 @@ from hyperopt import hp
 import csw_ner
 from csw_ner import Gazetteer, InputError, Sentence
 from csw_ner.files.hashing import hash_file
-from csw_ner.runs.pool import Workers
 from csw_ner.search import run_search
 from csw_ner.tagging.tagger import model_of
-from csw_ner.training.job import Job
+from csw_ner.workers import Workers
 
 PLANETS = [Sentence(["vivo", "en", "火星"], ["O", "O", "B-AAA"])] * 10
 BRIEF = {"members.min_steps": 0, "members.rehearsal": 0}
@@ -64,11 +63,9 @@ def test_the_last_layer_has_a_rate_of_its_own(gated, train_set):
     assert moved == {"categorization/kernel", "categorization/bias"}
 
 
-def test_types_that_the_data_does_not_claim_to_label_are_kept(gated):
+def test_types_that_the_data_does_not_claim_to_label_are_kept(plan_of, gated):
     partly = csw_ner.relabel(PLANETS, labelled_types=["AAA", "PER"])
-    assert set(Job.check(gated, partly, None, None, None).labels.types) == {"AAA", *model_of(gated).labels.types} - {
-        "PER"
-    }
+    assert set(plan_of(gated, partly).labels.types) == {"AAA", *model_of(gated).labels.types} - {"PER"}
 
 
 @pytest.mark.parametrize("key", ["members.filters", "resources.vector_rows"])

@@ -10,17 +10,16 @@ import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.benchmark import run_benchmark
 from csw_ner.search import load_space, run_search
-from csw_ner.training.job import Job
 
 
-def test_dev_tweets_are_left_out_of_raw_text_however_they_are_typed(train_set, file_of):
+def test_dev_tweets_are_left_out_of_raw_text_however_they_are_typed(plan_of, train_set, file_of):
     dev = [Sentence(["I", "do", "n't", "like", "Lima", "&", "you", "!"], ["O"] * 4 + ["B-LOC"] + ["O"] * 3)]
     rows = ["i don’t like LIMA &amp; you! https://t.co/x", "I don't like\n\nLima & you!", "otra cosa"]
     text = file_of("\n".join(json.dumps({"text": row}) for row in rows), "raw.jsonl")
     keys = {"teacher.model": "small", "teacher.text": [text], "decoder.kind": "blend", "decoder.held_out": 0.2}
-    job = Job.check(csw_ner.load_recipe("small", keys), train_set, dev, None, None)
-    assert [sentence.tokens for sentence in job.unlabelled] == [("otra", "cosa")]
-    assert job.parts[1] and set(job.teacher.train).isdisjoint(job.parts[1])
+    plan = plan_of(csw_ner.load_recipe("small", keys), train_set, dev, None)
+    assert [sentence.tokens for sentence in plan.unlabelled] == [("otra", "cosa")]
+    assert plan.for_decoder and set(plan.teacher.data.train).isdisjoint(plan.for_decoder)
 
 
 def test_scoring_on_the_training_data_is_refused(train_set, dev_set, tmp_path):

@@ -3,12 +3,11 @@ import pytest
 
 import csw_ner
 from csw_ner import Sentence
-from csw_ner.augmentation.epochs import downsample_negatives
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.inputs import Inputs
+from csw_ner.networks.augmentation import downsample_negatives
 from csw_ner.tagging.tagger import model_of
-from csw_ner.training.job import Job
-from csw_ner.training.mining import with_hard_negatives, with_missing_annotations
+from csw_ner.training import line
+from csw_ner.training.training_set import training_set, with_missing_annotations
 
 
 def test_only_a_sure_entity_over_unlabelled_words_is_left_open():
@@ -22,19 +21,22 @@ def test_only_a_sure_entity_over_unlabelled_words_is_left_open():
     assert with_missing_annotations(sentence, probabilities, labels, 1.0) is sentence
 
 
-def test_each_sentence_is_judged_by_a_scout_that_never_saw_it_and_hard_ones_are_in_every_epoch(train_set):
+def test_each_sentence_is_judged_by_a_scout_that_never_saw_it_and_hard_ones_are_in_every_epoch(
+    plan_of, monkeypatch, train_set
+):
     unlabelled = Sentence(["Vamos", "a", "Madrid", "con", "Selena", "Gomez"], ["O"] * 6)
     easy = Sentence(["que", "bueno", "lol"], ["O"] * 3)
     train = [*csw_ner.relabel(train_set[:30], {"PER": "PER", "LOC": "LOC", "*": "O"}), unlabelled, easy]
     bundled = csw_ner.load("spanglish")
     train.append(Sentence(["a", "b", "c"], ["B-ORG", "B-PROD", "B-TITLE"]))
-    job, seen = Job.check("small", train, None, {"scout.recipe": "small"}, None), []
+    plan, seen = plan_of("small", train, None, {"scout.recipe": "small"}), []
 
     def run(fold):
-        seen.extend(fold.train)
+        seen.extend(fold.data.train)
         return model_of(bundled)
 
-    found = with_hard_negatives(job, Inputs(train, job.gather_resources()), run)
+    monkeypatch.setattr(line, "train_model", run)
+    found = training_set(plan, line._scout_probabilities(plan), None).for_members
     assert {seen.count(sentence) for sentence in train} == {2}
     kept = downsample_negatives(found.sentences, 0, np.random.default_rng(0), found.hard)
     assert unlabelled in kept

@@ -1,5 +1,6 @@
 """Fine-tuning the bundled model at the defaults learns a new type, and keeps the old ones."""
 
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -9,7 +10,7 @@ from csw_ner import Gazetteer, Sentence
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import SAMPLE
 from csw_ner.networks.gated.network import GatedNetwork
-from csw_ner.tagging.tagger import model_of
+from csw_ner.tagging.tagger import Tagger, model_of
 from csw_ner.training.assessment import assess
 from csw_ner.training.rehearsal import needs_rehearsal
 
@@ -73,7 +74,8 @@ def test_with_no_dev_data_a_type_that_was_not_learned_is_named(caplog):
     train = dated(TEMPLATES, DAYS)
     still = {"members.epochs": 1, "members.rehearsal": 0, "members.head_learning_rate": 1e-9}
     recipe = csw_ner.load_recipe("spanglish", still)
-    scores, method = assess(csw_ner.load("spanglish"), recipe, train, Gazetteer([]))
+    untuned = Tagger(replace(model_of(csw_ner.load("spanglish")), recipe=recipe))
+    scores, method = assess(untuned, train, Gazetteer([]))
     assert "finds no DATE" in caplog.text
     assert (scores.types["DATE"].gold, scores.f1) == (len(train), 0)
     assert "held-out" in method

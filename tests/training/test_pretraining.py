@@ -8,16 +8,15 @@ import pytest
 
 import csw_ner
 from csw_ner import Gazetteer, InputError
-from csw_ner.cli.shared import recipe_with
+from csw_ner.cli.shared import with_text
 from csw_ner.corpus.labels import Labels
-from csw_ner.encoders.pretrained import Pretrained
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
+from csw_ner.networks.encoders.pretrained import Pretrained
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
 from csw_ner.networks.moe.masked_language import MaskedLanguageModel
+from csw_ner.resources.collection import Resources
 from csw_ner.tagging.tagger import model_of
-from csw_ner.training.job import Job
 
 
 def language_model(encoder, sentences):
@@ -76,13 +75,13 @@ def test_tagging_starts_from_the_pretrained_layers_which_other_seeds_share(maska
     )
 
 
-def test_dev_text_is_left_out(maskable, train_set, dev_set, file_of):
+def test_dev_text_is_left_out(plan_of, maskable, train_set, dev_set, file_of):
     text = file_of(json.dumps({"text": " ".join(dev_set[0].tokens).upper()}) + '\n{"text": "otra cosa"}', "a.jsonl")
-    job = Job.check("xlmr", train_set, dev_set, {"members.encoder": maskable, "pretraining.text": [text]}, None)
-    assert [sentence.tokens for sentence in job.pretraining_text] == [("otra", "cosa")]
+    plan = plan_of("xlmr", train_set, dev_set, {"members.encoder": maskable, "pretraining.text": [text]})
+    assert [sentence.tokens for sentence in plan.pretraining_text] == [("otra", "cosa")]
 
 
-def test_text_that_nothing_could_learn_from_is_refused(maskable, encoder, make_encoder, train_set, file_of):
+def test_text_that_nothing_could_learn_from_is_refused(plan_of, maskable, encoder, make_encoder, train_set, file_of):
     for recipe, keys, message in (
         ("small", {}, "needs a teacher to label it, or a transformer"),
         ("xlmr", {"members.encoder": maskable, "members.pretraining_epochs": 0}, "pretraining_epochs above 0"),
@@ -91,11 +90,11 @@ def test_text_that_nothing_could_learn_from_is_refused(maskable, encoder, make_e
         ("xlmr", {"members.encoder": encoder}, "has no <mask>"),
     ):
         with pytest.raises(InputError, match=message):
-            Job.check(recipe, train_set, None, {**keys, "pretraining.text": [file_of("uno\n")]}, None)
+            plan_of(recipe, train_set, None, {**keys, "pretraining.text": [file_of("uno\n")]})
 
 
 def test_the_option_gives_its_text_to_a_teacher_or_else_to_the_transformers():
-    taught, pretrained = (recipe_with(name, None, None, ["tweets.txt"]) for name in ("fast", "best"))
+    taught, pretrained = (with_text(csw_ner.load_recipe(name), None, ["tweets.txt"]) for name in ("fast", "best"))
     assert (taught.teacher.text, taught.pretraining.text) == (["tweets.txt"], [])
     assert (pretrained.teacher.text, pretrained.pretrained_members) == ([], [0, 4])
     assert csw_ner.load_recipe(pretrained.member_alone(1)).pretraining.text == []

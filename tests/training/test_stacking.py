@@ -7,11 +7,10 @@ import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.corpus.labels import Labels
 from csw_ner.crf.decoding import Chain
-from csw_ner.decoders.blend import BlendDecoder, fit_shares
-from csw_ner.decoders.fitting import best_bias
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
-from csw_ner.training.job import Job
+from csw_ner.model.decoders import BlendDecoder, fit_shares
+from csw_ner.networks.inputs import Inputs
+from csw_ner.resources.collection import Resources
+from csw_ner.training.combining import best_bias
 
 BLEND = {"decoder.kind": "blend", "decoder.held_out": 0.2}
 
@@ -37,13 +36,14 @@ def test_a_blend_follows_the_member_that_is_right(train_set, wise):
     assert csw_ner.score(train_set, decoder.label(train_set, decoder.emissions(stages, None))).f1 == 1
 
 
-def test_no_text_of_the_stackers_is_seen_by_the_members(train_set):
-    members, stacker = Job.check("small", train_set * 2, None, BLEND, None).parts
+def test_no_text_of_the_stackers_is_seen_by_the_members(plan_of, train_set):
+    plan = plan_of("small", train_set * 2, None, BLEND)
+    members, stacker = plan.for_members, plan.for_decoder
     assert len(members) + len(stacker) == 2 * len(train_set)
     assert len(stacker) == pytest.approx(0.4 * len(train_set), abs=3)
     assert set(members).isdisjoint(stacker)
     with pytest.raises(InputError, match="would see no entity"):
-        Job.check("small", [Sentence(["a"], ["B-X"])], None, BLEND, None)
+        plan_of("small", [Sentence(["a"], ["B-X"])], None, BLEND)
 
 
 def test_a_lone_spike_does_not_choose_the_bias():

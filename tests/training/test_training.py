@@ -8,14 +8,14 @@ import pytest
 import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.resources import Resources
 from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.networks.gated.config import GatedConfig
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
-from csw_ner.networks.words.features import WordFeaturizer
-from csw_ner.training.job import Job
+from csw_ner.networks.words import WordFeaturizer
+from csw_ner.resources.collection import Resources
+from csw_ner.training.plan import warn_about
 
 TINY = {"members.epochs": 3, "members.word_dim": 8, "members.lstm_units": 4, "members.filters": 4}
 
@@ -65,15 +65,15 @@ def test_a_killed_run_resumes_and_ends_byte_for_byte_as_an_unbroken_one(
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "unbroken"]
 
 
-def test_other_weights_in_the_encoders_folder_make_another_job_and_another_teacher(encoder, train_set, tmp_path):
+def test_other_weights_in_the_encoders_folder_make_another_job_and_another_teacher(
+    plan_of, encoder, train_set, tmp_path
+):
     shutil.copytree(encoder, tmp_path / "encoder")
     csw_ner.save_recipe(csw_ner.load_recipe("xlmr", {"members.encoder": tmp_path / "encoder"}), tmp_path / "xlmr.toml")
 
     def hashes():
-        own = Job.check(tmp_path / "xlmr.toml", train_set, None, None, None).hashes["encoder of member 0"]
-        return own, Job.check("small", train_set, None, {"teacher.model": tmp_path / "xlmr.toml"}, None).hashes[
-            "teacher"
-        ]
+        own = plan_of(tmp_path / "xlmr.toml", train_set).hashes["encoder of member 0"]
+        return own, plan_of("small", train_set, None, {"teacher.model": tmp_path / "xlmr.toml"}).hashes["teacher"]
 
     before, file = hashes(), tmp_path / "encoder/model.safetensors"
     assert hashes() == before
@@ -81,9 +81,9 @@ def test_other_weights_in_the_encoders_folder_make_another_job_and_another_teach
     assert set(hashes()).isdisjoint(before)
 
 
-def test_a_wrong_encoder_is_refused_by_the_check(train_set, tmp_path):
+def test_a_wrong_encoder_is_refused_by_the_check(plan_of, train_set, tmp_path):
     with pytest.raises(InputError, match=r"lacks config\.json"):
-        Job.check("xlmr", train_set, None, {"members.encoder": tmp_path}, None)
+        plan_of("xlmr", train_set, None, {"members.encoder": tmp_path})
 
 
 def test_gradients_are_clipped_as_the_recipe_says(train_set):
@@ -105,7 +105,7 @@ def test_the_best_epoch_or_the_mean_of_the_later_ones_is_kept(train_set, dev_set
         weights.append(network.get_arrays()["dense_0/kernel"])
         return SimpleNamespace(f1=next(scores)), None
 
-    monkeypatch.setattr("csw_ner.training.loop._score", scripted_f1)
+    monkeypatch.setattr("csw_ner.networks.fitting._score", scripted_f1)
     tagger = csw_ner.train("small", train_set[:40], dev_set, overrides={**TINY, "members.keep": keep})
     kept = tagger._model.members[0].arrays["dense_0/kernel"]
     np.testing.assert_allclose(kept, np.tensordot(shares, weights, 1), atol=1e-6)
@@ -146,9 +146,9 @@ def test_an_existing_model_is_refused_before_training(gated, gated_path, train_s
         csw_ner.train("small", train_set, out=gated_path, on_epoch=kill_after(1))
 
 
-def test_a_lower_case_corpus_gives_a_model_that_lowers_its_input(train_set):
+def test_a_lower_case_corpus_gives_a_model_that_lowers_its_input(plan_of, train_set):
     lowered = [replace(sentence, tokens=[token.lower() for token in sentence.tokens]) for sentence in train_set]
-    casings = [Job.check("small", corpus, None, None, None).casing for corpus in (train_set, lowered)]
+    casings = [plan_of("small", corpus).casing for corpus in (train_set, lowered)]
     assert casings == ["keep", "lower"]
 
 
@@ -165,7 +165,7 @@ def test_replacements_are_switched_as_in_table_1(mode, expected):
 
 
 @pytest.mark.parametrize(("names", "replaced"), [(["#Lima"] * 2, False), (["#Lima"] + ["Lima"] * 200, True)])
-def test_a_kind_of_token_is_replaced_only_if_names_next_to_never_hold_it(names, replaced, encoder, caplog):
+def test_a_kind_of_token_is_replaced_only_if_names_next_to_never_hold_it(plan_of, names, replaced, encoder, caplog):
     train = [Sentence([name, name.replace("#", "@"), "7"], ["B-X", "I-X", "O"]) for name in names]
     inputs, labels = Inputs(train, Resources(csw_ner.Gazetteer())), Labels(["X"])
     texts = Inputs([Sentence(["#uno", "#dos", "1", "2"]), Sentence(["@uno"]), Sentence(["@dos"])], inputs.resources)
@@ -176,7 +176,7 @@ def test_a_kind_of_token_is_replaced_only_if_names_next_to_never_hold_it(names, 
     )
     assert np.array_equal(windows[1].ids, windows[2].ids) == replaced
 
-    Job.check("small", train, None, {"members.normalize": "always"}, None)
+    warn_about(plan_of("small", train, None, {"members.normalize": "always"}))
     assert ("2 of the 2 training entities hold a hashtag" in caplog.text) != replaced
 
 

@@ -1,13 +1,15 @@
-"""What every reader is given, and gives."""
+"""What every reader takes and returns, and the layouts that are refused by name."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, get_args
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.errors import InputError
-from csw_ner.files.lines import DEFAULT_ENCODING, StrPath
+from csw_ner.files.lines import DEFAULT_ENCODING, Line, StrPath
 
 Offsets = Literal["characters", "utf16", "bytes"]
 
@@ -45,3 +47,19 @@ class CorpusFile:
 
 def as_list(names: str | Sequence[str]) -> list[str]:
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+
+
+_OPENINGS = {
+    "brat's standoff format": re.compile(r"^T\d+\t\S+ \d+ \d+[^\t\n]*\t", re.MULTILINE),
+    "WebAnno TSV": re.compile(r"\A#FORMAT=WebAnno"),
+    "XML or HTML": re.compile(r"\A\s*<(\?xml|!doctype|[\w:]+( +[\w:]+=[^>]*)?>\s*<[\w:])", re.IGNORECASE),
+    "inline XML": re.compile(r"<(ENAMEX|START:\w+|PER|PERSON|LOC|ORG)\b[^>]*>[^<\n]+<(/|END)"),
+    "a Git LFS pointer, not the data itself": re.compile(r"\Aversion https://git-lfs"),
+}
+
+
+def refuse_unsupported(lines: Sequence[Line], path: StrPath) -> None:
+    opening = "\n".join(islice((line[:1000] for _, line in lines if line.strip()), 5))
+    for name, pattern in _OPENINGS.items():
+        if pattern.search(opening):
+            raise InputError(f"{path} is {name}, which cannot be read. Get it as CoNLL columns or JSON lines.")

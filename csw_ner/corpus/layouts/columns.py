@@ -1,20 +1,59 @@
-"""A token on each line: CoNLL, LinCE, MultiCoNER, CALCS and spreadsheets."""
+"""A token on each line, as in CoNLL, LinCE, CALCS and spreadsheets, or a sentence of `word|tag` on each."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, starmap
+from itertools import islice, pairwise, starmap
 
 from csw_ner.corpus.layouts.base import CorpusFile, ReadOptions
-from csw_ner.corpus.layouts.calcs import with_tokens_from_tweets
 from csw_ner.corpus.layouts.roles import find_roles
 from csw_ner.corpus.layouts.rows import SEPARATOR_NAMES, Row, split_rows
 from csw_ner.corpus.layouts.schemes import read_tags
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.corpus.tags import ANY_TYPE, OUTSIDE
+from csw_ner.corpus.tags import ANY_TYPE, OUTSIDE, parse_tag
 from csw_ner.errors import InputError
-from csw_ner.files.lines import Line
-from csw_ner.files.remarks import Remarks
-from csw_ner.files.tables import unquoted
+from csw_ner.files.lines import Line, StrPath, read_lines
+from csw_ner.files.tables import Remarks, unquoted
 from csw_ner.limits import check_sentence_size
+
+# What download scripts write in place of a tweet that has been deleted.
+_GONE = {"", "not found", "not available"}
+
+
+def read_tweets(path: StrPath, encoding: str) -> dict[str, str]:
+    """Tweet id to text, from tab-separated lines of id, user and text."""
+    tweets = {}
+    for number, line in read_lines(path, encoding):
+        if not line.strip():
+            continue
+        fields = line.split("\t", 2)
+        if len(fields) > 1 and fields[-1].strip().lower() in _GONE:
+            continue
+        if len(fields) != 3:
+            raise InputError(f"{path}, line {number}: expected a tweet id, a user id and text, with tabs between.")
+        tweets[fields[0].strip()] = fields[2]
+    return tweets
+
+
+def with_tokens_from_tweets(
+    rows: Sequence[Row], roles: Sequence[str], text: StrPath, encoding: str, remarks: Remarks
+) -> list[Row]:
+    """The rows with their token as one more field. Deleted tweets are skipped, as in the organisers' own script."""
+    tweets, columns = read_tweets(text, encoding), [roles.index(role) for role in ("id", "start", "end")]
+    found = []
+    for row in rows:
+        tweet, start, last = (row.fields[column].strip() for column in columns)
+        if tweet not in tweets:
+            if row.opens_sentence:
+                remarks.set_aside(f"tweets that are not in {text}", row.line)
+            continue
+        if not (start.isdecimal() and last.isdecimal() and int(start) <= int(last) < len(tweets[tweet])):
+            raise InputError(
+                f"{remarks.at(row.line)}: offsets {start} to {last} do not lie in tweet {tweet}, "
+                f"which has {len(tweets[tweet])} characters."
+            )
+        found.append(row._replace(fields=[*row.fields, tweets[tweet][int(start) : int(last) + 1]]))
+    if not found:
+        raise InputError(f"None of the tweets of {remarks.path} is in {text}, the file given with --text.")
+    return found
 
 
 def read_columns(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -> CorpusFile:
@@ -96,3 +135,31 @@ def _undo_spreadsheet_quotes(rows: Sequence[Row], index: int, remarks: Remarks) 
         for row in marked:
             row.fields[index] = unquoted(row.fields[index])
             remarks.count("tokens were in a spreadsheet's quotes, which were taken off", row.line)
+
+
+def joining_mark(lines: Sequence[Line], outside: str) -> str | None:
+    """What stands between a word and its tag, if the file has this layout."""
+    sample = list(islice((line.split() for _, line in lines if line.strip()), 20))
+    for mark in "|/":
+        tagged = [
+            sum(mark in item and bool(parse_tag(item.rpartition(mark)[2], outside)) for item in s) for s in sample
+        ]
+        if max(tagged, default=0) > 1 and 2 * sum(tagged) > sum(map(len, sample)):
+            return mark
+    return None
+
+
+def read_inline(lines: Sequence[Line], mark: str, options: ReadOptions, remarks: Remarks) -> CorpusFile:
+    items = [(number, place, item) for number, line in lines for place, item in enumerate(line.split())]
+    has_pos = all(item.count(mark) > 1 for _, _, item in items)
+    if has_pos:
+        remarks.note(f"1 field of each word{mark}…{mark}tag went unread: the one in the middle.")
+    rows = []
+    for number, place, item in items:
+        word, *others = item.rsplit(mark, 2 if has_pos else 1)
+        if not (word and others):
+            raise InputError(f"{remarks.at(number)}: expected word{mark}tag, found {item[:80]!r}.")
+        rows.append(Row(number, [word, others[-1]], place == 0))
+    return CorpusFile(
+        sentences_of(rows, ["token", "label"], options, remarks), f"word{mark}tag, a sentence on each line"
+    )

@@ -10,7 +10,7 @@ from csw_ner.corpus.layouts.rows import Row
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.files.lines import Line
-from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import Remarks
 
 _ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){3,}")
 _MISC = 9

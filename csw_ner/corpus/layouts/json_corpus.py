@@ -10,12 +10,11 @@ from csw_ner.corpus.layouts.schemes import read_tags
 from csw_ner.corpus.layouts.spans import check_units, looks_like_spans, parse_spans, tag_text
 from csw_ner.corpus.layouts.tools import as_plain_rows
 from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.tokenizer import split_words, within_limit
 from csw_ner.errors import InputError, did_you_mean
 from csw_ner.files.lines import Line
-from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import Remarks
 from csw_ner.limits import MAX_SENTENCE_TOKENS, check_tokens
-from csw_ner.text.sentences import within_limit
-from csw_ner.text.tokenizer import split_words
 
 _TOKEN_KEYS, _TEXT_KEYS = ("tokens", "words"), ("text", "content", "sentence", "data")
 _TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label", "ner_labels")

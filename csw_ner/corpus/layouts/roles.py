@@ -5,12 +5,11 @@ from itertools import groupby, pairwise
 
 from csw_ner.corpus.languages import NOT_LANGUAGES
 from csw_ner.corpus.layouts.base import ReadOptions, as_list
-from csw_ner.corpus.layouts.headings import IGNORED, roles_of
-from csw_ner.corpus.layouts.rows import Table
+from csw_ner.corpus.layouts.rows import IGNORED, Table, roles_of
 from csw_ner.corpus.layouts.schemes import is_io, is_untyped
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import Remarks
 
 CALCS = ("id", "user", "start", "end")
 ROLES = ("token", "lang", "pos", "label", "sentence", "number", *CALCS, IGNORED)

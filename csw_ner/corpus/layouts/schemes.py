@@ -8,7 +8,7 @@ import regex
 from csw_ner.corpus.layouts.base import ReadOptions, as_list
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
 from csw_ner.errors import InputError
-from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import Remarks
 
 UNTYPED = "ENTITY"
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import regex
 
+from csw_ner.corpus.folding import fold, folded_clusters
 from csw_ner.corpus.layouts.base import Offsets
 from csw_ner.corpus.tags import Span, tags_from_spans
+from csw_ner.corpus.tokenizer import Token, tokenize
 from csw_ner.errors import InputError
-from csw_ner.files.remarks import Remarks
-from csw_ner.text.folding import fold, folded_clusters
-from csw_ner.text.tokenizer import Token, tokenize
+from csw_ner.files.tables import Remarks
 
 _KEYS = {
     "start": ("start", "start_offset", "startOffset", "start_char", "begin"),

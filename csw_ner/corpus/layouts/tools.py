@@ -5,7 +5,7 @@ from typing import Any
 
 from csw_ner.corpus.layouts.json_rows import JsonRow
 from csw_ner.errors import InputError
-from csw_ner.files.remarks import Remarks
+from csw_ner.files.tables import Remarks
 
 
 def as_plain_rows(rows: Iterable[JsonRow], remarks: Remarks) -> Iterator[JsonRow]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from csw_ner.networks.words.config import WordConfig
+from csw_ner.networks.words import WordConfig
 from csw_ner.section import Dropout
 
 Activation = Literal["relu", "tanh"]

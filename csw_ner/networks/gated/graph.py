@@ -3,10 +3,10 @@
 import numpy as np
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.pos import TAGS
-from csw_ner.graphs.graph import Graph, Value
 from csw_ner.networks.gated.config import GatedConfig
-from csw_ner.networks.words.features import WordFeaturizer
+from csw_ner.networks.graph import Graph, Value
+from csw_ner.networks.words import WordFeaturizer
+from csw_ner.resources.pos import TAGS
 
 
 def gated_stages(graph: Graph, config: GatedConfig, labels: Labels, featurizer: WordFeaturizer) -> dict[str, Value]:

@@ -6,19 +6,16 @@ import keras
 from keras import ops
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.batching import Batch
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.pos import TAGS
-from csw_ner.networks.crf import RULED_OUT
+from csw_ner.networks.batching import Batch
+from csw_ner.networks.crf_layer import RULED_OUT
 from csw_ner.networks.gate import Gate
-from csw_ner.networks.gated.char_cnn import CharCNN, uniform_embeddings
 from csw_ner.networks.gated.config import GatedConfig
-from csw_ner.networks.gated.context import DilatedContext
-from csw_ner.networks.gated.trigram_bilstm import TrigramBiLSTM
+from csw_ner.networks.gated.layers import CharCNN, DilatedContext, TrigramBiLSTM, uniform_embeddings
 from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, teaches_new_type, with_more_rows
-from csw_ner.networks.network import Group, Network, Source, Stages, other_than
-from csw_ner.networks.optimizers import OPTIMIZERS
-from csw_ner.networks.words.features import UNKNOWN_CHARACTER, UNKNOWN_WORD, WordFeaturizer
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.network import OPTIMIZERS, Group, Network, Source, Stages, other_than
+from csw_ner.networks.words import UNKNOWN_CHARACTER, UNKNOWN_WORD, WordFeaturizer
+from csw_ner.resources.pos import TAGS
 
 # At the rate that spares what the network knows, a few hundred steps would not teach it a new type. Where there is
 # none to learn, a quicker head only unlearns the types that a small sample happens to lack.

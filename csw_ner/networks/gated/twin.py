@@ -6,11 +6,10 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.batching import Batch
-from csw_ner.features.pos import TAGS
+from csw_ner.networks.batching import Batch
 from csw_ner.networks.gated.config import GatedConfig
-from csw_ner.networks.words.features import WordFeaturizer
-from csw_ner.networks.words.shapes import SHAPE_WIDTH
+from csw_ner.networks.words import SHAPE_WIDTH, WordFeaturizer
+from csw_ner.resources.pos import TAGS
 
 
 class CharCNN(nn.Module):

@@ -4,9 +4,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from csw_ner.augmentation.matches import MatchNoiseKeys
-from csw_ner.fetching.hub import CONFIG, Repository
+from csw_ner.networks.augmentation import MatchNoiseKeys
 from csw_ner.networks.config import MemberConfig
+from csw_ner.resources.hub import CONFIG, Repository
 from csw_ner.section import Dropout
 
 

@@ -9,22 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csw_ner.augmentation.matches import disturb
 from csw_ner.corpus.labels import Labels
-from csw_ner.encoders.architectures import encoder_of
-from csw_ner.encoders.base import Encoder
-from csw_ner.encoders.pretrained import Pretrained
-from csw_ner.encoders.subwords import Subwords, cut_windows
+from csw_ner.corpus.normalizer import PLACEHOLDERS, placeholder
 from csw_ner.errors import InputError
-from csw_ner.features.batching import Batch, flatten, grid_of, ranges, starts_of
-from csw_ner.features.inputs import Inputs
-from csw_ner.features.spared import kinds_in_names
-from csw_ner.fetching.paths import without_paths
 from csw_ner.files.manifest import SavedFolder
-from csw_ner.gazetteer.bits import match_bits
-from csw_ner.gazetteer.index import keep_longest
+from csw_ner.networks.augmentation import disturb
+from csw_ner.networks.batching import Batch, flatten, grid_of, ranges, starts_of
+from csw_ner.networks.encoders.architectures import Encoder, encoder_of
+from csw_ner.networks.encoders.pretrained import Pretrained
+from csw_ner.networks.encoders.subwords import Subwords, cut_windows
+from csw_ner.networks.inputs import Inputs, kinds_in_names
 from csw_ner.networks.moe.config import MoeConfig
-from csw_ner.text.normalizer import PLACEHOLDERS, placeholder
+from csw_ner.resources.gazetteer.index import keep_longest, match_bits
+from csw_ner.resources.hub import without_paths
 
 _MOST_SUBWORDS_AT_ONCE = 2048
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
-from csw_ner.encoders.pretrained import Pretrained
 from csw_ner.errors import InputError
-from csw_ner.features.featurizer import example_batch
-from csw_ner.features.resources import Resources
-from csw_ner.gazetteer.index import Gazetteer
 from csw_ner.limits import check_type_count
+from csw_ner.networks.encoders.pretrained import Pretrained
+from csw_ner.networks.member import example_batch
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
 from csw_ner.networks.trained import KerasMember
+from csw_ner.resources.collection import Resources
+from csw_ner.resources.gazetteer.index import Gazetteer
 
 # Where B-X and I-X share one score, this keeps the tag that the checkpoint lacks from following a word of that type.
 _COST_OF_A_MISSING_TAG = 10.0

@@ -8,16 +8,13 @@ import numpy as np
 from keras import ops
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.encoders.pretrained import Pretrained
-from csw_ner.features.batching import Batch, starts_of
-from csw_ner.features.inputs import Inputs
-from csw_ner.networks.moe.body import TransformerNetwork
+from csw_ner.networks.batching import Batch, starts_of
+from csw_ner.networks.encoders.pretrained import Pretrained
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer, Windows
-from csw_ner.networks.moe.gradients import LayerNorm
-from csw_ner.networks.moe.transformer import SUBWORDS
-from csw_ner.networks.network import Phase, Stages
-from csw_ner.networks.optimizers import FusedAdam
+from csw_ner.networks.moe.transformer import SUBWORDS, LayerNorm, TransformerNetwork
+from csw_ner.networks.network import FusedAdam, Phase, Stages
 
 # Wettig et al. (2023) find 20% best for a model of base size. The other two are BERT's.
 _PREDICTED_SHARE = 0.2

@@ -10,22 +10,58 @@ import numpy as np
 from keras import ops
 from numpy.random import default_rng
 
-from csw_ner.augmentation.epochs import augment, downsample_negatives
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import count_entities
-from csw_ner.encoders.pretrained import Pretrained
-from csw_ner.features.batching import Batch, map_words
-from csw_ner.features.inputs import Inputs
-from csw_ner.networks.crf import CRF
-from csw_ner.networks.crf_head import crf_loss, inherited_head, on_grid
+from csw_ner.networks.augmentation import augment, downsample_negatives
+from csw_ner.networks.batching import Batch, map_words
+from csw_ner.networks.crf_layer import CRF, crf_loss, inherited_head, on_grid
+from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.gate import Gate
 from csw_ner.networks.inheritance import for_bits
-from csw_ner.networks.moe.body import TransformerNetwork
+from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer
-from csw_ner.networks.moe.gazetteer_encoder import GazetteerEncoder
-from csw_ner.networks.network import Group, Phase, Source, Stages
-from csw_ner.networks.optimizers import FusedAdam
+from csw_ner.networks.moe.transformer import TransformerNetwork
+from csw_ner.networks.network import FusedAdam, Group, Phase, Source, Stages
+
+
+@keras.saving.register_keras_serializable("csw_ner")
+class GazetteerEncoder(keras.Layer):
+    """G = [LSTM→(θ g); LSTM←(θ g)], where g holds each word's multi-hot BIO matches.
+
+    `matches` is `(batch, time, bits)` and `mask` is `(batch, time)`, with padding on the right. The output is
+    `(batch, time, units)`, half from each direction. The backward one starts at the last real word.
+
+    Args:
+        projection_dim: The width of θ g.
+        units: Of the output.
+
+    Example:
+        GazetteerEncoder(64, 768)(matches, mask=mask)
+    """
+
+    def __init__(self, projection_dim: int, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.projection_dim = projection_dim
+        self.units = units
+        self.projection = keras.layers.Dense(projection_dim, name="projection")
+        self.bilstm = keras.layers.Bidirectional(
+            keras.layers.LSTM(units // 2, return_sequences=True, name="lstm"), name="bilstm"
+        )
+        # They do honour the mask, but Keras 3.16 does not mark them so, and warns on every call.
+        for layer in (self, self.bilstm, self.bilstm.forward_layer, self.bilstm.backward_layer):
+            layer.supports_masking = True
+
+    def call(self, matches: Any, mask: Any = None) -> Any:
+        return self.bilstm(self.projection(matches), mask=mask)
+
+    def build(self, matches_shape: Any) -> None:
+        self.projection.build(matches_shape)
+        self.bilstm.build((None, None, self.projection_dim))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "projection_dim": self.projection_dim, "units": self.units}
+
 
 _SAMPLE_WORDS = 600
 _SPREAD = 0.3

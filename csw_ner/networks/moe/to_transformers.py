@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from csw_ner import __version__
+from csw_ner.corpus.normalizer import KINDS, PLACEHOLDERS
 from csw_ner.errors import InputError
-from csw_ner.fetching.hub import CONFIG
 from csw_ner.files.arrays import save_arrays
 from csw_ner.files.atomic import atomic_folder, check_folder_writable, contents_of
 from csw_ner.files.lines import StrPath
@@ -15,7 +15,7 @@ from csw_ner.files.manifest import CARD
 from csw_ner.files.protection import note_output
 from csw_ner.networks.moe.features import MoeFeaturizer
 from csw_ner.networks.trained import TrainedMember
-from csw_ner.text.normalizer import KINDS, PLACEHOLDERS
+from csw_ner.resources.hub import CONFIG
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
-"""A transformer encoder in Keras, of whichever architecture."""
+"""A transformer encoder of any architecture in Keras, which tagging and masked-language training share."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,48 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from csw_ner.encoders.base import Encoder
-from csw_ner.networks.moe.gradients import LayerNorm, gelu
+from csw_ner.corpus.labels import Labels
+from csw_ner.networks.encoders.architectures import Encoder
+from csw_ner.networks.moe.config import MoeConfig
+from csw_ner.networks.moe.features import MoeFeaturizer
+from csw_ner.networks.network import Network, Stages
+from csw_ner.runtime import wants_bfloat16
+
+
+class LayerNorm(keras.layers.LayerNormalization):
+    """Over the rows of a matrix, in the precision of its weights."""
+
+    def call(self, rows: Any) -> Any:
+        @tf.custom_gradient
+        def normalize(x: Any, gamma: Any, beta: Any) -> tuple[Any, Callable[[Any], Any]]:
+            centred = x - _row_means(x)
+            scale = tf.math.rsqrt(_row_means(tf.square(centred)) + self.epsilon)
+            normed = centred * scale
+
+            def gradient(above: Any) -> tuple[Any, Any, Any]:
+                weighted = above * gamma
+                below = (weighted - _row_means(weighted) - normed * _row_means(weighted * normed)) * scale
+                return below, tf.reduce_sum(above * normed, 0), tf.reduce_sum(above, 0)
+
+            return normed * gamma + beta, gradient
+
+        weights = map(tf.convert_to_tensor, (self.gamma, self.beta))
+        return tf.cast(normalize(tf.cast(rows, self.dtype), *weights), self.compute_dtype)
+
+
+@tf.custom_gradient
+def gelu(x: Any) -> tuple[Any, Callable[[Any], Any]]:
+    cumulative = 0.5 * tf.math.erf(x * math.sqrt(0.5)) + 0.5
+
+    def gradient(above: Any) -> Any:
+        return above * (cumulative + x * tf.exp(tf.square(x) * -0.5 - math.log(2 * math.pi) / 2))
+
+    return x * cumulative, gradient
+
+
+def _row_means(matrix: Any) -> Any:
+    return tf.reduce_mean(matrix, 1, keepdims=True)
+
 
 SUBWORDS = "embeddings/subwords"
 
@@ -117,3 +158,39 @@ class _KerasOperations:
         weights = ops.softmax(scores / math.sqrt(width // heads) - 1e9 * padding)
         context = ops.matmul(self.stage.drop_attention(weights, training=self.training), by_head("value"))
         return ops.take(ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, width)), self.cells, axis=0)
+
+
+class TransformerNetwork(Network):
+    """An encoder, to which a subclass adds a head."""
+
+    config: MoeConfig
+    featurizer: MoeFeaturizer
+
+    def __init__(self, config: MoeConfig, labels: Labels, featurizer: MoeFeaturizer, precision: str) -> None:
+        super().__init__(config, labels, featurizer, precision)
+        encoder = featurizer.encoder
+        self.uses_bfloat16 = wants_bfloat16(precision)
+        dtype = "mixed_bfloat16" if self.uses_bfloat16 else self.dtype
+        # The embedding table is most of the weights, and a batch touches few of its rows: it is never trained.
+        self.embeddings = EncoderStage(encoder, name="embeddings", trainable=False)
+        self.blocks = [
+            EncoderStage(encoder, name=f"layer_{number}", dtype=dtype, trainable=number >= config.frozen_layers)
+            for number in range(encoder.num_hidden_layers)
+        ]
+
+    def named_weights(self) -> dict[str, Any]:
+        return {SUBWORDS: self.embeddings.subwords, **super().named_weights()}
+
+    def encode(self, batch: Stages, training: bool) -> Stages:
+        """Each block's output, and as `encoded` the last one's at the batch's `first_subwords`."""
+        # Frozen layers have nothing to regularize, and dropout's random numbers are not free.
+        hidden = self.embeddings([batch["ids"], batch["positions"]], training=training and self.blocks[0].trainable)
+        stages = {"embeddings": hidden}
+        for block in self.blocks:
+            hidden = block([hidden, batch["grid"], batch["cells"]], training=training and block.trainable)
+            stages[block.name] = ops.cast(hidden, self.dtype)
+        return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), self.dtype)}
+
+    def rise_and_fall(self, done: float) -> float:
+        warmup = self.config.warmup
+        return done / warmup if done < warmup else (1 - done) / (1 - warmup)

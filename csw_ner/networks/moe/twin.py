@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
 from transformers import AutoConfig, AutoModel
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.features.batching import Batch
+from csw_ner.networks.batching import Batch
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
 

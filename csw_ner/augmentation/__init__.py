@@ -1,1 +1,0 @@
-"""New versions of the training data."""

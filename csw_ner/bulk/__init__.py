@@ -1,1 +1,0 @@
-"""Tagging files of any size, for `csw-ner tag`."""

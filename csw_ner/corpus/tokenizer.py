@@ -1,0 +1,206 @@
+"""Splitting raw text into sentences and tokens. The tokenizer is ARK's, repaired for text that is not English."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, groupby, pairwise
+from typing import Literal, NamedTuple
+
+import regex
+import twokenize
+
+from csw_ner.corpus.folding import fold, folded_clusters, is_plain
+from csw_ner.corpus.normalizer import token_kind
+from csw_ner.limits import MAX_SENTENCE_TOKENS
+
+TokenizerName = Literal["tweet", "whitespace"]
+
+# twokenize takes quadratic time on a run without spaces, so it never gets more than this at once.
+_LONGEST_RUN = 120
+
+# Most runs are a word, a handle, a hashtag or a short link, which the rules below would leave whole.
+_WHOLE = re.compile(r"[@#]?[A-Za-z0-9À-ÖØ-öø-ÿ]+|@\w+|https?://t\.co/[A-Za-z0-9]+", re.ASCII)
+_LINK = regex.compile(r"(?i)(?:https?://|www\.)\S*[\w/]")
+# Emoji variation selectors and the keycap are marks, but belong to symbols.
+_WORD_CHARACTER = r"[[\p{L}\p{M}\p{Nd}]--[\ufe00-\ufe0f\u20e3]]"
+_FOREIGN_LETTER = regex.compile(rf"[{_WORD_CHARACTER}--[\x00-\x7fツಠʘσノﾉヽƪʃ]]", regex.V1)
+_EMOJI = r"[[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\p{Co}]--[©®™]]"
+_APART = regex.compile(
+    rf"""
+    \ufe0f?{_EMOJI}(?:{_EMOJI}|[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f])*
+    | [¿¡]+
+    | :'[()]+
+    | [。、《》「」،؛؟।॥]
+    | [#@][\w--{_EMOJI}--[\ufe0f]]+(*SKIP)(*FAIL)
+    | \p{{Han}}
+    """,
+    regex.V1 | regex.VERBOSE,
+)
+_UNSPACED = (
+    r"[\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}&&[\p{L}\p{M}]--[\u0300-\u036f]]"
+)
+# These scripts put no space beside a foreign word, or before the particle that follows it.
+SCRIPT_BOUNDARY = regex.compile(
+    rf"(?<={_UNSPACED})(?=[\p{{Latin}}\p{{Cyrillic}}])|(?<=[\p{{Latin}}\p{{Cyrillic}}]\d{{0,4}})(?={_UNSPACED})",
+    regex.V1,
+)
+_CLITIC = regex.compile(r"(?i)(?<=\w)(?:n['’′]t|['’′´](?:ve|ll|d|re|s|m|all))(?!\w)")
+_EDGES = regex.compile(r"([(\[{«“\"]*)(\w.*?)([)\]}»”\"!?.,:;…]*)")
+
+
+class Token(NamedTuple):
+    """A token and its half-open offsets: `text[start:end]` is the token."""
+
+    text: str
+    start: int
+    end: int
+
+
+def tokenize(text: str, tokenizer: TokenizerName = "tweet") -> list[Token]:
+    """Split text into tokens with their offsets.
+
+    Args:
+        text: Any text.
+        tokenizer: `tweet` splits as the CALCS corpus is split, and `whitespace` at whitespace alone.
+
+    Returns:
+        The tokens in order, each with its `text`, `start` and `end`. Only whitespace and invisible marks are left out.
+
+    Example:
+        [token.text for token in tokenize("¿Viste a Messi?")]  # ["¿", "Viste", "a", "Messi", "?"]
+    """
+    words = split_words(text, tokenizer)
+    return [Token(word, start, start + len(word)) for word, start in zip(words, word_starts(text, words))]
+
+
+def split_words(text: str, tokenizer: TokenizerName) -> list[str]:
+    runs = text.replace("\u180e", " ").split()  # twokenize takes the Mongolian vowel separator for a space
+    if tokenizer == "whitespace":
+        return runs if is_plain(text) else [word for run in runs for word in _as_typed(run, lambda folded: [folded])]
+    words: list[str] = []
+    for run in runs:
+        if (run.isascii() and run.isalnum()) or _WHOLE.fullmatch(run):
+            words.append(run)
+        else:
+            words += _split_run(run)
+    return words
+
+
+def word_starts(text: str, words: Iterable[str]) -> list[int]:
+    """Where each of the text's words starts."""
+    starts, position = [], 0
+    for word in words:
+        position = text.index(word, position)
+        starts.append(position)
+        position += len(word)
+    return starts
+
+
+@lru_cache(maxsize=100_000)
+def _split_run(run: str) -> tuple[str, ...]:
+    """The tokens of a run without spaces."""
+    return tuple(_split_folded(run) if is_plain(run) else _as_typed(run, _split_folded))
+
+
+def _as_typed(run: str, split: Callable[[str], list[str]]) -> Iterator[str]:
+    """Split the run as its folded form splits, so that how it was typed changes no token."""
+    clusters = list(folded_clusters(run))
+    ends = list(accumulate(map(len, split("".join(folded for folded, _, _ in clusters)))))
+    starts = accumulate((len(folded) for folded, _, _ in clusters), initial=0)
+    for _, group in groupby(zip(starts, clusters), lambda pair: bisect_right(ends, pair[0])):
+        own = [cluster for _, cluster in group]
+        yield run[own[0][1] : own[-1][2]]
+
+
+def _split_folded(run: str) -> list[str]:
+    """Joined, the tokens give the run again."""
+    if _WHOLE.fullmatch(run):
+        return [run]
+    pieces: list[str] = []
+    position = 0
+    for match in _APART.finditer(run):
+        pieces += _ark_tokens(run[position : match.start()])
+        pieces.append(match[0])
+        position = match.end()
+    pieces += _ark_tokens(run[position:])
+    if is_plain(run):
+        return pieces
+    return [part for piece in pieces for part in ([piece] if token_kind(piece) else SCRIPT_BOUNDARY.split(piece))]
+
+
+def _ark_tokens(run: str) -> Iterator[str]:
+    if not run:
+        return
+    if len(run) > _LONGEST_RUN:
+        link = _LINK.match(run)
+        rest = run[link.end() :] if link else run
+        if link:
+            yield link[0]
+        for start in range(0, len(rest), _LONGEST_RUN):
+            yield from _ark_tokens(rest[start : start + _LONGEST_RUN])
+        return
+    # twokenize knows only ASCII letters, so it splits a copy with a stand-in for each of the others.
+    # The leading space lets it see abbreviations such as R.I.P at the start.
+    position = 0
+    for token in twokenize.simpleTokenize(" " + _FOREIGN_LETTER.sub("q", run)):
+        for part in token.split():
+            yield from _split_clitic(run[position : (position := position + len(part))])
+
+
+def _split_clitic(token: str) -> Iterator[str]:
+    """`don't` is `do` and `n't`. twokenize also leaves punctuation stuck in `(Ana's)` and `Ana)?`."""
+    may_split = token[0] in "([{«“" or token[-1] in ")]}»”" or any(mark in token for mark in "'’′´")
+    edges = _EDGES.fullmatch(token) if may_split else None
+    if edges is None:
+        yield token
+        return
+    before, word, after = edges.groups()
+    clitic = _CLITIC.search(word)
+    parts = (word[: clitic.start()], clitic[0], word[clitic.end() :]) if clitic else (word,)
+    yield from filter(None, (before, *parts, *(twokenize.tokenize(after) if after else ())))
+
+
+_SENTENCE_ENDS = tuple(".!?…。！？؟।॥")
+
+_MOST_WORDS_IN_AN_ITEM = 4
+
+
+def split_sentences(text: str, tokenizer: TokenizerName) -> list[Sequence[str]]:
+    """The words of each sentence. Only a line break ends one, and not where a line has merely been wrapped."""
+    lines = text.splitlines()
+    passages = lines if len(lines) < 2 else _unwrapped(lines)
+    return [part for passage in passages for part in within_limit(split_words(passage, tokenizer))]
+
+
+def _unwrapped(lines: Sequence[str]) -> Iterator[str]:
+    for _, group in groupby(lines, lambda line: not fold(line).strip()):
+        paragraph = list(group)
+        words = [fold(line).split() for line in paragraph]
+        is_list = len(words) > 2 and all(
+            0 < len(line) <= _MOST_WORDS_IN_AN_ITEM and not line[0][0].islower() for line in words
+        )
+        start = 0
+        for end, (line, following) in enumerate(pairwise(words), 1):
+            if is_list or not line or _ends_sentence(line[-1], following[0]):
+                yield " ".join(paragraph[start:end])
+                start = end
+        yield " ".join(paragraph[start:])
+
+
+def _ends_sentence(last: str, following: str) -> bool:
+    is_abbreviation = last.endswith(".") and last[0].isupper() and (len(last) <= 3 or last.count(".") == 2)
+    return last.rstrip("\"')»”").endswith(_SENTENCE_ENDS) and not is_abbreviation and not following[0].islower()
+
+
+def within_limit(words: Sequence[str]) -> Iterator[Sequence[str]]:
+    """The words in as few runs as the limit on a sentence allows, cut after a full stop where there is one."""
+    start = 0
+    while len(words) - start > MAX_SENTENCE_TOKENS:
+        limit = start + MAX_SENTENCE_TOKENS
+        ends = (end for end in range(limit, start + MAX_SENTENCE_TOKENS // 2, -1))
+        end = next((end for end in ends if words[end - 1].endswith(_SENTENCE_ENDS)), limit)
+        yield words[start:end]
+        start = end
+    if words:
+        yield words[start:]

@@ -1,1 +1,0 @@
-"""The cache, and what is downloaded into it."""

@@ -1,0 +1,77 @@
+"""The HTML templates in this folder, and the colours of their entities. Everything put into them is escaped."""
+
+import colorsys
+import html
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+
+import jinja2
+
+from csw_ner.corpus.normalizer import token_kind
+
+# Light enough for black text. They differ in lightness too, since hue alone does not part so many.
+_USUAL = {
+    "PER": "#8ec5ff",
+    "LOC": "#8fe388",
+    "ORG": "#ffb060",
+    "PROD": "#fff176",
+    "TITLE": "#d3a6ff",
+    "GROUP": "#ff9a9a",
+    "EVENT": "#6fe6e0",
+    "TIME": "#ffd3ec",
+    "OTHER": "#c9cdd2",
+}
+_GOLDEN_TURN = 0.381966
+
+
+class Palette:
+    """For one page. A usual type has its own colour if that is still free, and any other takes one that is."""
+
+    def __init__(self) -> None:
+        self._colours: dict[str, str] = {}
+
+    def __call__(self, label: str) -> str:
+        if label not in self._colours:
+            wanted = [*filter(None, [_USUAL.get(label)]), *reversed(_USUAL.values())]
+            free = (colour for colour in wanted if colour not in self._colours.values())
+            self._colours[label] = next(free, None) or _made_up(len(self._colours))
+        return self._colours[label]
+
+
+def _made_up(number: int) -> str:
+    channels = colorsys.hls_to_rgb(number * _GOLDEN_TURN % 1, 0.66, 0.5)
+    return f"#{bytes(int(255 * channel) for channel in channels).hex()}"
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("csw_ner", "reports"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+def direction(text: str) -> str:
+    """That of most of its words. A browser goes by the first letter, so a handle or a name misleads it."""
+    words = (word for word in text.split() if token_kind(word) is None)
+    kinds = Counter(next((unicodedata.bidirectional(c) for c in word if c.isalpha()), "") for word in words)
+    return (
+        "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "auto" if kinds["R"] + kinds["AL"] == kinds["L"] else "ltr"
+    )
+
+
+TEMPLATES.globals["direction"] = direction
+_MARK = '<mark dir="auto" data-label="{}" data-id="{}" title="{}" style="background: {}">{}</mark>'
+
+
+def marker() -> Callable[..., str]:
+    """The function with which one page marks a text as of a type. It returns HTML."""
+    colour = Palette()
+
+    def mark(text: str, label: str, title: str = "", id: str | None = None) -> str:
+        return _MARK.format(*map(html.escape, (label, id or "", title or label, colour(label), text)))
+
+    return mark

@@ -1,1 +1,0 @@
-"""Entity scores, their significance, and tables of them."""

@@ -1,1 +1,0 @@
-"""Raw text to sentences and tokens, and tokens to normal forms."""

@@ -1,0 +1,79 @@
+"""Step 4 of training: from trained members to a model, with its decoder, its bias on `O` and its calibration."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from csw_ner.corpus.scoring import score
+from csw_ner.corpus.splits import count_overlap, sketch_of
+from csw_ner.corpus.tags import OUTSIDE
+from csw_ner.model.card import inherited_card
+from csw_ner.model.decoder import Decoder
+from csw_ner.model.decoders import DECODERS, DecoderConfig
+from csw_ner.model.model import Model
+from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.member import History, Member
+from csw_ner.networks.trained import TrainedMember
+from csw_ner.training.plan import Plan
+from csw_ner.training.training_set import TrainingSet
+
+logger = logging.getLogger(__name__)
+
+_BIASES = [step / 2 for step in range(-7, 10)]
+
+
+def combine(plan: Plan, data: TrainingSet, members: Sequence[TrainedMember], histories: Sequence[History]) -> Model:
+    decoder, dev_f1 = _fit_decoder(members, data, plan.recipe.decoder)
+    inherited = (sketch for _, model in plan.saved_models() for sketch in model.record.get("sketches", ()))
+    record = {
+        "inputs": plan.hashes,
+        "sentences": len(plan.data.train),
+        "history": list(histories),
+        "dev_f1": dev_f1,
+        "dev_overlap": [count_overlap(plan.data.train, plan.data.dev), len(plan.data.dev)] if plan.data.dev else None,
+        "sketches": list(dict.fromkeys([sketch_of(plan.data.train), *inherited])),
+        "provenance": plan.provenance,
+    }
+    card = inherited_card(plan.source.card) if plan.source else ""
+    return Model(plan.recipe, plan.resources, members, decoder, plan.casing, record, card=card)
+
+
+def _fit_decoder(members: Sequence[Member], data: TrainingSet, config: DecoderConfig) -> tuple[Decoder, float | None]:
+    """Return the decoder and its F1 on dev, where its bias and its calibration are fitted."""
+    train, seen, dev = data.for_decoder, data.for_members, data.dev
+    kind = DECODERS[config.kind]
+    if kind.learns:
+        logger.info("Fitting the decoder to %s sentences", f"{len(train.sentences):,}")
+    decoder = kind.fit(members, train, config)
+    if dev is None:
+        # A decoder that learns has met the classes in their true proportions.
+        usual = 0.0 if kind.learns else downsampling_bias(seen, [member.config for member in members])
+        return replace(decoder, outside_bias=usual if config.outside_bias == "dev" else config.outside_bias), None
+    stages = [member.word_stages(dev, [decoder.stage]) for member in members]
+
+    @cache
+    def f1(bias: float) -> float:
+        emissions = replace(decoder, outside_bias=bias).emissions(stages, dev.lengths)
+        return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
+
+    bias = best_bias(f1) if config.outside_bias == "dev" else config.outside_bias
+    decoder = replace(decoder, outside_bias=bias)
+    return decoder.calibrated(dev.sentences, decoder.emissions(stages, dev.lengths)), f1(bias)
+
+
+def best_bias(f1: Callable[[float], float]) -> float:
+    """Each bias's F1 is averaged with its neighbours', so that no chance spike wins. Ties go to the smallest."""
+    smoothed = np.convolve(list(map(f1, _BIASES)), [1, 2, 1], "valid")
+    return max(zip(_BIASES[1:-1], smoothed), key=lambda pair: (pair[1], -abs(pair[0])))[0]
+
+
+def downsampling_bias(train: Inputs, members: Sequence[MemberConfig]) -> float:
+    """The bias that gives `O` back the prior that negative downsampling took from it (Elkan 2001)."""
+    outside = np.array([(sentence.tags or ()).count(OUTSIDE) for sentence in train.sentences]) + 1e-9
+    is_always_kept = np.array([bool(sentence.spans()) or sentence.tokens in train.hard for sentence in train.sentences])
+    kept = [outside @ np.where(is_always_kept, 1, member.entity_free_share) for member in members]
+    return round(float(np.average(np.log(outside.sum() / np.array(kept)), weights=[m.weight for m in members])), 3)
