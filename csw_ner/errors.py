@@ -20,7 +20,7 @@ class WriteError(InputError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to end an error with: the nearest known word, or else all of them."""
+    """Return a sentence to end an error with: the nearest known word, or else all of them."""
     choices = sorted(known)
     close = difflib.get_close_matches(word, choices, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."

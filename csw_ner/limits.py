@@ -31,6 +31,6 @@ def check_tokens(tokens: Sequence[str], where: str) -> None:
 
 
 def check_type_count(types: Sequence[str], where: str) -> None:
-    """A CRF's time and memory grow with the square of the types."""
+    """Refuse too many types, since a CRF's time and memory grow with their square."""
     if len(types) > MAX_MODEL_TYPES:
         raise InputError(f"{where} has {len(types):,} entity types, and a model can have {MAX_MODEL_TYPES:,}.")

@@ -77,7 +77,7 @@ def configure(*, device: Device | None = None, threads: int | None = None, small
 
 
 def thread_count() -> int:
-    """The threads that `configure` allowed, or else the cores that this process may use."""
+    """Return the threads that `configure` allowed, or else the cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return _choices.threads or cores or 1
 
@@ -91,12 +91,12 @@ def chosen_threads() -> int | None:
 
 
 def threads_for_each(threads: int | None, jobs: int, spark: str | None = None) -> int | None:
-    """Unless the user chose, each of several local jobs has its share of the cores."""
+    """Return the threads for each job. Unless the user chose, each of several local jobs has its share of the cores."""
     return max(1, thread_count() // jobs) if threads is None and jobs > 1 and spark is None else threads
 
 
 def describe_setup() -> dict[str, Any]:
-    """All outside a run's inputs that can change its numbers."""
+    """Describe all outside a run's inputs that can change its numbers."""
     versions = {name: next((found.version for found in distributions(name=name)), None) for name in _LIBRARIES}
     return {
         "versions": {"csw_ner": csw_ner.__version__, "python": platform.python_version(), **versions},
@@ -152,7 +152,7 @@ def _import_tensorflow() -> Any:
 
 
 def _import_quietly() -> Any:
-    """Without the start-up notices, unless the user set TF_CPP_MIN_LOG_LEVEL to see them.
+    """Import TensorFlow without its start-up notices, unless the user set TF_CPP_MIN_LOG_LEVEL to see them.
 
     Some are written from C++ before any log level applies, so only redirecting the descriptor hides them.
     """
@@ -190,7 +190,10 @@ def uses_gpu() -> bool:
 
 
 def wants_bfloat16(precision: str) -> bool:
-    """`auto` takes it where it is faster than float32. Intel's AVX-512 instructions for it are slower, unlike AMD's."""
+    """Whether to use bfloat16.
+
+    `auto` takes it where it is faster than float32. Intel's AVX-512 instructions for it are slower, unlike AMD's.
+    """
     if precision != "auto":
         return precision == "bfloat16"
     config = start_tensorflow().config

@@ -9,6 +9,7 @@ import re
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -26,6 +27,8 @@ Task = Callable[[Any], Outcome]
 """A function that a worker calls with the pool's `shared` object."""
 
 _in_this_worker: dict[str, Any] = {}
+# Keras keeps some memory from every model, so such a restart is routine.
+warnings.filterwarnings("ignore", "A worker was restarted", UserWarning, "loky")
 
 
 class Setup(NamedTuple):
@@ -80,7 +83,7 @@ class Workers:
         return answer
 
     def run(self, task: Task, setup: Setup) -> Outcome:
-        """Like `call`, but a failure comes back as an outcome with its reason."""
+        """Run a task as `call` does, but return a failure as an outcome with its reason."""
         try:
             return self.call(task, setup)
         except WorkerDied as error:
@@ -131,7 +134,10 @@ def _prepare(parent: int, working_folder: Path | None, setup: Setup, shared: byt
 
 
 def _run(task: bytes) -> Any:
-    """Unpickling may start TensorFlow, so it comes after `configure`. A fault in either fails the first task."""
+    """Run one task in this worker.
+
+    Unpickling may start TensorFlow, so it comes after `configure`. A fault in either fails the first task.
+    """
     if "shared" not in _in_this_worker:
         setup = _in_this_worker["setup"]
         configure(device=setup.device, threads=setup.threads, small_networks=setup.small_networks)

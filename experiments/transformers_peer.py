@@ -18,11 +18,13 @@ NO_LABEL, TAGGING_BATCH = -100, 32
 class Peer:
     """A link becomes `http` and a handle `@user`, unless that kind of token is `spared`."""
 
-    def __init__(self, train: Sentences, *, seed: int, threads: int | None, spared: Collection[str] = ()) -> None:
+    def __init__(
+        self, train: Sentences, *, seed: int, threads: int | None, kept_token_kinds: Collection[str] = ()
+    ) -> None:
         if threads:
             torch.set_num_threads(threads)
         transformers.set_seed(seed)
-        self.seed, self.spared = seed, spared
+        self.seed, self.kept_token_kinds = seed, kept_token_kinds
         self.labels = ["O", *sorted({tag for sentence in train for tag in sentence.tags} - {"O"})]
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(ENCODER)
         self.model = transformers.AutoModelForTokenClassification.from_pretrained(
@@ -88,7 +90,7 @@ class Peer:
         return found
 
     def _encode(self, sentences: Sentences, **options: object) -> transformers.BatchEncoding:
-        words = [[placeholder(token, self.spared) for token in sentence.tokens] for sentence in sentences]
+        words = [[placeholder(token, self.kept_token_kinds) for token in sentence.tokens] for sentence in sentences]
         return self.tokenizer(words, is_split_into_words=True, **options)
 
     def _targets(self, sentence: csw_ner.Sentence, words: Sequence[int | None]) -> list[int]:

@@ -37,7 +37,7 @@ def as_markdown(benchmark: Benchmark) -> str:
 
 
 def as_latex(benchmark: Benchmark) -> str:
-    """Two tables for the package booktabs."""
+    """Return two tables for the package booktabs."""
 
     def line(cells: list[str]) -> str:
         return " & ".join("".join(_LATEX.get(mark, mark) for mark in cell) for cell in cells) + r" \\"
@@ -50,7 +50,7 @@ def as_latex(benchmark: Benchmark) -> str:
 
 
 def as_csv(benchmark: Benchmark) -> str:
-    """A row for each system overall, and one for each of its types."""
+    """Return a row for each system overall, and one for each of its types."""
 
     def as_text(name: str) -> str:
         return f"'{name}" if re.match(r"\s*[=+\-@]", name) else name  # or a spreadsheet would run it as a formula
@@ -66,7 +66,7 @@ def as_csv(benchmark: Benchmark) -> str:
 
 
 def _tables(benchmark: Benchmark) -> list[list[list[str]]]:
-    """The systems overall, and by type. Each table's first row is its heading."""
+    """Return the systems overall, and by type. Each table's first row is its heading."""
     systems = benchmark.systems
     overall = [
         [name, _with_sd(found.mean, found.sd), *_difference(found), *_costs(found)] for name, found in systems.items()

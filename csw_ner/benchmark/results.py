@@ -58,7 +58,7 @@ class Benchmark:
     """The most that any system has."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON object that `csw-ner benchmark --json` prints."""
+        """Return the JSON object that `csw-ner benchmark --json` prints."""
         return asdict(self)
 
 
@@ -123,8 +123,9 @@ _RESAMPLES = 1000
 
 
 def interval_over_seeds(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
-    """For mean F1 of `first` minus that of `second`. Each is `(runs, sentences, 2)`, of `sentence_counts`.
+    """Return the interval for the mean F1 of `first` minus that of `second`.
 
+    Each is `(runs, sentences, 2)`, of `sentence_counts`.
     Other sentences would give another difference, and so would other seeds. A paired bootstrap measures the first
     variance, and the spread between runs the second. Both include the noise of one run on one sample, so that
     is counted once, as in a two-way analysis of variance. A few seeds say little, so the quantile is Student's.
@@ -144,7 +145,7 @@ def interval_over_seeds(first: np.ndarray, second: np.ndarray) -> tuple[float, f
 
 
 def interval_over_folds(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
-    """Likewise, from the F1 of each run as `(seeds, folds)`.
+    """Return the same interval from the F1 of each run, given as `(seeds, folds)`.
 
     Folds share most of their training data, so their spread is widened as Nadeau and Bengio (2003) widen it.
     """
@@ -154,7 +155,10 @@ def interval_over_folds(first: np.ndarray, second: np.ndarray) -> tuple[float, f
 
 
 def _resampled_f1(counts: np.ndarray) -> np.ndarray:
-    """`(resamples, runs)`. Sentences on which all runs have the same counts are drawn as one kind."""
+    """Return bootstrapped F1 as `(resamples, runs)`.
+
+    Sentences on which all runs have the same counts are drawn as one kind.
+    """
     kinds, sizes = np.unique(counts.transpose(1, 0, 2).reshape(counts.shape[1], -1), axis=0, return_counts=True)
     drawn = np.random.default_rng(0).multinomial(sizes.sum(), sizes / sizes.sum(), _RESAMPLES)
     return f1_of((drawn.astype(float) @ kinds).reshape(_RESAMPLES, -1, 2))

@@ -76,7 +76,7 @@ class Run:
 
 
 def _costs(epochs: Sequence[Epoch]) -> dict[str, float]:
-    """Of the epochs that this process ran, which are not all if it resumed."""
+    """Return the time and memory of the epochs that this process ran, which are not all if it resumed."""
     by_member = [[e.seconds for e in epochs if e.member == member] for member in {e.member for e in epochs}]
     costs = {"epoch_seconds": sum(map(median, by_member)), "megabytes": max((e.megabytes for e in epochs), default=0)}
     return costs if epochs else {}
@@ -193,7 +193,9 @@ def _finish(
     logger.info("%d of %d runs are still to be trained", len(waiting), len(runs))
     with scheduler(None, jobs, spark) as submit:
         started = {
-            submit(run.train_and_tag, setup._replace(small_networks=run.recipe.is_small, single_use=True)): run
+            submit(
+                run.train_and_tag, setup._replace(small_networks=run.recipe.runs_best_on_one_thread, single_use=True)
+            ): run
             for run in waiting
         }
         for future in as_completed(started):

@@ -57,12 +57,12 @@ def _threads(threads: options.Threads = None) -> None:
 
 
 def reads_corpora(command: Command) -> Command:
-    """The options that describe a corpus reach the command as one argument, `reading`."""
+    """Add the options that describe a corpus. They reach the command as one argument, `reading`."""
     return with_group(command, _reading, "reading")
 
 
 def computes(command: Command) -> Command:
-    """`--threads`, for a command that has no other choice to make about how it runs."""
+    """Add `--threads` to a command that has no other choice to make about how it runs."""
     return with_group(command, _threads, None)
 
 

@@ -47,7 +47,7 @@ def train(
     chosen = with_text(csw_ner.load_recipe(recipe, parse_assignments(assignments or ())), teacher, unlabelled)
     sentences, held_out = read_labelled(train, reading), read_labelled([dev], reading) if dev else None
     names = csw_ner.load_gazetteer(*gazetteer or (), encoding=reading.encoding)
-    csw_ner.configure(device=device, threads=threads, small_networks=chosen.is_small)
+    csw_ner.configure(device=device, threads=threads, small_networks=chosen.runs_best_on_one_thread)
     tagger = csw_ner.train(chosen, sentences, held_out, gazetteer=names, seed=seed, out=out, force=force, log=log)
     logger.info("Saved the model in %s", out)
     if held_out:

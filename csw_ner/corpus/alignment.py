@@ -20,14 +20,17 @@ from csw_ner.files.tables import Remarks
 
 
 def for_predictions(options: ReadOptions) -> ReadOptions:
-    """The options describe the gold file. Predictions share its spelling of tags, but seldom its layout."""
+    """Return the options for reading predictions, given those that describe the gold file.
+
+    Predictions share its spelling of tags, but seldom its layout.
+    """
     return ReadOptions(
         options.encoding, None, options.outside, field=options.field, tag_names=options.tag_names, are_predictions=True
     )
 
 
 def gold_before_predictions(path: StrPath, options: ReadOptions) -> ReadOptions:
-    """The options that read the gold tags of a file that holds the predicted ones too."""
+    """Return the options that read the gold tags of a file that holds the predicted ones too."""
     lines = list(read_lines(path, options.encoding, long_json=True))
     if options.columns or (options.field and is_json(lines)):
         return options
@@ -85,7 +88,10 @@ def check_aligned(
 
 
 def _on_the_tokens_of(gold: Sentence, predicted: Sentence) -> Sentence:
-    """The same text may have been split otherwise. An entity then takes every gold token that it touches."""
+    """Move predictions onto the gold tokens, if the same text was split in another way.
+
+    An entity then takes every gold token that it touches.
+    """
     theirs, ours = (["".join(fold(token).split()) for token in sentence.tokens] for sentence in (gold, predicted))
     if theirs == ours or "".join(theirs) != "".join(ours) or predicted.tags is None:
         return predicted

@@ -29,17 +29,17 @@ _CLUSTER = regex.compile(r"(?s).[\p{M}\p{Default_Ignorable_Code_Point}\u1160-\u1
 
 
 def is_plain(text: str) -> bool:
-    """A quick test that most text passes, and that only folded text can pass."""
+    """Whether the text needs no folding, by a quick test that most text passes."""
     return text.isascii() or _PLAIN.fullmatch(text) is not None
 
 
 def fold(text: str) -> str:
-    """With accents composed, styled letters made plain, and invisible marks removed."""
+    """Return the text with accents composed, styled letters made plain, and invisible marks removed."""
     return text if is_plain(text) else "".join(map(_fold_cluster, _CLUSTER.findall(text)))
 
 
 def folded_clusters(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each visible character with its marks, folded, and its offsets in `text`."""
+    """Yield each visible character with its marks, folded, and its offsets in `text`."""
     for match in _CLUSTER.finditer(text):
         if folded := _fold_cluster(match[0]):
             start, end = match.span()
@@ -63,6 +63,9 @@ _NEITHER_LETTER_NOR_DIGIT = regex.compile(r"[^\p{L}\p{M}\p{N}]|\ufe0f")
 
 
 def text_key(words: Iterable[str]) -> str:
-    """Its letters and digits, less any links. A text that has none is compared whole."""
+    """Return the key by which texts are compared: their letters and digits, without links.
+
+    A text that has none is compared whole.
+    """
     text = fold(" ".join(words)).casefold()
     return _NEITHER_LETTER_NOR_DIGIT.sub("", _LINK_OR_ESCAPE.sub("", text)) or "".join(text.split())

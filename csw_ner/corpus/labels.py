@@ -21,7 +21,7 @@ class Labels:
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Labels":
-        """Every type that the sentences name, in alphabetical order."""
+        """Return every type that the sentences name, in alphabetical order."""
         return cls(sorted({name for found in count_entities(sentences) for name in choices_of(found)} - {OUTSIDE}))
 
     @classmethod
@@ -40,11 +40,14 @@ class Labels:
         return len(self.names)
 
     def ids(self, sentences: Iterable[Sentence]) -> np.ndarray:
-        """The place of each word's tag, whatever scheme the tags came in. No type may be open."""
+        """Return the place of each word's tag, whatever scheme the tags came in. No type may be open."""
         return np.array([self.places[tag] for sentence in sentences for tag in _bio_tags(sentence)], np.int32)
 
     def allowed(self, sentences: Iterable[Sentence]) -> np.ndarray:
-        """For each word, which labels its tag leaves possible. That is one label, unless it is partly labelled."""
+        """Return, for each word, which labels its tag leaves possible.
+
+        That is one label, unless it is partly labelled.
+        """
 
         @cache
         def row(tag: str, labelled_types: frozenset[str] | None) -> bytes:
@@ -55,13 +58,13 @@ class Labels:
         return np.frombuffer(b"".join(rows), bool).reshape(-1, len(self))
 
     def allowed_among_known(self, sentences: Sequence[Sentence]) -> np.ndarray:
-        """Likewise for sentences that may have other types, whose words may then have any label."""
+        """Like `allowed`, for sentences that may have other types. Those words may have any label."""
         every = Labels([*self.types, *sorted(set(Labels.of(sentences).types) - set(self.types))])
         allowed = every.allowed(sentences)[:, : len(self)]
         return allowed | ~allowed.any(axis=1, keepdims=True)
 
     def tagged(self, sentences: Iterable[Sentence], ids: np.ndarray) -> list[Sentence]:
-        """The sentences with these labels, which run through them all, in place of any that they had."""
+        """Return the sentences with these labels, which run through them all, in place of any that they had."""
         tags = iter([self.names[place] for place in ids.tolist()])
         return [Sentence(s.tokens, [next(tags) for _ in s.tokens], s.pos, s.lines) for s in sentences]
 

@@ -45,7 +45,10 @@ def language_source(sentences: Sequence[Sentence]) -> str:
 
 
 def word_languages(sentence: Sentence) -> list[str | None]:
-    """By its id or, with no ids, by its script. Links, handles and hashtags are Latin whatever the language."""
+    """Return each word's language, by its id or else by its script.
+
+    Links, handles and hashtags are Latin whatever the language.
+    """
     if sentence.languages is not None:
         return [None if name.lower() in NOT_LANGUAGES else name or None for name in sentence.languages]
     return [None if token.startswith(("http", "@", "#")) else script_of(token) for token in sentence.tokens]
@@ -53,7 +56,7 @@ def word_languages(sentence: Sentence) -> list[str | None]:
 
 @lru_cache(maxsize=100_000)
 def script_of(token: str) -> str | None:
-    """That of its first letter, if it has one."""
+    """Return the script of the token's first letter, if it has one."""
     letter = next(filter(str.isalpha, unicodedata.normalize("NFKC", token)), None)
     first_word = unicodedata.name(letter, "").partition(" ")[0] if letter else ""
     return _SCRIPT_NAMES.get(first_word, first_word.title()) or None

@@ -31,22 +31,22 @@ _EMOTICONS = {
 
 
 def token_kind(token: str) -> str | None:
-    """`link`, `hashtag`, `handle` or `number`, if it is one of those."""
+    """Return `link`, `hashtag`, `handle` or `number`, if it is one of those."""
     return None if token.isalpha() else next((kind for kind, shape in KINDS.items() if shape.fullmatch(token)), None)
 
 
-def placeholder(token: str, spared: Collection[str] = ()) -> str:
-    """One short word for any link or handle, each of which would cost a transformer ten subwords."""
+def placeholder(token: str, kept_token_kinds: Collection[str] = ()) -> str:
+    """Replace a link or a handle by one short word, since each would cost a transformer ten subwords."""
     kind = token_kind(token)
-    return PLACEHOLDERS[kind] if kind in PLACEHOLDERS and kind not in spared else token
+    return PLACEHOLDERS[kind] if kind in PLACEHOLDERS and kind not in kept_token_kinds else token
 
 
-def normalize(token: str, spared: Collection[str] = ()) -> str:
-    """Section 2.4.1 of the 2018 paper, for all kinds of token but the `spared`."""
+def normalize(token: str, kept_token_kinds: Collection[str] = ()) -> str:
+    """Replace a token as in section 2.4.1 of the 2018 paper, unless it is of a kind that is kept."""
     if token.isalpha() and token[-1] != "D":
         return token
     if (kind := token_kind(token)) in NORMALIZED_KINDS:
-        return token if kind in spared else "<url>" if kind == "link" else f"<{kind}>"
+        return token if kind in kept_token_kinds else "<url>" if kind == "link" else f"<{kind}>"
     for meaning, pattern in _EMOTICONS.items():
         if pattern.fullmatch(token):
             return meaning

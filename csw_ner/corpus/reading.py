@@ -95,7 +95,7 @@ def read_labelled(paths: Iterable[StrPath], options: ReadOptions) -> list[Senten
 
 
 def read_file(path: StrPath, options: ReadOptions, *, complete: bool = False) -> CorpusFile:
-    """With `complete`, no row of data may be set aside."""
+    """Read a corpus in any layout. With `complete`, no row of data may be set aside."""
     if is_description(path):
         described, keys = read_description(path, _DESCRIPTION_KEYS)
         keys |= {"text": Path(path).parent / keys["text"]} if "text" in keys else {}
@@ -105,7 +105,7 @@ def read_file(path: StrPath, options: ReadOptions, *, complete: bool = False) ->
     if (options.rename or options.labelled_types) and file.sentences and file.sentences[0].tags is not None:
         types = as_list(options.labelled_types) if options.labelled_types else None
         file = replace(file, sentences=relabel(file.sentences, options.rename, labelled_types=types))
-    _doubt(file, remarks)
+    _warn_if_misread(file, remarks)
     remarks.report()
     if Path(path).is_file():  # a pipe cannot be read again
         given = {name: value for name, value in vars(options).items() if value != getattr(ReadOptions, name)}
@@ -138,8 +138,8 @@ def _read_layout(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) 
     return read_columns(lines, options, remarks)
 
 
-def _doubt(file: CorpusFile, remarks: Remarks) -> None:
-    """These are what a misread file usually looks like."""
+def _warn_if_misread(file: CorpusFile, remarks: Remarks) -> None:
+    """Warn of the signs that a misread file usually shows."""
     sentences = file.sentences
     words = [token for sentence in sentences for token in sentence.tokens]
     read_as = f"It was read as {file.layout}."

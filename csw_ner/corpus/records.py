@@ -25,7 +25,7 @@ class Record(NamedTuple):
 
     @classmethod
     def unreadable(cls, path: StrPath, line: int, content: str, error: str) -> "Record":
-        """A row that has no fields to be known by keeps its number and all that it said."""
+        """Return the record of a row that cannot be read. It keeps its line number and its content."""
         return cls(f"{path}, line {line}", "", {"line": line, "text": content}, error)
 
     @property
@@ -34,7 +34,10 @@ class Record(NamedTuple):
 
 
 def record_of(fields: dict[str, Any], column: str | None, place: str) -> Record:
-    """`a.b` is the field `b` inside `a`, unless a field has that very name. Null, at any depth, is an empty text."""
+    """Return the record whose text is in `column`.
+
+    `a.b` is the field `b` inside `a`, unless a field has that very name. Null, at any depth, is an empty text.
+    """
     column = column or ("tokens" if "tokens" in fields and "text" not in fields else "text")
     value: Any = fields
     for key in [column] if column in fields else column.split("."):
@@ -70,7 +73,7 @@ class _Row(NamedTuple):
 
 
 def tsv_records(lines: Iterator[Line], column: str, path: StrPath) -> Iterator[Record]:
-    """Tweets are full of quotes, so these have no meaning in tab-separated text."""
+    """Read tab-separated rows. Quotes have no meaning there, since tweets are full of them."""
     rows = (_Row.of([line], line[1].split("\t")) for line in lines)
     return _records(rows, column, path)
 
@@ -82,7 +85,7 @@ def csv_records(lines: Iterator[Line], column: str, separator: str | None, path:
 
 
 def _find_separator(lines: Iterator[Line], column: str, path: StrPath) -> tuple[str, Iterator[Line]]:
-    """The separator, and the lines again. More than the first is read only if that one leaves doubt."""
+    """Return the separator, and the lines again. More than the first is read only if that one leaves doubt."""
     sample = [next(lines)]
     splits = {mark: cells for mark in ",;\t" if len(cells := split_csv(sample[0][1], mark)) > 1}
     by_heading = [mark for mark, cells in splits.items() if column.lower() in (cell.strip().lower() for cell in cells)]
@@ -101,7 +104,10 @@ def _has_even_rows(lines: Iterable[Line], separator: str) -> bool:
 
 
 def _csv_rows(lines: Iterator[Line], separator: str, path: StrPath) -> Iterator[_Row]:
-    """A stray quote swallows the lines after it, so those are read again once it has shown as a fault."""
+    """Parse CSV rows.
+
+    A stray quote swallows the lines after it, so those are read again once it has shown as a fault.
+    """
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     taken: list[Line] = []
     again: deque[Line] = deque()

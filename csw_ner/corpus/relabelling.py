@@ -57,7 +57,7 @@ def renamed(entity_type: str, rename: Mapping[str, str]) -> str:
 
 
 def spelled_like(sentences: Sequence[Sentence], types: Collection[str] = ()) -> Sequence[Sentence]:
-    """Types that differ only in letter case are one. Each is spelled as in `types`, or else as it first occurs."""
+    """Unify types that differ only in letter case. Each is spelled as in `types`, or else as it first occurs."""
     tags = dict.fromkeys(chain.from_iterable(sentence.tags or () for sentence in sentences))
     spellings: dict[str, str] = {}
     for name in [*types, *(tag[2:] for tag in tags)]:

@@ -141,7 +141,10 @@ Groups = dict[str, dict[str, Counts]]
 
 
 def score_groups(gold: Sequence[Sentence], predicted: Sequence[Sentence], *, strict: bool = False) -> Groups:
-    """An entity, gold or predicted, is sorted by its own words and their sentence, so the groups sum to the whole."""
+    """Count the entities of each group.
+
+    Each is sorted by its own words and sentence, so the groups sum to the whole.
+    """
     wanted, found = entity_sets(gold, predicted, strict=strict)
     languages = cache(lambda number: word_languages(gold[number]))
     tallies: dict[str, list[Counter[str]]] = defaultdict(lambda: [Counter(), Counter(), Counter()])
@@ -197,7 +200,7 @@ class Pair(NamedTuple):
 
 
 def pair_entities(gold: Sequence[Span], predicted: Sequence[Span]) -> Iterator[Pair]:
-    """Each entity is in exactly one pair. Those that share the most words pair first, then those of one type."""
+    """Put each entity in exactly one pair. Those that share the most words pair first, then those of one type."""
     owner = {word: span for span in predicted for word in range(span.start, span.end)}
     candidates = {(a, owner[word]) for a in gold for word in range(a.start, a.end) if word in owner}
     free_gold, free_predicted = set(gold), set(predicted)
@@ -217,7 +220,7 @@ def split_counts(
     *,
     strict: bool = False,
 ) -> tuple[Counts, Counts]:
-    """Counts over the mentions, gold or predicted, whose words are known, and over the rest."""
+    """Return counts over the mentions, gold or predicted, whose words are known, and over the rest."""
     wanted, found = entity_sets(gold, predicted, strict=strict)
     known = {(number, span) for number, span in wanted | found if is_known(gold[number].mention(span))}
     first, second = (

@@ -72,7 +72,7 @@ class Sentence:
 
 
 def count_entities(sentences: Iterable[Sentence]) -> dict[str, int]:
-    """Entities of each type, in the types' alphabetical order."""
+    """Return entities of each type, in the types' alphabetical order."""
     return dict(sorted(Counter(span.label for sentence in sentences for span in sentence.spans()).items()))
 
 

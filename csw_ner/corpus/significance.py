@@ -58,7 +58,7 @@ def compare(
 
 
 def f1_interval(gold: Sequence[Sentence], predicted: Sequence[Sentence], seed: int = 0) -> tuple[float, float]:
-    """How far one system's F1 could move on other sentences of the same kind.
+    """Return how far one system's F1 could move on other sentences of the same kind.
 
     Args:
         gold: Labelled sentences.
@@ -76,7 +76,7 @@ def f1_interval(gold: Sequence[Sentence], predicted: Sequence[Sentence], seed: i
 
 
 def sentence_counts(gold: Sequence[Sentence], predicted: Sequence[Sentence], strict: bool) -> np.ndarray:
-    """For each sentence: its correct entities, and its gold and predicted ones together."""
+    """Return, for each sentence: its correct entities, and its gold and predicted ones together."""
     wanted, found = entity_sets(gold, predicted, strict=strict)
     columns = ([number for number, _ in entities] for entities in (wanted & found, [*wanted, *found]))
     return np.stack([np.bincount(np.array(c, np.int64), minlength=len(gold)) for c in columns], axis=1)
@@ -87,7 +87,7 @@ def _bootstrap(kinds: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -
 
 
 def f1_of(counts: np.ndarray) -> np.ndarray:
-    """From sums of `sentence_counts`, along the last axis."""
+    """Return F1 from sums of `sentence_counts`, along the last axis."""
     return 2 * counts[..., 0] / np.maximum(counts[..., 1], 1)
 
 

@@ -20,7 +20,7 @@ _BITS_FOR_A_TEXT = 3.5
 
 
 def split_folds(sentences: Sequence[Sentence], folds: int) -> list[Split]:
-    """Copies of a text share a fold, and the folds are the same in every call."""
+    """Split the sentences for cross-validation. Copies of a text share a fold, and every call gives the same folds."""
     texts = list(dict.fromkeys(sentence.tokens for sentence in sentences))
     if len(texts) < folds:
         raise InputError(f"{len(texts)} different sentences cannot fill {folds} folds.")
@@ -35,13 +35,16 @@ logger = logging.getLogger(__name__)
 
 
 def count_overlap(train: Iterable[Sentence], scored: Iterable[Sentence]) -> int:
-    """How many of the `scored` sentences are in `train`, whatever their tags, letter case and tokenization."""
+    """Return how many of the `scored` sentences are in `train`, whatever their tags, letter case and tokenization."""
     trained_on = {text_key(sentence.tokens) for sentence in train}
     return sum(text_key(sentence.tokens) in trained_on for sentence in scored)
 
 
 def check_overlap(overlap: int, total: int, role: str, *, may_refuse: bool = True) -> None:
-    """A few repeats are usual among tweets. A majority means that the wrong file was given."""
+    """Warn of scored sentences that were trained on, and refuse a majority, since a few repeats are usual among tweets.
+
+    A majority means that the wrong file was given.
+    """
     message = f"{overlap:,} of the {total:,} {role} sentences are also in the training data"
     if may_refuse and 2 * overlap > total:
         raise InputError(f"{message}, so a score on them would mislead. Take them out of it, or use --folds.")

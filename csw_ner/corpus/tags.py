@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse_tag(text: str, outside: str = OUTSIDE) -> str | None:
-    """The usual spelling of a tag (`b_per` is `B-per`, `U-LOC` is `S-LOC`), or None if it is not one."""
+    """Return the usual spelling of a tag (`b_per` is `B-per`, `U-LOC` is `S-LOC`), or None if it is not one."""
     text = fold(text).strip()
     if text.upper() in (OUTSIDE, outside.upper()):  # our own output says O, whatever the corpus does
         return OUTSIDE
@@ -70,7 +70,7 @@ def is_open(entity_type: str) -> bool:
 
 
 def choices_of(entity_type: str) -> list[str]:
-    """The types that a type stands for: itself, the choices of an open one, or none that can be named for `?`."""
+    """Return the types that a type stands for: itself, or an open type's choices, of which `?` has none."""
     if not is_open(entity_type):
         return [entity_type]
     return [name for name in entity_type.removeprefix(ANY_TYPE).split("|") if name]

@@ -42,8 +42,9 @@ def read_texts(
     encoding: str = DEFAULT_ENCODING,
     keep_going: bool = False,
 ) -> Iterator[Record]:
-    """The suffix gives the layout, unless `layout` does. A `column` that is a number means a table with no heading.
+    """Yield a record for each text of a file.
 
+    The suffix gives the layout, unless `layout` does. A `column` that is a number means a table with no heading.
     A bad row is refused or, with `keep_going`, comes as a record with an `error`.
     """
     if separator is not None and len(separator) != 1:
@@ -66,7 +67,10 @@ def read_texts(
 def _records(
     lines: Iterator[Line], layout: Layout | None, column: str | None, separator: str | None, path: StrPath, blanks: bool
 ) -> Generator[Record, None, None]:
-    """With `blanks`, a blank line among JSON lines has a record too, so that lines in equal lines out."""
+    """Yield the records of a file in a known or guessed layout.
+
+    With `blanks`, a blank line among JSON lines has a record too, so that lines in equal lines out.
+    """
     if layout == "lines":
         if column is not None:
             raise InputError("Plain lines have no columns: leave out --column, or name another --input-format.")
@@ -95,7 +99,7 @@ def _records(
 def read_unlabelled(
     paths: Iterable[StrPath], tokenizer: TokenizerName, encoding: str = DEFAULT_ENCODING
 ) -> Iterator[list[Sentence]]:
-    """The sentences of each text in files of texts, and in corpora, whose tags are left behind."""
+    """Yield the sentences of each text in files of texts, and in corpora, whose tags are left behind."""
     for path in paths:
         if is_corpus(path, encoding):
             yield from ([Sentence(sentence.tokens)] for sentence in read_corpus(path, encoding=encoding))

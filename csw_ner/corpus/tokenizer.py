@@ -88,7 +88,7 @@ def split_words(text: str, tokenizer: TokenizerName) -> list[str]:
 
 
 def word_starts(text: str, words: Iterable[str]) -> list[int]:
-    """Where each of the text's words starts."""
+    """Return where each of the text's words starts."""
     starts, position = [], 0
     for word in words:
         position = text.index(word, position)
@@ -99,7 +99,7 @@ def word_starts(text: str, words: Iterable[str]) -> list[int]:
 
 @lru_cache(maxsize=100_000)
 def _split_run(run: str) -> tuple[str, ...]:
-    """The tokens of a run without spaces."""
+    """Return the tokens of a run without spaces."""
     return tuple(_split_folded(run) if is_plain(run) else _as_typed(run, _split_folded))
 
 
@@ -114,7 +114,7 @@ def _as_typed(run: str, split: Callable[[str], list[str]]) -> Iterator[str]:
 
 
 def _split_folded(run: str) -> list[str]:
-    """Joined, the tokens give the run again."""
+    """Split a folded run. Joined, the tokens give the run again."""
     if _WHOLE.fullmatch(run):
         return [run]
     pieces: list[str] = []
@@ -149,7 +149,7 @@ def _ark_tokens(run: str) -> Iterator[str]:
 
 
 def _split_clitic(token: str) -> Iterator[str]:
-    """`don't` is `do` and `n't`. twokenize also leaves punctuation stuck in `(Ana's)` and `Ana)?`."""
+    """Split `don't` into `do` and `n't`. twokenize also leaves punctuation stuck in `(Ana's)` and `Ana)?`."""
     may_split = token[0] in "([{«“" or token[-1] in ")]}»”" or any(mark in token for mark in "'’′´")
     edges = _EDGES.fullmatch(token) if may_split else None
     if edges is None:
@@ -167,7 +167,7 @@ _MOST_WORDS_IN_AN_ITEM = 4
 
 
 def split_sentences(text: str, tokenizer: TokenizerName) -> list[Sequence[str]]:
-    """The words of each sentence. Only a line break ends one, and not where a line has merely been wrapped."""
+    """Return the words of each sentence. Only a line break ends one, and not where a line has merely been wrapped."""
     lines = text.splitlines()
     passages = lines if len(lines) < 2 else _unwrapped(lines)
     return [part for passage in passages for part in within_limit(split_words(passage, tokenizer))]
@@ -194,7 +194,7 @@ def _ends_sentence(last: str, following: str) -> bool:
 
 
 def within_limit(words: Sequence[str]) -> Iterator[Sequence[str]]:
-    """The words in as few runs as the limit on a sentence allows, cut after a full stop where there is one."""
+    """Yield the words in as few runs as the limit on a sentence allows, cut after a full stop where there is one."""
     start = 0
     while len(words) - start > MAX_SENTENCE_TOKENS:
         limit = start + MAX_SENTENCE_TOKENS

@@ -14,7 +14,7 @@ CALCS_TYPES = ("EVENT", "GROUP", "LOC", "ORG", "OTHER", "PER", "PROD", "TIME", "
 
 
 def format_sentence(sentence: Sentence, format: SubmissionFormat = "calcs") -> str:
-    """A line for each token, and the blank line that ends the sentence."""
+    """Return a line for each token, and the blank line that ends the sentence."""
     if sentence.tags is None:
         raise InputError("Only tagged sentences can be written.")
     if format == "lince":

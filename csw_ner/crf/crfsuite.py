@@ -56,7 +56,10 @@ def fit_crf(
 
 
 def _plain_temporary_folder() -> str:
-    """On Windows, crfsuite writes nothing to a path with an accent, and the usual folder has the user's name in it."""
+    """Return a temporary folder whose path is ASCII.
+
+    On Windows, crfsuite writes nothing to a path with an accent, and the usual folder has the user's name in it.
+    """
     usual = tempfile.gettempdir()
     others = (os.environ.get("PUBLIC", ""), os.environ.get("PROGRAMDATA", ""))
     return next((folder for folder in (usual, *others) if folder.isascii() and os.access(folder, os.W_OK)), usual)

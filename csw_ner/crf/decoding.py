@@ -35,7 +35,7 @@ class Chain:
 
     @classmethod
     def in_weights(cls, arrays: Mapping[str, np.ndarray], labels: int) -> "Chain":
-        """That of a network's layer named `crf`. A network with none scores all transitions alike."""
+        """Return the chain of a network's layer named `crf`. A network with none scores all transitions alike."""
         if "crf/transitions" not in arrays:
             return cls.of(np.zeros((labels, labels)))
         return cls(*(np.asarray(arrays[f"crf/{name}"]) for name in ("transitions", "start", "end")))
@@ -46,7 +46,7 @@ class Chain:
         return cls(*(np.tensordot(weights, np.array(part), 1) for part in parts))
 
     def constrained(self) -> "Chain":
-        """The same chain over `Labels`, where `I-X` can only follow `B-X` or `I-X`."""
+        """Return the same chain over `Labels`, where `I-X` can only follow `B-X` or `I-X`."""
         label = np.arange(len(self.start))
         is_inside = (label > 0) & (label % 2 == 0)
         entity_type = (label + 1) // 2
@@ -55,7 +55,7 @@ class Chain:
 
 
 def viterbi(emissions: np.ndarray, lengths: Lengths, chain: Chain) -> np.ndarray:
-    """The label of each word on its sentence's best path."""
+    """Return the label of each word on its sentence's best path."""
     steps, last = _rows_by_position(lengths)
     best = emissions.astype(np.float64)
     path = np.zeros(len(emissions), np.int64)
@@ -76,7 +76,7 @@ def viterbi(emissions: np.ndarray, lengths: Lengths, chain: Chain) -> np.ndarray
 
 
 def path_spans(path: np.ndarray) -> list[RowSpan]:
-    """The entities on a path that a constrained chain allows."""
+    """Return the entities on a path that a constrained chain allows."""
     not_inside = np.append(np.flatnonzero((path == 0) | (path % 2 == 1)), len(path))
     opens = path[not_inside[:-1]] > 0
     starts, ends = not_inside[:-1][opens], not_inside[1:][opens]
@@ -86,7 +86,7 @@ def path_spans(path: np.ndarray) -> list[RowSpan]:
 def span_probabilities(
     emissions: np.ndarray, lengths: Lengths, chain: Chain, spans: Sequence[tuple[int, int, int]]
 ) -> list[float]:
-    """The marginal probability of each `RowSpan`: that exactly those words are one entity of that type."""
+    """Return the marginal probability of each `RowSpan`: that exactly those words are one entity of that type."""
     if not spans:
         return []
     starts, ends, begins = np.array(spans).T
@@ -112,7 +112,7 @@ def span_probabilities(
 
 
 def word_probabilities(emissions: np.ndarray, lengths: Lengths, chain: Chain) -> np.ndarray:
-    """The marginal probability of each label at each word."""
+    """Return the marginal probability of each label at each word."""
     _, forward, backward = _forward_backward(emissions, lengths, chain)
     through = forward + backward
     probabilities: np.ndarray = np.exp(through - np.logaddexp.reduce(through, axis=1, keepdims=True))
@@ -120,7 +120,7 @@ def word_probabilities(emissions: np.ndarray, lengths: Lengths, chain: Chain) ->
 
 
 def log_likelihoods(emissions: np.ndarray, lengths: Lengths, chain: Chain, allowed: np.ndarray) -> np.ndarray:
-    """For each sentence, that of all the paths that keep to each word's `allowed` labels."""
+    """Return each sentence's log-likelihood, summed over the paths that keep to each word's `allowed` labels."""
     _, last = _rows_by_position(lengths)
     kept, every = (
         np.logaddexp.reduce(_forward_backward(scores, lengths, chain)[1][last], axis=1)
@@ -137,7 +137,7 @@ def log_likelihood(emissions: np.ndarray, lengths: Lengths, chain: Chain, allowe
 def _forward_backward(
     emissions: np.ndarray, lengths: Lengths, chain: Chain
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Emissions with the start and end scores added, and the log sums over all paths up to and after each label."""
+    """Return the emissions with start and end scores, and the log sums over the paths up to and after each label."""
     steps, last = _rows_by_position(lengths)
     scores = emissions.astype(np.float64)
     scores[steps[0]] += chain.start
@@ -151,7 +151,7 @@ def _forward_backward(
 
 
 def _rows_by_position(lengths: Lengths) -> tuple[list[np.ndarray], np.ndarray]:
-    """For each position, the rows of the words that stand there; and the row of each sentence's last word."""
+    """Return, for each position, the rows of the words that stand there; and the row of each sentence's last word."""
     sizes = np.asarray(lengths, np.int64)
     sizes = sizes[sizes > 0]
     ends = np.cumsum(sizes)
@@ -160,6 +160,6 @@ def _rows_by_position(lengths: Lengths) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def _log_matmul(scores: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """log(exp(scores) @ exp(transitions)), without overflow."""
+    """Return log(exp(scores) @ exp(transitions)), without overflow."""
     peak = scores.max(axis=1, keepdims=True)
     return np.log(np.maximum(np.exp(scores - peak) @ np.exp(transitions), np.finfo(float).tiny)) + peak

@@ -58,7 +58,10 @@ def load_arrays(path: StrPath) -> tuple[dict[str, np.ndarray], Any]:
 
 
 def array_places(path: Path) -> dict[str, Place]:
-    """Of the arrays of numbers. safetensors checks the header, but does not tell its offsets."""
+    """Return where each array of numbers lies in the file.
+
+    safetensors checks the header, but does not tell its offsets.
+    """
     try:
         with safe_open(path, framework="numpy"), path.open("rb") as stream:
             header = json.loads(stream.read(int.from_bytes(stream.read(_HEADER_SIZE_BYTES), "little")))
@@ -73,7 +76,7 @@ def array_places(path: Path) -> dict[str, Place]:
 
 
 def map_arrays(path: Path) -> dict[str, np.ndarray]:
-    """The arrays, read-only. Only the parts that are used are read, and processes share them."""
+    """Map the arrays, read-only. Only the parts that are used are read, and processes share them."""
     places = array_places(path)
     content = np.memmap(path, np.uint8, "r")
     return {name: np.ndarray(place.shape, place.dtype, content, place.offset) for name, place in places.items()}

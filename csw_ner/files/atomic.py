@@ -83,13 +83,13 @@ def finish_interrupted_writes(target: Path) -> None:
 
 
 def side_path(path: StrPath, suffix: str) -> Path:
-    """A hidden place that belongs to an output folder, such as its checkpoints'."""
+    """Return a hidden place that belongs to an output folder, such as its checkpoints'."""
     target = Path(path).resolve()
     return _workplace(target) / f"{_side_prefix(target)}{suffix}"
 
 
 def contents_of(folder: Path) -> list[Path]:
-    """What a folder holds, less our hidden places and a new volume's own."""
+    """Return what a folder holds, less our hidden places and a new volume's own."""
     ours = _side_prefix(folder.resolve())
     return [entry for entry in folder.iterdir() if not entry.name.startswith(ours) and entry.name != "lost+found"]
 
@@ -114,7 +114,7 @@ def is_inside(folder: Path, name: str) -> bool:
 
 
 def _workplace(target: Path) -> Path:
-    """Where an output's hidden places lie: beside it, or inside it if it is a mounted volume."""
+    """Return where an output's hidden places lie: beside it, or inside it if it is a mounted volume."""
     is_volume = target.is_dir() and (os.path.ismount(target) or not os.access(target.parent, os.W_OK))
     return target if is_volume else target.parent
 
@@ -132,7 +132,7 @@ def _file_target(path: StrPath) -> Path:
 
 @contextmanager
 def _scratch(target: Path) -> Iterator[Path]:
-    """A private, locked folder."""
+    """Yield a private, locked folder."""
     workplace = _workplace(target)
     try:
         workplace.mkdir(parents=True, exist_ok=True)

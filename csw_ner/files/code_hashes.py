@@ -32,7 +32,7 @@ def describe_setup_and_code() -> dict[str, Any]:
 
 
 def hash_code(own: object) -> str:
-    """Of a user's class or function, with the functions, classes and constants of theirs that it uses.
+    """Hash a user's class or function, with the functions, classes and constants of theirs that it uses.
 
     It reads the compiled code, since a notebook has no file, and an edit elsewhere in a script should change nothing.
     """

@@ -43,7 +43,10 @@ _NOT_SEARCHED = ("derived", "__pycache__", "node_modules")
 
 
 def stamp_of(path: StrPath, needed: Iterable[str] = ()) -> Stamp:
-    """Of a folder, the `needed` files count. By default that is all of them, or the manifest that vouches for all."""
+    """Return the stamp of a file, or of the `needed` files of a folder.
+
+    By default that is all of them, or the manifest that vouches for all.
+    """
     path = Path(path)
     if not path.is_dir():
         return {"name": path.name, "bytes": path.stat().st_size, "sha256": hash_file(path)}
@@ -72,7 +75,10 @@ class Finder:
         self._hash = cache(hash_file)
 
     def find(self, stamp: Stamp) -> Path | None:
-        """One that still has its name comes first, since a suffix may decide how it is read."""
+        """Return the file or folder with this content.
+
+        One that kept its name comes first, since a suffix may matter.
+        """
         if "files" not in stamp:
             named_first = sorted(self.files, key=lambda file: file.name != stamp["name"])
             return next((file for file in named_first if self._is(file, stamp)), None)
@@ -86,7 +92,7 @@ class Finder:
         )
 
     def named(self, name: str) -> list[Path]:
-        """The files and folders of that name."""
+        """Return the files and folders of that name."""
         return list(dict.fromkeys(path for file in self.files for path in (file, *file.parents) if path.name == name))
 
     def _is(self, file: Path, stamp: Stamp) -> bool:
@@ -94,7 +100,7 @@ class Finder:
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    """Through links, each folder once, and past all that is hidden."""
+    """Yield the files under a folder, following links, and skipping what is hidden."""
     seen = set()
     for folder, inner, names in os.walk(top, followlinks=True):
         is_new = (real := Path(folder).resolve()) not in seen

@@ -50,7 +50,7 @@ _SUFFIXES = {
 
 
 def refuse_foreign(path: Path, start: bytes) -> None:
-    """`path` has no compression's suffix, and `start` is the first bytes of its content."""
+    """Refuse a format that is not text, by the suffix of `path` or by the first bytes of its content."""
     by_content = (found for signature, found in _SIGNATURES.items() if start.startswith(signature))
     if found := _SUFFIXES.get(path.suffix.lower()) or next(by_content, None):
         raise InputError(f"{path} is {found[0]}, which cannot be read as it is. {found[1]}")
@@ -81,8 +81,9 @@ def content_of(line: str) -> str:
 def read_lines(
     path: StrPath, encoding: str = DEFAULT_ENCODING, *, long_json: bool = False, keep_going: bool = False
 ) -> Iterator[Line]:
-    """`-` is standard input. With `long_json`, a first line that opens JSON may be far longer than others.
+    """Yield a file's numbered lines.
 
+    `-` is standard input. With `long_json`, a first line that opens JSON may be far longer than others.
     With `keep_going`, a line that would be refused comes as a `BadLine`.
     """
     try:
@@ -119,7 +120,7 @@ def read_lines(
 
 @contextmanager
 def open_bytes(path: StrPath) -> Iterator[Any]:
-    """A file's content, decompressed if its suffix says so. A format that we do not read is refused by name."""
+    """Yield a file's content, decompressed if its suffix says so. A format that we do not read is refused by name."""
     try:
         with ExitStack() as stack:
             # Not sys.stdin itself: Python aborts at exit if another thread is still waiting on that.
@@ -198,7 +199,10 @@ def is_description(path: StrPath) -> bool:
 
 
 def read_description(path: StrPath, kinds: Mapping[str, tuple[type, ...]]) -> tuple[Path, dict[str, Any]]:
-    """The file that it names, from its own folder, and its other keys. `kinds` gives what each of those may be."""
+    """Read a TOML description, and return the file that it names and its other keys.
+
+    `kinds` gives what each of those may be.
+    """
     table = read_toml(path)
     if not isinstance(file := table.pop("file", None), str) or is_description(file):
         raise InputError(f'{path} must name the file that it describes, as in file = "tweets.conll".')

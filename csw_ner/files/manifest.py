@@ -37,11 +37,11 @@ class SavedFolder:
         return self.path / self.prefix / name
 
     def subfolder(self, name: str) -> Path:
-        """A saved folder in its own right, which checks its own files."""
+        """Return a saved folder in its own right, which checks its own files."""
         return self.file(f"{name}/{MANIFEST}").parent
 
     def within(self, name: str) -> "SavedFolder":
-        """A plain folder, whose files this one's manifest lists."""
+        """Return a plain folder, whose files this one's manifest lists."""
         return replace(self, prefix=f"{self.prefix}{name}/")
 
 
@@ -106,7 +106,7 @@ class FolderFormat:
             return saved.manifest
 
     def _checked_manifest(self, path: StrPath) -> dict[str, Any]:
-        """Every file is checked first, because a damaged one can crash the code that maps it."""
+        """Check every file and return the manifest. A damaged file could crash the code that maps it."""
         folder = Path(path)
         if not folder.exists():
             raise InputError(f"There is no {self.kind} at {path}.")
@@ -140,7 +140,7 @@ def listed_files(manifest: Path) -> list[str]:
 
 
 def _listed_throughout(folder: Path) -> Iterator[str]:
-    """With the files of the saved folders inside it."""
+    """Yield the files that a manifest lists, with those of the saved folders inside it."""
     yield MANIFEST
     with suppress(InputError, OSError):
         for name in listed_files(folder / MANIFEST):
@@ -165,7 +165,7 @@ def path_inside(folder: Path, name: str) -> Path:
 
 
 def _own_files(folder: Path) -> Iterator[Path]:
-    """A saved folder inside this one checks its own files, so only its manifest is listed."""
+    """Yield the files to list. A saved folder inside this one checks its own, so only its manifest is listed."""
     for entry in sorted(folder.iterdir()):
         if entry.is_file():
             yield entry

@@ -21,7 +21,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parquet_rows(path: StrPath) -> Iterator[Row]:
-    """Of a file, or of a folder of parts. Times stay Arrow's own values, since Python's cannot hold them all."""
+    """Yield the rows of a file, or of a folder of parts.
+
+    Times stay Arrow's own values, since Python's cannot hold them all.
+    """
     for part, partition in _parts(path):
         with _opened(part) as file:
             for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
@@ -36,7 +39,7 @@ def column_types(path: StrPath) -> Iterator[tuple[str, Any]]:
 
 
 def _parts(path: StrPath) -> list[tuple[StrPath, Row]]:
-    """Each file, and the values that its folders stand for, as in `lang=es/part-0.parquet`."""
+    """Return each file, and the values that its folders stand for, as in `lang=es/part-0.parquet`."""
     if not Path(path).is_dir():
         return [(path, {})]
     require("parquet", "Parquet")
@@ -70,7 +73,10 @@ def _unpacked(value: Any) -> Any:
 
 
 def _int96_unit(content: Any) -> str:
-    """Spark's old kind of time has nanoseconds and any year. Arrow's has one or the other, and wraps around."""
+    """Choose the unit in which to read INT96 times.
+
+    Spark's old kind of time has nanoseconds and any year. Arrow's has one or the other, and wraps around.
+    """
     from pyarrow import compute, parquet
 
     file = parquet.ParquetFile(content, coerce_int96_timestamp_unit="us")
@@ -84,8 +90,9 @@ def _int96_unit(content: Any) -> str:
 
 
 def write_parquet(path: Path, batches: Iterable[Sequence[Row]], known: dict[str, Any]) -> None:
-    """The columns in `known` have those types, and are always there. The others' types follow from their values.
+    """Write batches of rows as one Parquet file.
 
+    The columns in `known` have those types, and are always there. The others' types follow from their values.
     A late row may bring a new field, so the rows wait in a file beside `path` until the whole schema is known.
     """
     import pyarrow as pa

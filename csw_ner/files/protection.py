@@ -36,7 +36,7 @@ def protecting_inputs() -> Iterator[None]:
 
 
 def note_input(file: Path | int) -> None:
-    """`file` is a path or a descriptor, such as that of standard input."""
+    """Record that this run reads a file, given as a path or a descriptor."""
     if (run := _current.get()) and (identity := _identity(file)):
         if identity in run.outputs:
             raise _refusal(run.outputs[identity])
@@ -51,7 +51,10 @@ def note_output(file: Path) -> None:
 
 
 def _identity(file: Path | int) -> Identity | None:
-    """The same under any name or link. The time tells a file from a deleted one whose inode it has taken over."""
+    """Return what identifies a file under any name or link.
+
+    The time tells a file from a deleted one whose inode it has taken over.
+    """
     try:
         found = os.stat(file)  # noqa: PTH116  (a descriptor has no Path)
     except (OSError, ValueError):

@@ -27,12 +27,12 @@ class Remarks:
         return f"{self.path}, line {line}"
 
     def count(self, what: str, line: int, example: str = "") -> None:
-        """`what` is a plural phrase, such as "spans cut a token, and were widened"."""
+        """Count one case of `what`, a plural phrase such as "spans cut a token, and were widened"."""
         self._counts[what] += 1
         self._first.setdefault(what, f"line {line}" + (f", where {example}" if example else ""))
 
     def set_aside(self, what: str, line: int) -> None:
-        """`what` is a plural noun phrase, such as "rows with no token"."""
+        """Count one row as set aside. `what` is a plural noun phrase, such as "rows with no token"."""
         if self._complete:
             raise InputError(f"{self.at(line)}: a submission must answer every row, so {what} cannot be set aside.")
         self.count(f"{what} were set aside", line)
@@ -63,7 +63,7 @@ def split_csv(line: str, separator: str, *, strict: bool = False) -> list[str]:
 
 
 def unquoted(cell: str) -> str:
-    """A tab-separated cell, without the quotes that a spreadsheet puts around one that holds a comma or a quote."""
+    """Take off the quotes that a spreadsheet puts around a tab-separated cell that holds a comma or a quote."""
     quoted = _SPREADSHEET_QUOTES.fullmatch(cell)
     return quoted[1].replace('""', '"') if quoted and any(mark in quoted[1] for mark in ',;"') else cell
 
@@ -75,7 +75,7 @@ def column_name(heading: str) -> str:
 def read_table(
     path: StrPath, columns: Sequence[str], encoding: str, *, required: int, without_heading: int | None = None
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line and its cells for `columns`, stripped. A cell that the row lacks is empty.
+    """Yield each row's line and its cells for `columns`, stripped. A cell that the row lacks is empty.
 
     A heading that names the first `required` columns may put them in any order. With none, only the first
     `without_heading` are read. The first row decides between tabs, semicolons and commas.

@@ -82,7 +82,7 @@ class _LimitedRoute(APIRoute):
 
 
 def create_app(tagger: Tagger, *, min_score: float = 0.0) -> FastAPI:
-    """The app that `csw-ner serve` runs, to run or mount yourself.
+    """Return the app that `csw-ner serve` runs, to run or mount yourself.
 
     Args:
         tagger: What answers.
@@ -126,7 +126,7 @@ def create_app(tagger: Tagger, *, min_score: float = 0.0) -> FastAPI:
 
 
 def _explain_refusal(request: Request, error: RequestValidationError) -> Response:
-    """In one line, and without the copy of the request that FastAPI would send back."""
+    """Explain a bad request in one line, without the copy of it that FastAPI would send back."""
     if "json" not in request.headers.get("content-type", ""):
         return _json({"detail": "Send JSON, with the header Content-Type: application/json."}, 422)
     fault = error.errors()[0]

@@ -43,7 +43,7 @@ class EntityFinder:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """Empty if the model's files are gone, as they may be when `spacy.load` asks before `from_disk`."""
+        """The types. There are none if the model's files are gone, as when `spacy.load` asks before `from_disk`."""
         try:
             return tuple(label[2:] for label in self.tagger.labels[1::2])
         except InputError:
@@ -73,7 +73,7 @@ class EntityFinder:
         return dict(get_ner_prf(examples))
 
     def to_disk(self, path: StrPath, exclude: Iterable[str] = ()) -> None:
-        """The model and the lists themselves, so that the pipeline needs nothing else."""
+        """Save the model and the lists themselves, so that the pipeline needs nothing else."""
         model, overlay = self._parts
         overlay.save(Path(path, "overlay"), force=True)
         if self._model != "lookup":
@@ -85,7 +85,7 @@ class EntityFinder:
         return self
 
     def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
-        """The folder of `to_disk`, as a zip archive."""
+        """Return the folder of `to_disk`, as a zip archive."""
         with tempfile.TemporaryDirectory() as scratch:
             self.to_disk(Path(scratch, "parts"))
             return Path(shutil.make_archive(f"{scratch}/parts", "zip", f"{scratch}/parts")).read_bytes()

@@ -58,7 +58,7 @@ def read_card(file: Path | None) -> str:
 
 
 def inherited_card(*source_cards: str) -> str:
-    """For a model that is made from others: a new card, with their licences, credits and notes."""
+    """Return the card of a model that is made from others, with their licences, credits and notes."""
     theirs = list(dict.fromkeys(paragraph for card in source_cards for paragraph in _own_paragraphs(card)))
     if not theirs:
         return ""
@@ -77,7 +77,10 @@ def inherited_card(*source_cards: str) -> str:
 
 
 def model_card(recipe: dict[str, Any], labels: Labels, record: dict[str, Any], carried: str, edited: str) -> str:
-    """`carried` came with the model, and `edited` is the user's card in the folder that the model replaces."""
+    """Write the card.
+
+    `carried` came with the model, and `edited` is the user's card in the folder that the model replaces.
+    """
     values = (
         ", ".join(labels.types),
         ", ".join(member["network"] for member in recipe["members"]),
@@ -94,7 +97,7 @@ def model_card(recipe: dict[str, Any], labels: Labels, record: dict[str, Any], c
 
 
 def _own_paragraphs(card: str) -> list[str]:
-    """Those that are not the template's. Added front matter, such as a licence, counts as one."""
+    """Return a card's paragraphs that are not the template's. Added front matter, such as a licence, counts as one."""
 
     def paragraphs(text: str) -> list[str]:
         return [part.strip("\n") for part in _FACTS.sub("", _FRONT_MATTER.sub("", text)).split("\n\n") if part.strip()]

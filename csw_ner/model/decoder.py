@@ -18,7 +18,7 @@ from csw_ner.files.manifest import SavedFolder
 from csw_ner.networks.batching import Batch, starts_of
 from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.member import Member
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.section import Section
 
 # Rounding makes some probabilities exactly 1, whose log odds would be infinite.
@@ -43,7 +43,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, probabilities: Sequence[float], is_right: Sequence[bool]) -> Self:
-        """The likeliest line. A unit Gaussian prior keeps it near no change when there are few entities."""
+        """Fit the likeliest line. A unit Gaussian prior keeps it near no change when there are few entities."""
         from scipy.optimize import minimize
 
         log_odds, signs = _log_odds(np.array(probabilities, float)), np.where(is_right, 1, -1)
@@ -93,21 +93,21 @@ class Decoder(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, members: Sequence[Member], train: Inputs, keys: Any) -> Self: ...
+    def fit(cls, members: Sequence[TrainedMember], train: Inputs, keys: Any) -> Self: ...
 
     @classmethod
     @abstractmethod
-    def load(cls, members: Sequence[Member], saved: SavedFolder) -> Self: ...
+    def load(cls, members: Sequence[TrainedMember], saved: SavedFolder) -> Self: ...
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
     @abstractmethod
     def scores(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
-        """From each member's `stage`, in a new array."""
+        """Combine each member's `stage` into a new array of scores."""
 
-    def over(self, members: Sequence[Member]) -> Self:
-        """The same decoder, for members that have been given other weights."""
+    def over(self, members: Sequence[TrainedMember]) -> Self:
+        """Return the same decoder, for members that have been given other weights."""
         return self
 
     def emissions(self, members: Sequence[Batch], lengths: np.ndarray) -> np.ndarray:
@@ -116,25 +116,28 @@ class Decoder(ABC):
         return _with_stray_insides_opening(scores, lengths) if self.inside_opens else scores
 
     def label(self, sentences: Sequence[Sentence], emissions: np.ndarray) -> list[Sentence]:
-        """The sentences with their best valid BIO tags."""
+        """Return the sentences with their best valid BIO tags."""
         path = viterbi(emissions, [len(sentence) for sentence in sentences], self.chain.constrained())
         return self.labels.tagged(sentences, path)
 
     def probabilities(self, emissions: np.ndarray, lengths: np.ndarray, spans: Sequence[RowSpan]) -> np.ndarray:
-        """How likely each span is to be right. It does not change when the bias on `O` is moved after training."""
+        """Return how likely each span is to be right.
+
+        It does not change when the bias on `O` is moved after training.
+        """
         unmoved = emissions.copy()
         unmoved[:, 0] -= self.calibration.bias_moved_by
         return self.calibration(np.array(span_probabilities(unmoved, lengths, self.chain.constrained(), spans)))
 
     def doubts(self, emissions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """For each sentence, the probability that its best tags are not all right."""
+        """Return, for each sentence, the probability that its best tags are not all right."""
         chain = self.chain.constrained()
         is_best = np.eye(len(self.labels), dtype=bool)[viterbi(emissions, lengths, chain)]
         doubts: np.ndarray = -np.expm1(log_likelihoods(emissions, lengths, chain, is_best))
         return doubts
 
     def calibrated(self, gold: Sequence[Sentence], emissions: np.ndarray) -> Self:
-        """The same tags, with probabilities that fit how often its entities are right in `gold`."""
+        """Return the same tags, with probabilities that fit how often its entities are right in `gold`."""
         plain, lengths = replace(self, calibration=Calibration()), np.array(list(map(len, gold)))
         path = viterbi(emissions, lengths, self.chain.constrained())
         predicted = self.labels.tagged(gold, path)
@@ -147,7 +150,10 @@ class Decoder(ABC):
 
 
 def _with_stray_insides_opening(scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Where a word's best label is such an `I-X`, its `B-X` takes that score. The best labels are then valid BIO."""
+    """Where a word's best label is an `I-X` that continues nothing, give its score to `B-X`.
+
+    The best labels are then valid BIO.
+    """
     best = scores.argmax(axis=1)
     types = (best + 1) // 2
     previous = np.roll(types, 1)

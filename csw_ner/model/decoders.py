@@ -16,7 +16,7 @@ from csw_ner.files.manifest import SavedFolder
 from csw_ner.model.decoder import Decoder, DecoderKeys
 from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.member import Member
+from csw_ner.networks.trained import TrainedMember
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,27 +26,27 @@ class NetworkDecoder(Decoder):
     shares: Sequence[float]
 
     @classmethod
-    def of(cls, members: Sequence[Member]) -> Self:
+    def of(cls, members: Sequence[TrainedMember]) -> Self:
         weights = np.array([member.config.weight for member in members])
         shares = weights / weights.sum()
         chain = Chain.weighted([member.chain() for member in members], shares)
         return cls(labels=members[0].labels, chain=chain, shares=shares.tolist())
 
     @classmethod
-    def fit(cls, members: Sequence[Member], train: Inputs, keys: Any) -> Self:
+    def fit(cls, members: Sequence[TrainedMember], train: Inputs, keys: Any) -> Self:
         return cls.of(members)
 
     @classmethod
-    def load(cls, members: Sequence[Member], saved: SavedFolder) -> Self:
+    def load(cls, members: Sequence[TrainedMember], saved: SavedFolder) -> Self:
         return cls.of(members)
 
     def save(self, folder: Path) -> None:
-        """It has no weights of its own."""
+        """Write nothing, since it has no weights of its own."""
 
     def scores(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
         return reduce(np.add, (share * output for share, output in zip(self.shares, outputs)))
 
-    def over(self, members: Sequence[Member]) -> Self:
+    def over(self, members: Sequence[TrainedMember]) -> Self:
         return replace(self, chain=self.of(members).chain)
 
 
@@ -68,7 +68,7 @@ class LinearDecoder(Decoder):
         save_arrays(folder / _FILE, arrays, {"combine": self.combine})
 
     @classmethod
-    def load(cls, members: Sequence[Member], saved: SavedFolder) -> Self:
+    def load(cls, members: Sequence[TrainedMember], saved: SavedFolder) -> Self:
         arrays, notes = load_arrays(saved.file(_FILE))
         chain = Chain(arrays.pop("transitions"), arrays.pop("start"), arrays.pop("end"))
         return cls(
@@ -94,7 +94,7 @@ class BlendDecoder(LinearDecoder):
         super().check(keys, members)
 
     @classmethod
-    def fit(cls, members: Sequence[Member], train: Inputs, keys: DecoderKeys) -> Self:
+    def fit(cls, members: Sequence[TrainedMember], train: Inputs, keys: DecoderKeys) -> Self:
         labels = members[0].labels
         emissions = [member.word_stages(train, ["emissions"], "Emissions")["emissions"] for member in members]
         chains = [member.chain() for member in members]
@@ -108,7 +108,7 @@ class BlendDecoder(LinearDecoder):
 def fit_shares(
     emissions: Sequence[np.ndarray], chains: Sequence[Chain], allowed: np.ndarray, lengths: Sequence[int]
 ) -> tuple[np.ndarray, float]:
-    """The members' weights and the bias under which the `allowed` labels are likeliest.
+    """Return the members' weights and the bias under which the `allowed` labels are likeliest.
 
     A unit Gaussian prior around the plain mean keeps a tiny slice from giving wild weights.
     """
@@ -149,7 +149,7 @@ class CrfsuiteDecoder(LinearDecoder):
         super().check(keys, members)
 
     @classmethod
-    def fit(cls, members: Sequence[Member], train: Inputs, keys: CrfsuiteKeys) -> Self:
+    def fit(cls, members: Sequence[TrainedMember], train: Inputs, keys: CrfsuiteKeys) -> Self:
         labels = members[0].labels
         outputs = [member.word_stages(train, [cls.stage], "Activations")[cls.stage] for member in members]
         activations = combine_members(outputs, keys.combine)
@@ -164,7 +164,7 @@ class CrfsuiteDecoder(LinearDecoder):
 
 
 def _projection(activations: np.ndarray, dimensions: int) -> np.ndarray:
-    """crfsuite's time and memory grow with the features, so wider activations keep their main directions only."""
+    """Return the projection onto the main directions, since crfsuite's time and memory grow with the features."""
     if activations.shape[1] <= dimensions:
         return np.eye(activations.shape[1], dtype=np.float32)
     # Not centred: the mean direction stands in for a bias, which crfsuite does not have.
@@ -173,7 +173,7 @@ def _projection(activations: np.ndarray, dimensions: int) -> np.ndarray:
 
 
 def _examples(features: np.ndarray, labels: np.ndarray, lengths: np.ndarray) -> Iterator[Example]:
-    """A sentence at a time: as dicts, a whole corpus would take gigabytes."""
+    """Yield one sentence at a time, since a whole corpus would take gigabytes as dicts."""
     names = [str(number) for number in range(features.shape[1])]
     cuts = np.cumsum(lengths)[:-1]
     for rows, gold in zip(np.split(features, cuts), np.split(labels, cuts)):

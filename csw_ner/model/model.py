@@ -56,7 +56,7 @@ class Model:
     origin: str = ""
     """What it was opened as, if it has not been changed since."""
     fingerprint: str = ""
-    """The hash of what it was opened from, likewise."""
+    """The hash of what it was opened from, if it has not been changed since."""
     card: str = ""
     """The model card that it came with."""
     fallback: Fallback | None = None
@@ -64,11 +64,11 @@ class Model:
 
     @property
     def models(self) -> list["Model"]:
-        """Itself, and those that it passes sentences on to. The last is the most accurate."""
+        """This model, and those that it passes sentences on to. The last is the most accurate."""
         return [self, *(self.fallback.model.models if self.fallback else ())]
 
     def with_each(self, change: Callable[["Model"], "Model"]) -> "Model":
-        """With a change made to each of `models`."""
+        """Return a copy with a change made to each of `models`."""
         fallback = self.fallback and self.fallback._replace(model=self.fallback.model.with_each(change))
         return replace(change(self), fallback=fallback)
 
@@ -114,7 +114,10 @@ class Model:
         )
 
     def changed(self, **parts: Any) -> "Model":
-        """With other parts. It is then neither what was opened, nor what its record of training would make again."""
+        """Return a copy with other parts.
+
+        It is then neither what was opened, nor what its record of training would make again.
+        """
         record = {**self.record, "changed_after_training": True}
         return replace(self, **parts, record=record, origin="", fingerprint="")
 
@@ -122,7 +125,7 @@ class Model:
         return Inputs.prepare(sentences, self.resources, self.casing)
 
     def emissions(self, inputs: Inputs) -> np.ndarray:
-        """The decoder's score for each label at each word."""
+        """Return the decoder's score for each label at each word."""
         if not inputs.sentences:
             return np.zeros((0, len(self.labels)))
         stages = [member.word_stages(inputs, [self.decoder.stage]) for member in self.members]
@@ -137,7 +140,7 @@ class Model:
         return probabilities
 
     def card_at(self, path: StrPath) -> str:
-        """Its card for the folder `path`, which keeps what the user wrote in a card that is there already."""
+        """Return its card for the folder `path`, which keeps what the user wrote in a card that is there already."""
         existing = read_card(Path(path) / CARD)
         with suppress(OSError, ValueError, LookupError):
             if json.loads((Path(path) / MANIFEST).read_bytes())["generated_card"] == hash_value(existing):

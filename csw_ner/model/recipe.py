@@ -122,7 +122,7 @@ class Recipe(Section):
         return (*models, *resources, *self.resources.gazetteers, *texts, *encoders)
 
     def with_values(self, overrides: Mapping[str, Any] | None) -> "Recipe":
-        """A copy with other values for dotted keys, as `load_recipe` takes them."""
+        """Return a copy with other values for dotted keys, as `load_recipe` takes them."""
         fields = self.model_dump()
         for key, value in (overrides or {}).items():
             for table in tables_with(key, fields):
@@ -139,7 +139,10 @@ class Recipe(Section):
         return False
 
     def __getstate__(self) -> dict[Any, Any]:
-        """A user's own networks travel with their recipe to the processes of a search. Nothing saved is pickled."""
+        """Send a user's own networks along with their recipe, to the processes of a search.
+
+        Nothing saved is pickled.
+        """
         return {**super().__getstate__(), "kinds": own_kinds(self.members)}
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
@@ -147,12 +150,12 @@ class Recipe(Section):
         super().__setstate__(state)
 
     @property
-    def is_small(self) -> bool:
-        """Whether training is sure to run no transformer."""
-        return all(member.is_small for member in self.members) and not self.teacher.model
+    def runs_best_on_one_thread(self) -> bool:
+        """Whether training is sure to run no transformer, whose operations are large enough to share among threads."""
+        return all(member.runs_best_on_one_thread for member in self.members) and not self.teacher.model
 
     def member_alone(self, number: int) -> "Recipe":
-        """One member, decoded by its own scores."""
+        """Return one member, decoded by its own scores."""
         if not 0 <= number < len(self.members):
             raise InputError(f"There is no member {number}: the recipe's are numbered 0 to {len(self.members) - 1}.")
         decoder = self.decoder.model_copy(update={"kind": "network", "outside_bias": 0.0})
@@ -161,7 +164,7 @@ class Recipe(Section):
 
 
 def recipe_of(fields: dict[str, Any], name: str) -> Recipe:
-    """The recipe with these keys. `name` is for the error."""
+    """Return the recipe with these keys. `name` is for the error."""
     try:
         return Recipe.model_validate(fields)
     except ValidationError as error:
@@ -179,7 +182,7 @@ def recipe_of(fields: dict[str, Any], name: str) -> Recipe:
 
 
 def _keys_of(table: list[Any], fields: dict[str, Any]) -> Iterable[str]:
-    """The keys that a table of the recipe `fields` may have."""
+    """Return the keys that a table of the recipe `fields` may have."""
     if not table:
         return Recipe.model_fields
     if table[0] == "members":
@@ -188,7 +191,7 @@ def _keys_of(table: list[Any], fields: dict[str, Any]) -> Iterable[str]:
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`KEY=VALUE` strings as overrides. Lists are TOML; the schema converts everything else."""
+    """Parse `KEY=VALUE` strings into overrides. Lists are TOML; the schema converts everything else."""
     overrides: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, value = (part.strip() for part in assignment.partition("="))
@@ -219,7 +222,7 @@ def tables_with(key: str, fields: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def plain_value(value: Any) -> Any:
-    """Paths and numpy's scalars, as the strings and numbers that a recipe holds."""
+    """Return paths and numpy's scalars, as the strings and numbers that a recipe holds."""
     if isinstance(value, list | tuple):
         return [plain_value(item) for item in value]
     return str(value) if isinstance(value, Path) else value.item() if hasattr(value, "item") else value
@@ -235,7 +238,7 @@ def built_in_recipes() -> list[str]:
 
 
 def read_recipe(source: StrPath) -> Recipe:
-    """A built-in name, or a TOML file."""
+    """Read a built-in recipe by its name, or a TOML file."""
     if not is_recipe(source):
         hint = did_you_mean(str(source), built_in_recipes())
         raise InputError(f"'{source}' is neither a file nor a built-in recipe. {hint}")
@@ -249,7 +252,7 @@ def is_recipe(source: StrPath) -> bool:
 
 
 def values_at(recipe: Recipe, key: str) -> list[Any]:
-    """The value of a dotted key: for `members.KEY`, that of each member that has it."""
+    """Return the value of a dotted key: for `members.KEY`, that of each member that has it."""
     return [table[key.rpartition(".")[2]] for table in tables_with(key, recipe.model_dump())]
 
 

@@ -80,7 +80,7 @@ class TaggedText:
         return sum(1 - entity.score for entity in self.entities)
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON object that `csw-ner tag` writes."""
+        """Return the JSON object that `csw-ner tag` writes."""
         entities = [{**vars(entity), "score": round(entity.score, 4)} for entity in self.entities]
         for entity in entities:
             if entity["id"] is None:

@@ -35,14 +35,17 @@ def names_a_model(source: StrPath) -> bool:
 
 
 def open_model(source: StrPath, precision: Precision | None = None) -> Model:
-    """A folder that exists wins over a name. The model knows its `origin`, and the hash of its content."""
+    """Open a model by its folder or its name.
+
+    A folder that exists wins. The model knows its `origin`, and the hash of its content.
+    """
     origin, folder = str(source), Path(source)
     if origin.startswith(HUB_PREFIX) and not folder.exists():
         repository = Repository.find(origin, CONFIG, MANIFEST)
         origin = f"{HUB_PREFIX}{repository}"
         if repository.file(CONFIG):
             return model_of_classifier(origin, precision)
-        folder = cached("hub-model", origin, lambda entry: _copy(repository, entry), _whole)
+        folder = cached("hub-model", origin, lambda entry: _copy(repository, entry), _checked)
     elif not folder.is_dir() and origin == LOOKUP:
         raise InputError(NO_NETWORKS)
     elif not folder.is_dir() and origin in bundled_models():
@@ -68,7 +71,7 @@ def model_of_classifier(source: str, precision: Precision | None) -> Model:
 
 
 def _copy(repository: Repository, entry: Path) -> None:
-    """The hub's own cache is made of links, which a saved folder may not hold."""
+    """Copy a model out of the hub's cache, which is made of links that a saved folder may not hold."""
     with atomic_folder(entry) as draft:
         waiting = [MANIFEST]
         while waiting:
@@ -85,6 +88,6 @@ def _copy(repository: Repository, entry: Path) -> None:
             shutil.copyfile(card, draft / CARD)
 
 
-def _whole(folder: Path) -> Path:
+def _checked(folder: Path) -> Path:
     MODEL_FORMAT.read(folder)
     return folder

@@ -29,7 +29,7 @@ class AugmentationKeys(Section):
 
 
 def augment(train: Inputs, config: AugmentationKeys, rng: np.random.Generator) -> Inputs:
-    """`train` itself if the recipe changes nothing, so that its features need computing only once."""
+    """Return one epoch's data. That is `train` itself if nothing changes, so that its features are computed once."""
     sentences = train.sentences
     if config.entity_free_share < 1:
         sentences = downsample_negatives(sentences, config.entity_free_share, rng, train.hard)
@@ -61,7 +61,7 @@ def _sentences_to_rehearse(train: Inputs, config: AugmentationKeys) -> int:
 def downsample_negatives(
     sentences: Sequence[Sentence], share: float, rng: np.random.Generator, hard: Container[Sequence[str]] = ()
 ) -> list[Sentence]:
-    """Every sentence that has an entity or whose tokens are `hard`, and a `share` of the others."""
+    """Return every sentence that has an entity or whose tokens are `hard`, and a `share` of the others."""
     draws = rng.random(len(sentences))
     return [s for s, draw in zip(sentences, draws) if draw < share or s.spans() or s.tokens in hard]
 
@@ -69,7 +69,7 @@ def downsample_negatives(
 def recase_some(
     sentences: Sequence[Sentence], case: Callable[[str], str], share: float, rng: np.random.Generator
 ) -> list[Sentence]:
-    """The sentences, with a `share` of them in another letter case."""
+    """Return the sentences, with a `share` of them in another letter case."""
     return [
         replace(sentence, tokens=list(map(case, sentence.tokens))) if draw < share else sentence
         for sentence, draw in zip(sentences, rng.random(len(sentences)))
@@ -112,7 +112,7 @@ def swap_mentions(
 
 
 def replace_mentions(sentence: Sentence, other: Callable[[Mention, str], Mention]) -> Sentence:
-    """The sentence with `other(mention, its type)` in place of each mention."""
+    """Return the sentence with `other(mention, its type)` in place of each mention."""
     tokens: list[str] = []
     origins: list[int] = []
     spans, copied = [], 0
@@ -133,7 +133,10 @@ def replace_mentions(sentence: Sentence, other: Callable[[Mention, str], Mention
 
 
 def _as_entities(probabilities: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
-    """Each word of a mention has the row of the old one's first word. After the first, its `B-` becomes `I-`."""
+    """Fit the probabilities to swapped mentions.
+
+    Each word of a mention has the row of the old one's first word. After the first, its `B-` becomes `I-`.
+    """
     for start, end, _ in spans:
         later = probabilities[start + 1 : end]
         later[:, 2::2] += later[:, 1::2]
@@ -144,7 +147,7 @@ def _as_entities(probabilities: np.ndarray, spans: Sequence[Span]) -> np.ndarray
 def name_swapped_copies(
     sentences: Sequence[Sentence], gazetteer: Gazetteer, copies: int, rng: np.random.Generator
 ) -> list[Sentence]:
-    """Copies of the sentences that have entities, with listed names and other sentences' names in their place.
+    """Return copies of the sentences that have entities, with listed names and other sentences' names in their place.
 
     Listed names alone would teach a student that every name is in its list.
     """
@@ -179,7 +182,7 @@ class MatchNoiseKeys(Section):
 def disturb(
     matches: Sequence[Match], sentence: Sentence, types: Sequence[str], config: MatchNoiseKeys, rng: np.random.Generator
 ) -> list[Match]:
-    """A sentence's matches as another list might have had them.
+    """Return a sentence's matches as another list might have had them.
 
     This comes before the longest are chosen, so a hidden name uncovers the shorter ones inside it, just as a
     name that the list lacks would.

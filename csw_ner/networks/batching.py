@@ -23,11 +23,11 @@ class Features(Protocol):
         """What each sentence costs, in the unit of `batch_size`."""
 
     def batch(self, sentences: np.ndarray) -> Batch:
-        """The arrays for the sentences with these numbers, in this order."""
+        """Return the arrays for the sentences with these numbers, in this order."""
 
 
 def plan_batches(sizes: np.ndarray, budget: int, rng: np.random.Generator | None = None) -> list[np.ndarray]:
-    """Batches of about `budget`: at random for training, or else of like lengths."""
+    """Return batches of about `budget`: at random for training, or else of like lengths."""
     order = np.argsort(sizes, kind="stable") if rng is None else rng.permutation(len(sizes))
     ends = np.cumsum(sizes[order])
     count = max(1, round(int(sizes.sum()) / budget))
@@ -62,12 +62,12 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each pair, end to end."""
+    """Return `arange(start, start + length)` for each pair, end to end."""
     return (np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())).astype(np.int32)
 
 
 def grid_of(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Between packed rows and a padded rectangle: the row in each cell (−1 in padding), and each row's cell."""
+    """Return the row in each cell of a padded rectangle (−1 in padding), and the cell of each packed row."""
     real = np.arange(lengths.max()) < lengths[:, None]
     grid = np.full(real.shape, -1, np.int32)
     grid[real] = np.arange(lengths.sum())
@@ -79,6 +79,6 @@ def flatten(lists: Iterable[Iterable[int]]) -> np.ndarray:
 
 
 def number_distinct(words: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    """Each different word once, and every word's place in that list."""
+    """Return each different word once, and every word's place in that list."""
     places = {word: place for place, word in enumerate(dict.fromkeys(words))}
     return list(places), np.fromiter(map(places.__getitem__, words), np.int32, len(words))

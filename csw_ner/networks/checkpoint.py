@@ -10,7 +10,7 @@ import numpy as np
 from csw_ner.files.arrays import hash_arrays, load_arrays, save_arrays
 from csw_ner.files.hashing import hash_value
 from csw_ner.networks.batching import Batch
-from csw_ner.networks.network import Network, other_than
+from csw_ner.networks.network import Network, weights_except
 from csw_ner.networks.step import Trainer, view_of
 
 logger = logging.getLogger(__name__)
@@ -87,8 +87,8 @@ class Checkpoint:
         save_arrays(self.path, arrays, {**notes, "checksum": hash_value([hash_arrays(arrays), notes])})
 
     def _changing(self) -> list[Any]:
-        """The trained weights, and the states of dropout's random generators."""
-        return other_than(self.network.variables, self.network.non_trainable_weights)
+        """Return the trained weights, and the states of dropout's random generators."""
+        return weights_except(self.network.variables, self.network.non_trainable_weights)
 
 
 def _in_order(numbered: Batch) -> list[np.ndarray]:

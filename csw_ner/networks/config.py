@@ -10,8 +10,8 @@ from csw_ner.networks.augmentation import AugmentationKeys
 class MemberConfig(AugmentationKeys):
     """The keys that every network has, and what the rest of the package may ask of any."""
 
-    is_small: ClassVar[bool] = False
-    """Whether one operation leaves cores idle. Such a network tags in ONNX Runtime without being exported."""
+    runs_best_on_one_thread: ClassVar[bool] = False
+    """Whether its operations are too small to share among threads. It then tags in ONNX Runtime, with no export."""
     structure: ClassVar[tuple[str, ...]] = ()
     """The keys that decide which weights there are, and that fine-tuning therefore cannot change."""
     fine_tuning: ClassVar[dict[str, Any]] = {}
@@ -39,7 +39,7 @@ class MemberConfig(AugmentationKeys):
 
     @property
     def activation_shape(self) -> object:
-        """Equal for members whose activations can be averaged."""
+        """A value that is equal for members whose activations can be averaged."""
         return self
 
     @property
@@ -56,9 +56,9 @@ class MemberConfig(AugmentationKeys):
         return False
 
     def checkpoints(self) -> dict[str, str]:
-        """Those of its keys that name published weights: as a folder, or as a commit on the hub."""
+        """Return those of its keys that name published weights: as a folder, or as a commit on the hub."""
         return {}
 
     def default_space(self, has_vectors: bool) -> str | None:
-        """The built-in search space that suits it."""
+        """Return the built-in search space that suits it."""
         return None

@@ -10,7 +10,8 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.crf.decoding import Chain, viterbi
 from csw_ner.networks.batching import Batch
 from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_labels
-from csw_ner.networks.network import Source, Stages
+from csw_ner.networks.network import Stages
+from csw_ner.networks.trained import TrainedMember
 
 RULED_OUT = -1e4
 """A score that no path can make up for. Minus infinity would give gradients that are not numbers."""
@@ -52,7 +53,7 @@ class CRF(keras.Layer):
         return path - total
 
     def log_likelihood_within(self, emissions: Any, allowed: Any, mask: Any = None) -> Any:
-        """log Σ p(y), over the paths y that keep to `allowed`, which is `(batch, time, labels)` and 0 or 1."""
+        """Return log Σ p(y), over the paths y that keep to `allowed`, which is `(batch, time, labels)` and 0 or 1."""
         if not self.built:
             self.build()
         no_path = ops.zeros_like(emissions)
@@ -61,7 +62,7 @@ class CRF(keras.Layer):
         return within - total
 
     def _scores(self, emissions: Any, targets: Any, mask: Any) -> tuple[Any, Any]:
-        """Each sequence's expected score under `targets`, and the log of its sum over all paths."""
+        """Return each sequence's expected score under `targets`, and the log of its sum over all paths."""
         mask = ops.ones_like(emissions[:, :, 0], "bool") if mask is None else ops.cast(mask, "bool")
         emissions, targets = (ops.where(mask[:, :, None], x, 0.0) for x in (emissions, targets))
         # Time comes first for the loop. One masked step is added, so that an empty batch has a step too.
@@ -92,25 +93,25 @@ class CRF(keras.Layer):
         return emissions_shape[:1]
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
-        """The output has no time axis, so no mask is passed on."""
+        """Pass no mask on, since the output has no time axis."""
 
     def chain(self) -> Chain:
         return Chain(*(ops.convert_to_numpy(weight) for weight in (self.transitions, self.start, self.end)))
 
     def decode(self, emissions: Any, mask: Any = None) -> np.ndarray:
-        """The best tags, `(batch, time)`, with 0 at masked steps. It runs in numpy, outside any graph."""
+        """Return the best tags, `(batch, time)`, with 0 at masked steps. It runs in numpy, outside any graph."""
         scores = ops.convert_to_numpy(emissions)
         real = np.ones(scores.shape[:2], bool) if mask is None else ops.convert_to_numpy(mask).astype(bool)
         tags = np.zeros(real.shape, np.int64)
         tags[real] = viterbi(scores[real], real.sum(axis=1), self.chain())
         return tags
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "labels": self.labels}
-
 
 def crf_loss(crf: CRF, emissions: Any, batch: Stages, grid: Any) -> Any:
-    """The mean over sentences. `grid` has the row of each sentence's words, and -1 in padding."""
+    """Return the CRF's loss, as a mean over sentences.
+
+    `grid` has the row of each sentence's words, and -1 in padding.
+    """
     padded, mask = on_grid(emissions, grid), grid >= 0
     if "allowed" in batch:
         return -ops.mean(crf.log_likelihood_within(padded, on_grid(batch["allowed"], grid), mask))
@@ -118,11 +119,11 @@ def crf_loss(crf: CRF, emissions: Any, batch: Stages, grid: Any) -> Any:
 
 
 def on_grid(packed: Any, grid: Any) -> Any:
-    """Per-word rows as `(sentences, time, ...)`. Padding repeats the first row, and must be masked."""
+    """Return per-word rows as `(sentences, time, ...)`. Padding repeats the first row, and must be masked."""
     return ops.take(packed, ops.maximum(grid, 0), axis=0)
 
 
-def inherited_head(source: Source, labels: Labels) -> Batch:
+def inherited_head(source: TrainedMember, labels: Labels) -> Batch:
     old, both = source.arrays, (source.labels, labels)
     arrays = {name: for_labels(old[name], *both) for name in ("emission/kernel", "crf/start", "crf/end")}
     arrays["emission/bias"] = for_labels(old["emission/bias"], *both, handicap=NEW_TYPE_HANDICAP)

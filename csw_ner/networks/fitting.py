@@ -70,12 +70,12 @@ def _pretrained_blocks(task: MemberTask, text: Inputs) -> Batch:
         save_arrays(path, network.trained_blocks())
 
     encoder = [featurizer_class.check(config), config.model_dump(exclude={"encoder"})]
-    key = [encoder, wants_bfloat16(task.precision), featurizer.spared, hash_sentences(text.sentences)]
+    key = [encoder, wants_bfloat16(task.precision), featurizer.kept_token_kinds, hash_sentences(text.sentences)]
     return cached("pretrained", key, pretrain, map_arrays)
 
 
 def _as_arrays(network: Network, task: MemberTask) -> TrainedMember:
-    """A network that was trained in Keras and will tag in ONNX Runtime must give the same scores in both."""
+    """Return the network as plain arrays. If it will tag in ONNX Runtime, check that this gives the same scores."""
     featurizer, resources = network.featurizer, task.train.resources
     example = example_batch(featurizer, resources)
     member = KerasMember(network.config, network.labels, featurizer, network.get_arrays(), example, task.precision)
@@ -150,7 +150,7 @@ def fit(network: Network, task: MemberTask, epoch_name: str = "epoch") -> Histor
 
 
 def plan_epoch(phase: Phase, config: MemberConfig, rng: np.random.Generator) -> list[Callable[[], Batch]]:
-    """A function that makes each batch. A small corpus is passed over again until the epoch has its steps."""
+    """Return a function that makes each batch. A small corpus is passed over again until the epoch has its steps."""
     plan: list[Callable[[], Batch]] = []
     for _ in range(_MOST_PASSES):
         features = phase.features(rng)
@@ -161,7 +161,7 @@ def plan_epoch(phase: Phase, config: MemberConfig, rng: np.random.Generator) -> 
 
 
 def _train_epoch(trainer: Trainer, plan: Sequence[tuple[Callable[[], Batch], float]], hooks: Any, label: str) -> float:
-    """The mean loss. `plan` has each batch, and its share of the learning rate."""
+    """Train one epoch, and return its mean loss. `plan` has each batch, and its share of the learning rate."""
     losses = []
     for index, (batch, rate) in enumerate(track(plan, label)):
         hooks.on_train_batch_begin(index)
@@ -184,13 +184,16 @@ def _keep_weights(state: Checkpoint, dev_f1: float | None, epochs_to_average: in
 
 
 def _is_out_of_patience(config: MemberConfig, history: Sequence[dict[str, Any]], warm_up_epochs: int) -> bool:
-    """Only the last phase counts, and only once some entity has been found: F1 can stay at 0 for several epochs."""
+    """Whether dev F1 has stopped rising.
+
+    Only the last phase counts, and only once some entity has been found: F1 can stay at 0 for several epochs.
+    """
     scores = [epoch["dev_f1"] for epoch in history[warm_up_epochs:]]
     return bool(config.patience and any(scores)) and len(scores) - 1 - scores.index(max(scores)) >= config.patience
 
 
 def _logs(history: Sequence[dict[str, Any]]) -> dict[str, float]:
-    """Under the names that Keras gives to such values."""
+    """Return the latest epoch's loss and dev F1, under the names that Keras gives to such values."""
     last = history[-1]
     return {"loss": last["loss"], **({} if last["dev_f1"] is None else {"val_f1": last["dev_f1"]})}
 

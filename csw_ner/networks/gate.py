@@ -24,8 +24,6 @@ class Gate(keras.Layer):
 
     def __init__(self, use_bias: bool = True, units: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.use_bias = use_bias
-        self.units = units
         self.dense = keras.layers.Dense(units, use_bias=use_bias, name="dense")
 
     def build(self, signal_shape: Any) -> None:
@@ -34,6 +32,3 @@ class Gate(keras.Layer):
     def call(self, signal: Any, first: Any, second: Any) -> tuple[Any, Any]:
         weight = ops.sigmoid(self.dense(signal))
         return second + weight * (first - second), weight
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "use_bias": self.use_bias, "units": self.units}

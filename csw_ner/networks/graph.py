@@ -49,7 +49,7 @@ class Value:
         return self.graph.node(operator, self, *others, **attributes)
 
     def reshape(self, *shape: int) -> "Value":
-        """0 keeps the size that an axis has."""
+        """Reshape the tensor. 0 keeps the size that an axis has."""
         return self.apply("Reshape", shape)
 
     def transpose(self, *axes: int) -> "Value":
@@ -86,7 +86,7 @@ class Graph:
         self._constants: list[Any] = []
 
     def input(self, name: str) -> Value:
-        """An array of the batch. Whole numbers become 64 bits wide, as those of shapes and ranges are."""
+        """Return an array of the batch. Whole numbers become 64 bits wide, as those of shapes and ranges are."""
         self.inputs[name] = None
         value = Value(self, name)
         return value.astype(np.int64) if self.example[name].dtype.kind == "i" else value
@@ -97,7 +97,7 @@ class Graph:
         return Value(self, name)
 
     def table(self, name: str, *shape: int) -> Value:
-        """A weight that is only looked up by row, and so large that it should stay in its file."""
+        """Return a weight that is only looked up by row, and so large that it should stay in its file."""
         self.check(name, *shape)
         self.tables[name] = None
         return Value(self, name)
@@ -111,7 +111,10 @@ class Graph:
         return self.nodes(operator, inputs, 1, **attributes)[0]
 
     def nodes(self, operator: str, inputs: Sequence[Any], outputs: int, **attributes: Any) -> list[Value]:
-        """An input that is no `Value` becomes a constant: a Python float is 32 bits wide, and an int 64."""
+        """Add a node, and return its outputs.
+
+        An input that is no `Value` becomes a constant: a Python float is 32 bits wide, and an int 64.
+        """
         names = [f"{operator}_{len(self._nodes)}_{number}" for number in range(outputs)]
         self._nodes.append(helper.make_node(operator, list(map(self._name_of, inputs)), names, **attributes))
         return [Value(self, name) for name in names]
@@ -133,12 +136,12 @@ class Graph:
         self._nodes += [helper.make_node("Identity", [value.name], [name]) for name, value in stages.items()]
 
     def for_session(self) -> bytes:
-        """The model for `Session`, which hands over the weights from memory and feeds the tables as inputs."""
+        """Return the model for `Session`, which hands over the weights from memory and feeds the tables as inputs."""
         weights = [self._external(name, "memory", 0) for name in self.weights]
         return self._serialized(weights, [_described(name, self.arrays[name]) for name in self.tables])
 
     def beside(self, file: str, places: Mapping[str, Place]) -> bytes:
-        """The model as an ordinary ONNX file, whose external data is the safetensors `file` in the same folder."""
+        """Return the model for `Session`, which passes the weights from memory and the tables as inputs."""
         weights = [self._external(name, file, places[name].offset) for name in [*self.weights, *self.tables]]
         return self._serialized(weights, [])
 
@@ -169,7 +172,7 @@ class Graph:
 
 
 def _described(name: str, example: np.ndarray) -> Any:
-    """Only the last axis of a float matrix, its width, is fixed."""
+    """Describe a graph input. Only the last axis of a float matrix, its width, is fixed."""
     shape: list[int | None] = [None] * example.ndim
     if example.ndim > 1 and example.dtype.kind == "f":
         shape[-1] = example.shape[-1]
@@ -195,7 +198,7 @@ class Session:
         self._inputs, self._stages = list(graph.inputs), graph.stages
 
     def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
-        """Those of the stages that the graph has, or all."""
+        """Return those of the stages that the graph has, or all."""
         wanted = [name for name in self._stages if stages is None or name in stages]
         feed = {name: batch[name] for name in self._inputs} | self._tables
         return dict(zip(wanted, self._session.run(wanted, feed)))

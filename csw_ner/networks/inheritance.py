@@ -12,14 +12,20 @@ NEW_TYPE_HANDICAP = 1.0
 
 
 def for_labels(array: np.ndarray, old: Labels, new: Labels, axis: int = -1, handicap: float = 0.0) -> np.ndarray:
-    """`axis` runs over labels. A new type starts as the mean of the old ones: a name, of no type in particular."""
+    """Lay out an array, whose `axis` runs over labels, for new labels.
+
+    A new type starts as the mean of the old ones: a name, of no type in particular.
+    """
     rows = np.moveaxis(array, axis, 0)
     means = {"B": rows[1::2].mean(axis=0) - handicap, "I": rows[2::2].mean(axis=0) - handicap}
     return np.stack([rows[old.places[name]] if name in old.places else means[name[0]] for name in new.names], axis)
 
 
 def for_bits(kernel: np.ndarray, first_row: int, old: Sequence[str], new: Sequence[str]) -> np.ndarray:
-    """A kernel whose rows from `first_row` on read the gazetteer's bits. The bits of a new type start unheeded."""
+    """Lay out a kernel, whose rows from `first_row` on read the gazetteer's bits, for new list types.
+
+    The bits of a new type start unheeded.
+    """
     old_names, new_names = (Labels(types).names if types else [] for types in (old, new))
     rows = dict(zip(old_names, kernel[first_row:]))
     bits = [rows.get(name, np.zeros_like(kernel[0])) for name in new_names]
@@ -27,7 +33,7 @@ def for_bits(kernel: np.ndarray, first_row: int, old: Sequence[str], new: Sequen
 
 
 def with_more_rows(table: np.ndarray, count: int, unknown_row: int) -> np.ndarray:
-    """An embedding table. A new entry starts as the unknown one, which is what it was read as until now."""
+    """Extend an embedding table. A new entry starts as the unknown one, which is what it was read as until now."""
     return np.vstack([table, np.repeat(table[unknown_row : unknown_row + 1], count - len(table), axis=0)])
 
 

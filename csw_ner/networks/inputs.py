@@ -81,7 +81,7 @@ class Inputs:
         )
 
     def targets(self, labels: Labels) -> Batch:
-        """What training aims at, as one of two arrays with a row for each word and a column for each label.
+        """Return what training aims at, as one of two arrays with a row for each word and a column for each label.
 
         `targets` has probabilities: a teacher's, or else all on the gold tag. If some sentence is partly labelled and
         there is no teacher, `allowed` has 1 at each label that would be right.
@@ -107,7 +107,7 @@ _NEXT_TO_NEVER = 0.01
 
 
 def kinds_in_names(sentences: Iterable[Sentence], kinds: Collection[str]) -> dict[str, int]:
-    """Those of the `kinds` that at least one entity in a hundred holds, and how many entities do."""
+    """Return those of the `kinds` that at least one entity in a hundred holds, and how many entities do."""
     mentions = [sentence.mention(span) for sentence in sentences for span in sentence.spans()]
     counts = Counter(kind for mention in mentions for kind in set(map(token_kind, mention)))
     return {kind: counts[kind] for kind in kinds if counts[kind] >= max(1, _NEXT_TO_NEVER * len(mentions))}

@@ -18,7 +18,7 @@ def scale_name(weight: str) -> str:
 
 
 def quantized(graph: Graph, sample: Batch) -> Batch:
-    """A float32 graph's weights, with its encoder's in int8. `sample` is a batch of any ordinary text."""
+    """Return a float32 graph's weights, with its encoder's in int8. `sample` is a batch of any ordinary text."""
     arrays = dict(graph.arrays) | _smoothed(graph, sample)
     for name in graph.tables:
         arrays[name], arrays[scale_name(name)] = _rounded(arrays[name], _LARGEST_VALUE, axis=1)
@@ -28,7 +28,7 @@ def quantized(graph: Graph, sample: Batch) -> Batch:
 
 
 def _smoothed(graph: Graph, sample: Batch) -> Batch:
-    """SmoothQuant (Xiao et al. 2023): a large channel is scaled down, and its row of the kernel up, to meet halfway.
+    """Apply SmoothQuant (Xiao et al. 2023): scale a large channel down, and its row of the kernel up, to meet halfway.
 
     Otherwise the one or two large channels would set a row's scale, and leave only a few steps for all the others.
     """
@@ -46,7 +46,7 @@ def _smoothed(graph: Graph, sample: Batch) -> Batch:
 
 
 def int8_product(rows: Value, kernel: Value, kernel_scales: Value) -> Value:
-    """Each row is rounded on a scale of its own.
+    """Multiply by an int8 kernel. Each row is rounded on a scale of its own.
 
     A few subwords have activations far larger than the rest, so one scale for a batch would round the others to
     nothing. It would also make a text's result depend on its batch.

@@ -70,12 +70,15 @@ def kind_of(config: MemberConfig) -> NetworkKind:
 
 
 def add_kinds(kinds: Mapping[str, NetworkKind]) -> None:
-    """Users' own networks. A name that is given again, as when a notebook's cell runs twice, means the later one."""
+    """Register users' own networks.
+
+    A name that is given again, as when a notebook's cell runs twice, means the later one.
+    """
     if taken := _BUILT_IN & set(kinds):
         raise InputError(f"The package has a network named '{min(taken)}'. Give yours another name.")
     NETWORKS.update(kinds)
 
 
 def own_kinds(configs: Iterable[MemberConfig]) -> dict[str, NetworkKind]:
-    """Those that another process would not know."""
+    """Return the kinds that a user registered, which another process would not know."""
     return {config.network: kind_of(config) for config in configs if config.network not in _BUILT_IN}

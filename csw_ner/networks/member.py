@@ -1,4 +1,4 @@
-"""What every kind of member provides: a featurizer, scores for each word, and a function that trains it."""
+"""What every kind of member provides: a featurizer, and a function that trains it on a `MemberTask`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ import numpy as np
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.scoring import Scores
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.crf.decoding import Chain
 from csw_ner.files.manifest import SavedFolder
 from csw_ner.networks.batching import Batch, Features
 from csw_ner.networks.config import MemberConfig
@@ -37,7 +36,10 @@ class Featurizer(Protocol):
     def fit(cls, config: Any, labels: Labels, train: Inputs) -> Self: ...
 
     def extended(self, config: Any, labels: Labels, train: Inputs) -> Self:
-        """For fine-tuning: all that it knows, and what is new in `train`. An entry of a table keeps its row."""
+        """Return a featurizer for fine-tuning, which also knows what is new in `train`.
+
+        An entry of a table keeps its row.
+        """
 
     @classmethod
     def load(cls, config: Any, saved: SavedFolder) -> Self: ...
@@ -45,35 +47,16 @@ class Featurizer(Protocol):
     def save(self, folder: Path) -> None: ...
 
     def published_names(self) -> dict[str, str]:
-        """The twin's names for those of the network's weights that another library has named."""
+        """Return the twin's names for those of the network's weights that another library has named."""
 
     def encode(self, inputs: Inputs, labels: Labels | None = None) -> Features:
-        """Features for tagging or, given `labels`, for training. Those include `inputs.targets(labels)`."""
+        """Return features for tagging or, given `labels`, for training. Those include `inputs.targets(labels)`."""
 
 
 def example_batch(featurizer: Featurizer, resources: Resources) -> Batch:
-    """A batch of one word, which shows the names, types and widths of a network's inputs."""
+    """Return a batch of one word, which shows the names, types and widths of a network's inputs."""
     example = Inputs([Sentence(["a"])], Resources(Gazetteer(), resources.vectors, resources.pos))
     return featurizer.encode(example).batch(np.array([0]))
-
-
-class Member(Protocol):
-    """A network in training is one, and so is a trained one in Keras or in ONNX Runtime."""
-
-    @property
-    def config(self) -> MemberConfig: ...
-
-    @property
-    def labels(self) -> Labels: ...
-
-    @property
-    def featurizer(self) -> Featurizer: ...
-
-    def chain(self) -> Chain:
-        """The transition scores that go with the stage `emissions`."""
-
-    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
-        """Those of the stages that it has, each with a row for each word. `description` labels a progress bar."""
 
 
 class Epoch(NamedTuple):

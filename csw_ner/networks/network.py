@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -22,6 +22,7 @@ from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.member import Featurizer, example_batch
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.runtime import claim_tensorflow, thread_count
 
 Stages = dict[str, Any]
@@ -38,8 +39,8 @@ class Group:
     optimizer: keras.Optimizer
 
 
-def other_than(weights: Iterable[keras.Variable], left_out: Iterable[keras.Variable]) -> list[keras.Variable]:
-    """By identity, since `in` would compare the variables' values."""
+def weights_except(weights: Iterable[keras.Variable], left_out: Iterable[keras.Variable]) -> list[keras.Variable]:
+    """Return the weights that are not left out. They are compared by identity, since `in` would compare values."""
     identities = {id(weight) for weight in left_out}
     return [weight for weight in weights if id(weight) not in identities]
 
@@ -58,19 +59,6 @@ class Phase:
     """One epoch's features."""
     rate: Callable[[float], float] = constant_rate
     """The share of the learning rate to use when a share of the phase is done."""
-
-
-class Source(Protocol):
-    """A trained member that is being fine-tuned."""
-
-    @property
-    def labels(self) -> Labels: ...
-
-    @property
-    def featurizer(self) -> Any: ...
-
-    @property
-    def arrays(self) -> Batch: ...
 
 
 class Network(keras.Layer, ABC):
@@ -92,7 +80,7 @@ class Network(keras.Layer, ABC):
 
     @classmethod
     def create(cls, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
-        """An untrained network for this training data."""
+        """Return an untrained network for this training data."""
         featurizer = kind_of(config).part("featurizer").fit(config, labels, train)
         network = cls(config, labels, featurizer, precision)
         network(example_batch(featurizer, train.resources))
@@ -100,22 +88,30 @@ class Network(keras.Layer, ABC):
         return network
 
     @classmethod
-    def continuing(cls, source: Source, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
-        """A network that starts where `source` ended, with the labels and the characters of this training data."""
+    def continuing(
+        cls, source: TrainedMember, config: MemberConfig, labels: Labels, train: Inputs, precision: str
+    ) -> Self:
+        """Return a network that starts where `source` ended, with this training data's labels and characters."""
         featurizer = source.featurizer.extended(config, labels, train)
         return cls._starting_at(source, config, labels, featurizer, train, precision)
 
     @classmethod
     def _starting_at(
-        cls, source: Source, config: MemberConfig, labels: Labels, featurizer: Featurizer, train: Inputs, precision: str
+        cls,
+        source: TrainedMember,
+        config: MemberConfig,
+        labels: Labels,
+        featurizer: Featurizer,
+        train: Inputs,
+        precision: str,
     ) -> Self:
         network = cls(config, labels, featurizer, precision)
         network(example_batch(featurizer, train.resources))
         network.set_arrays({**source.arrays, **network.inherited(source)})
         return network
 
-    def inherited(self, source: Source) -> Batch:
-        """Those of the source's weights that must be laid out anew, as when the types have changed."""
+    def inherited(self, source: TrainedMember) -> Batch:
+        """Return those of the source's weights that must be laid out anew, as when the types have changed."""
         return {}
 
     def initialize(self, train: Inputs) -> None:
@@ -123,18 +119,18 @@ class Network(keras.Layer, ABC):
 
     @abstractmethod
     def loss(self, batch: Stages, stages: Stages) -> Any:
-        """The batch's mean loss, against the `targets` or the `allowed` labels of `Inputs.targets`."""
+        """Return the batch's mean loss, against the `targets` or the `allowed` labels of `Inputs.targets`."""
 
     @abstractmethod
     def optimizer(self) -> keras.Optimizer:
-        """A new optimizer."""
+        """Return a new optimizer."""
 
     def groups(self) -> list[Group]:
-        """By default, one optimizer trains all the weights."""
+        """Return the weights with their optimizers. By default, one optimizer trains them all."""
         return [Group(self.trainable_weights, self.optimizer())]
 
     def phases(self, train: Inputs) -> list[Phase]:
-        """How the network is trained. By default, every epoch is alike."""
+        """Return how the network is trained. By default, every epoch is alike."""
 
         @lru_cache(maxsize=1)
         def features(inputs: Inputs) -> Features:
@@ -146,10 +142,10 @@ class Network(keras.Layer, ABC):
         return Chain.in_weights(self.named_weights(), len(self.labels))
 
     def build(self, batch_shape: Any) -> None:
-        """Each layer builds when it is first called, so those that a recipe leaves out get no weights."""
+        """Build nothing yet. Each layer builds when first called, so those that a recipe leaves out get no weights."""
 
     def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
-        """Some stages of one batch, or all. Each choice is compiled once, and computes nothing else."""
+        """Return some stages of one batch, or all. Each choice is compiled once, and computes nothing else."""
         claim_tensorflow()
         key = (stages and tuple(stages), tuple(batch))
         if key not in self._compiled.functions:
@@ -162,15 +158,15 @@ class Network(keras.Layer, ABC):
         return {name: value.numpy() for name, value in self._compiled.functions[key](batch).items()}
 
     def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
-        """Per-word stages for all the sentences."""
+        """Return per-word stages for all the sentences."""
         return self.stages_of(self.featurizer.encode(inputs), stages, description)
 
     def stages_of(self, features: Features, stages: Sequence[str], description: str | None = None) -> Batch:
-        threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.config.is_small else 1
+        threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.config.runs_best_on_one_thread else 1
         return map_words(lambda batch: self.run(batch, stages), features, _TAGGING_BATCH_SIZE, threads, description)
 
     def in_float64(self, example: Batch) -> Self:
-        """A copy that rounds so little that float32 results can be judged by it."""
+        """Return a copy that rounds so little that float32 results can be judged by it."""
         usual = keras.config.dtype_policy()
         keras.config.set_dtype_policy("float64")
         try:
@@ -182,7 +178,7 @@ class Network(keras.Layer, ABC):
         return copy
 
     def named_weights(self) -> dict[str, keras.Variable]:
-        """The weights, under the names that they are saved by."""
+        """Return the weights, under the names that they are saved by."""
         return {weight.path.removeprefix(f"{self.name}/"): weight for weight in self.weights}
 
     def get_arrays(self) -> Batch:
@@ -196,7 +192,7 @@ class Network(keras.Layer, ABC):
 
 
 def compile_for(example: Batch, function: Callable[..., Any], *more: tf.TensorSpec) -> Callable[..., Any]:
-    """One graph for batches of any size. Only the last axis of a float matrix, its width, is fixed."""
+    """Compile one graph for batches of any size. Only the last axis of a float matrix, its width, is fixed."""
 
     def spec(array: np.ndarray) -> tf.TensorSpec:
         has_width = array.ndim > 1 and array.dtype.kind == "f"
@@ -259,11 +255,11 @@ class MemberModel(keras.Model):
         return [layer for layer in self.network._flatten_layers(include_self=False, recursive=False) if layer.built]
 
     def count_params(self) -> int:
-        """With any frozen table that is kept outside TensorFlow."""
+        """Count the weights, with any frozen table that is kept outside TensorFlow."""
         return sum(layer.count_params() for layer in self.layers)
 
     def featurize(self, sentences: Iterable[Sequence[str]]) -> Batch:
-        """One batch of the network's inputs, from lists of tokens."""
+        """Return one batch of the network's inputs, from lists of tokens."""
         inputs = self._prepare([Sentence(tokens) for tokens in sentences])
         if not inputs.sentences:
             raise InputError("A batch needs at least one word.")

@@ -1,6 +1,7 @@
 """The base of a user's own network: padded arrays in, activations out, and the rest done for it."""
 
 # ruff: noqa: E402
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.runtime import start_tensorflow
 
 start_tensorflow()  # before Keras is imported, so that it is set up as for the other networks
@@ -20,7 +21,7 @@ from csw_ner.networks.batching import Batch
 from csw_ner.networks.crf_layer import CRF, crf_loss, inherited_head
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import NetworkKind, add_kinds
-from csw_ner.networks.network import Network, Source, Stages, other_than
+from csw_ner.networks.network import Network, Stages, weights_except
 from csw_ner.networks.words import WordConfig, WordFeaturizer
 
 _BY_WORD = ("word_ids", "vectors", "pos", "shapes", "gazetteer")
@@ -59,7 +60,7 @@ class WordNetwork(Network):
 
     @abstractmethod
     def encode(self, words: dict[str, Any], mask: Any, training: bool) -> Any:
-        """From a padded batch to an activation for each word.
+        """Turn a padded batch into an activation for each word.
 
         Args:
             words: `word_ids` is `(sentences, time)`, and `characters` is `(sentences, time, letters)`. If the recipe
@@ -88,19 +89,19 @@ class WordNetwork(Network):
         return keras.optimizers.Adam(self.config.learning_rate)
 
     @classmethod
-    def continuing(cls, source: Source, config: Any, labels: Labels, train: Inputs, precision: str) -> Self:
-        """It gains new types but no new words, since the package cannot know which of its weights are tables."""
+    def continuing(cls, source: TrainedMember, config: Any, labels: Labels, train: Inputs, precision: str) -> Self:
+        """Start from the source, with new types but no new words. The package cannot know which weights are tables."""
         return cls._starting_at(source, config, labels, replace(source.featurizer, config=config), train, precision)
 
-    def inherited(self, source: Source) -> Batch:
+    def inherited(self, source: TrainedMember) -> Batch:
         return inherited_head(source, self.labels)
 
     def named_weights(self) -> dict[str, keras.Variable]:
-        """The user's go by their order, since Keras numbers the layers that have no name anew in each process."""
+        """Name the user's weights by their order, since Keras numbers unnamed layers anew in each process."""
         head = {
             f"{layer.name}/{weight.name}": weight for layer in (self.emission, self.crf) for weight in layer.weights
         }
-        own = other_than(self.weights, head.values())
+        own = weights_except(self.weights, head.values())
         return {f"own/{number}-{weight.name}": weight for number, weight in enumerate(own)} | head
 
 
@@ -132,12 +133,15 @@ def register_network(config: type[WordConfig]) -> Callable[[Registered], Registe
 
 
 def _word_grid(batch: Stages) -> Any:
-    """The row of the word at each sentence and time, or -1."""
+    """Return the row of the word at each sentence and time, or -1."""
     sentences = tf.cumsum(ops.cast(ops.logical_not(batch["follows"]), "int32")) - 1
     return _in_rows(tf.range(tf.size(sentences)), sentences, -1)
 
 
 def _in_rows(values: Any, rows: Any, padding: int) -> Any:
-    """`rows` is sorted. `from_value_rowids` would count them, for which a GPU has no deterministic kernel."""
+    """Pad `values` into a matrix by their sorted `rows`.
+
+    `from_value_rowids` would count them, for which a GPU has no deterministic kernel.
+    """
     splits = tf.searchsorted(rows, tf.range(rows[-1] + 2))
     return tf.RaggedTensor.from_row_splits(values, splits, validate=False).to_tensor(padding)

@@ -50,14 +50,14 @@ class KerasTrainer:
 
     @contextmanager
     def epoch(self, seed: int) -> Iterator[None]:
-        """Dropout's generators are variables of the network, so there is nothing to seed."""
+        """Seed nothing, since dropout's generators are variables of the network."""
         yield
 
     def step(self, batch: Batch, rate: float) -> float:
         return float(self._compiled(batch, np.float32(rate)))
 
     def apply(self, gradients: list[Any], rate: Any) -> None:
-        """There is a gradient for each of `weights`."""
+        """Take an optimizer step, given a gradient for each of `weights`."""
         if self._clip_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, self._clip_norm)
         first = self._groups[0].optimizer
@@ -88,7 +88,7 @@ def view_of(variable: Any) -> np.ndarray:
 
 
 def differentiate(network: Network, batch: Batch) -> tuple[Batch, np.ndarray, Batch]:
-    """With dropout off: the stages, the loss, and the gradient of each weight that is trained."""
+    """Return the stages, the loss and the gradient of each trained weight, with dropout off."""
     weights = {name: weight for name, weight in network.named_weights().items() if weight.trainable}
     tensors = {name: tf.constant(a, network.dtype if a.dtype.kind == "f" else None) for name, a in batch.items()}
     stages, loss, gradients = _differentiate(network, list(weights.values()), tensors, dropout=False)

@@ -17,7 +17,7 @@ from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.graph import Graph, Session
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
-from csw_ner.networks.member import Featurizer, example_batch
+from csw_ner.networks.member import example_batch
 from csw_ner.resources.collection import Resources
 from csw_ner.runtime import thread_count
 
@@ -38,7 +38,8 @@ class TrainedMember(ABC):
 
     config: MemberConfig
     labels: Labels
-    featurizer: Featurizer
+    featurizer: Any
+    """The `Featurizer` of its kind."""
     arrays: Batch
     example: Batch
     """Any batch of its inputs."""
@@ -46,12 +47,14 @@ class TrainedMember(ABC):
 
     @abstractmethod
     def run(self, batch: Batch, stages: Sequence[str] | None) -> Batch:
-        """Some stages of one batch, or all."""
+        """Return some stages of one batch, or all."""
 
     @abstractmethod
-    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch: ...
+    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
+        """Return those of the stages that it has, with a row for each word. `description` labels a progress bar."""
 
     def chain(self) -> Chain:
+        """Return the transition scores that go with the stage `emissions`."""
         return Chain.in_weights(self.arrays, len(self.labels))
 
     @property
@@ -59,7 +62,7 @@ class TrainedMember(ABC):
         return any(array.dtype.kind == "i" for array in self.arrays.values())
 
     def graph(self) -> Graph:
-        """Building it checks every weight's shape against the recipe, and copies none."""
+        """Build the ONNX graph. That checks every weight's shape against the recipe, and copies none."""
         graph = Graph(self.arrays, self.example)
         graph.finish(kind_of(self.config).part("graph")(graph, self.config, self.labels, self.featurizer))
         return graph
@@ -73,8 +76,8 @@ class TrainedMember(ABC):
         return OnnxMember(**self.__getstate__())
 
     def in_usual_runtime(self) -> "Self | OnnxMember":
-        """Small networks always tag in ONNX Runtime. Others stay where a GPU and bfloat16 can serve them."""
-        return self.in_onnx() if self.config.is_small and kind_of(self.config).graph else self
+        """Return the member in ONNX Runtime if it is small. Others stay where a GPU and bfloat16 can serve them."""
+        return self.in_onnx() if self.config.runs_best_on_one_thread and kind_of(self.config).graph else self
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
@@ -94,7 +97,7 @@ class TrainedMember(ABC):
         return member.in_usual_runtime()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Its fields, without the runtime that it may have started."""
+        """Return its fields, without the runtime that it may have started."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
@@ -134,7 +137,7 @@ class OnnxMember(TrainedMember):
         )
 
     def save(self, folder: Path) -> None:
-        """The graph is written for other programs. This one builds it anew, so that no folder supplies code."""
+        """Also write the graph, for other programs. This one builds it anew, so that no folder supplies code."""
         super().save(folder)
         (folder / "graph.onnx").write_bytes(self.graph().beside(WEIGHTS, array_places(folder / WEIGHTS)))
 

@@ -20,7 +20,7 @@ def torch_name(name: str, published: dict[str, str]) -> str:
 
 
 def to_torch_layout(arrays: Batch, featurizer: Featurizer) -> Batch:
-    """Kernels have their axes reversed, and an LSTM's second bias is zero."""
+    """Convert weights for PyTorch. Kernels have their axes reversed, and an LSTM's second bias is zero."""
     published = featurizer.published_names()
     converted = {torch_name(name, published): _flip(name, array) for name, array in arrays.items()}
     second_biases = {_second_bias(name): np.zeros_like(a) for name, a in converted.items() if "bias_ih" in name}
@@ -28,12 +28,12 @@ def to_torch_layout(arrays: Batch, featurizer: Featurizer) -> Batch:
 
 
 def gradients_in_torch_layout(gradients: Batch, featurizer: Featurizer) -> Batch:
-    """An LSTM's second bias is not trained, and so has none."""
+    """Convert gradients for PyTorch. An LSTM's second bias is not trained, and so has none."""
     return {name: array for name, array in to_torch_layout(gradients, featurizer).items() if "bias_hh" not in name}
 
 
 def from_torch_layout(arrays: Batch, names: list[str], featurizer: Featurizer) -> Batch:
-    """The Keras weights `names`. An LSTM's two biases are added."""
+    """Return the Keras weights `names`. An LSTM's two biases are added."""
     published = featurizer.published_names()
 
     def converted(name: str) -> np.ndarray:

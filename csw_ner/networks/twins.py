@@ -10,15 +10,17 @@ import torch
 
 from csw_ner.networks.batching import Batch
 from csw_ner.networks.kinds import kind_of
-from csw_ner.networks.member import Member
 from csw_ner.networks.network import Group, Network
 from csw_ner.networks.step import rate_ratios
 from csw_ner.networks.twin_names import from_torch_layout, to_torch_layout, torch_name
 from csw_ner.runtime import thread_count, uses_gpu
 
 
-def twin_of(member: Member, arrays: Batch, example: Batch) -> Any:
-    """In evaluation mode, and in the precision of `arrays`. A weight that either side lacks is an error."""
+def twin_of(member: Network, arrays: Batch, example: Batch) -> Any:
+    """Build the twin in evaluation mode, and in the precision of `arrays`.
+
+    A weight that either side lacks is an error.
+    """
     torch.set_num_threads(thread_count())
     twin = kind_of(member.config).part("twin")(member.config, member.labels, member.featurizer, example)
     weights = {name: torch.tensor(array) for name, array in to_torch_layout(arrays, member.featurizer).items()}
@@ -38,7 +40,7 @@ def run_twin(twin: Any, batch: Batch) -> Batch:
 
 
 def differentiate_twin(twin: Any, batch: Batch) -> tuple[Batch, np.ndarray, Batch]:
-    """The stages, the loss, and the gradient of each weight that is trained."""
+    """Return the stages, the loss, and the gradient of each weight that is trained."""
     tensors = to_tensors(batch, twin)
     stages = twin(tensors)
     loss = twin.loss(tensors, stages)
@@ -160,7 +162,7 @@ class TwinTrainer:
         self.twin.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()}, strict=False)
 
     def trained_weights(self) -> Batch:
-        """Under Keras's names, and in its layout."""
+        """Return the trained weights, under Keras's names and in its layout."""
         arrays = {name: value.numpy(force=True) for name, value in self.twin.state_dict().items()}
         return {
             name: array.copy()

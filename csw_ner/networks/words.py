@@ -32,7 +32,7 @@ class WordConfig(MemberConfig):
             units: int = 64
     """
 
-    is_small = True
+    runs_best_on_one_thread = True
 
     normalize: Literal["auto", "always", "training", "never"] = "auto"
     vector_length: PositiveFloat = 5.0
@@ -58,7 +58,9 @@ SHAPE_WIDTH = 12
 
 
 def word_shapes(words: Sequence[str], ids: np.ndarray, lengths: np.ndarray, vectors: Vectors | None) -> np.ndarray:
-    """A row for each of `ids`, which point into the distinct `words` and run through sentences of these `lengths`."""
+    """Return a row for each of `ids`, which point into the distinct `words` and run through sentences of these
+    `lengths`.
+    """
     rows = {} if vectors is None else vectors.row_of
     own = np.array([_shape(word, rows) for word in words], np.float32)[ids]
     # In a tweet that is all in title case or in capitals, a capital tells nothing.
@@ -137,7 +139,7 @@ class WordFeaturizer:
     vocabulary: Sequence[str]
     """The hash of each word that has an embedding, so that a shared model shows none of its training text."""
     gazetteer_types: Sequence[str]
-    spared: Sequence[str] = ()
+    kept_token_kinds: Sequence[str] = ()
     """The kinds of token that `normalize` leaves alone."""
 
     @classmethod
@@ -150,8 +152,8 @@ class WordFeaturizer:
 
     def extended(self, config: WordConfig, labels: Labels, train: Inputs) -> "WordFeaturizer":
         in_names = kinds_in_names(train.sentences, NORMALIZED_KINDS) if config.normalize == "auto" else {}
-        spared = sorted({*self.spared, *in_names})
-        forms, form_ids = _forms(train, config.normalize != "never", spared)
+        kept_token_kinds = sorted({*self.kept_token_kinds, *in_names})
+        forms, form_ids = _forms(train, config.normalize != "never", kept_token_kinds)
         characters: Counter[str] = Counter()
         words: Counter[str] = Counter()
         for form, count in zip(forms, np.bincount(form_ids).tolist()):
@@ -166,19 +168,20 @@ class WordFeaturizer:
         new = [hashed for hashed in map(hash_word, with_common([], words)) if hashed not in known]
         vocabulary = [*self.vocabulary, *new] if config.learns_words else []
         listed = sorted({*self.gazetteer_types, *train.resources.gazetteer.types})
-        return WordFeaturizer(config, with_common(self.alphabet, characters), vocabulary, listed, spared)
+        return WordFeaturizer(config, with_common(self.alphabet, characters), vocabulary, listed, kept_token_kinds)
 
     def published_names(self) -> dict[str, str]:
         return {}
 
     def save(self, folder: Path) -> None:
-        fields = {name: getattr(self, name) for name in ("alphabet", "gazetteer_types", "spared")}
+        fields = {"alphabet": self.alphabet, "gazetteer_types": self.gazetteer_types, "spared": self.kept_token_kinds}
         fields["word_hashes"] = self.vocabulary
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
 
     @classmethod
     def load(cls, config: WordConfig, saved: SavedFolder) -> "WordFeaturizer":
         fields = json.loads(saved.file("features.json").read_bytes())
+        fields["kept_token_kinds"] = fields.pop("spared", ())
         if saved.manifest["format_version"] >= 3:
             return cls(config, vocabulary=fields.pop("word_hashes"), **fields)
         # Earlier versions listed the words as they were typed. A word that was also typed plainly keeps the plain row.
@@ -193,14 +196,14 @@ class WordFeaturizer:
 
     @cached_property
     def _character_ids(self) -> np.ndarray:
-        """By code point. The last entry stands for all that are higher."""
+        """Each character's id, by code point. The last entry stands for all that are higher."""
         points = list(map(ord, self.alphabet))
         ids = np.full(max(points, default=0) + 2, UNKNOWN_CHARACTER, np.int32)
         ids[points] = UNKNOWN_CHARACTER + 1 + np.arange(len(points))
         return ids
 
     def _spell(self, forms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The forms' characters end to end, with a gap after each form, and how many places each form takes."""
+        """Return the forms' characters end to end, with a gap after each form, and how many places each form takes."""
         read = [form[: self.config.max_chars] for form in forms]
         sizes = np.fromiter(map(len, read), np.int32, len(read))
         counts = sizes + self.config.gap_between_words
@@ -212,7 +215,7 @@ class WordFeaturizer:
     def encode(self, inputs: Inputs, labels: Labels | None = None) -> WordFeatures:
         config = self.config
         normalized = config.normalize in ("auto", "always") or (config.normalize == "training" and labels is not None)
-        forms, form_ids = _forms(inputs, normalized, self.spared)
+        forms, form_ids = _forms(inputs, normalized, self.kept_token_kinds)
         by_form, by_word = {}, {}
         if inputs.resources.vectors is not None:
             # One length for all, so that tables of any scale train alike.
@@ -231,12 +234,12 @@ class WordFeaturizer:
         return WordFeatures(inputs.lengths, form_ids, *self._spell(forms), by_form, by_word)
 
 
-def _forms(inputs: Inputs, normalized: bool, spared: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    """The distinct spellings that the network sees, and each word's place among them."""
+def _forms(inputs: Inputs, normalized: bool, kept_token_kinds: Sequence[str]) -> tuple[list[str], np.ndarray]:
+    """Return the distinct spellings that the network sees, and each word's place among them."""
     words, ids = inputs.distinct_words
     if not normalized:
         return words, ids
-    forms, renumbered = number_distinct([normalize(word, spared) for word in words])
+    forms, renumbered = number_distinct([normalize(word, kept_token_kinds) for word in words])
     return forms, renumbered[ids]
 
 

@@ -46,7 +46,7 @@ class PortComparison:
     training: TrainingComparison | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON object that `csw-ner ports compare --json` prints."""
+        """Return the JSON object that `csw-ner ports compare --json` prints."""
         return {name: value for name, value in asdict(self).items() if name != "training" or value}
 
 
@@ -104,7 +104,7 @@ def compare_ports(
 def _run_both(
     model: Model, members: Sequence[Sides], sentences: Sequence[Sentence], port: str, gaps: Gaps
 ) -> tuple[dict[str, Batch], dict[str, float]]:
-    """Each side's stages that are decoded, and its speed. Only one batch's other stages are held at a time."""
+    """Return each side's stages that are decoded, and its speed. Only one batch's other stages are held at a time."""
     seconds: dict[str, float] = defaultdict(float)
     kept: dict[str, dict[str, list[np.ndarray]]] = {side: defaultdict(list) for side in ("keras", port)}
     for sides in members:

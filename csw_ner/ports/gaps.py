@@ -31,7 +31,7 @@ class Gaps:
     def add(
         self, ours: Batch, theirs: Batch, in_float64: InFloat64 | None, scales: Mapping[str, float] | None = None
     ) -> None:
-        """Each difference is divided by its scale, if there are any."""
+        """Record the differences of one batch. Each is divided by its scale, if there are any."""
 
         def gap(name: str, first: Batch, second: Batch) -> float:
             return difference(first[name], second[name], scales[name] if scales else 1.0)
@@ -48,7 +48,7 @@ class Gaps:
 
     @property
     def departures(self) -> list[str]:
-        """In the order of the arrays."""
+        """The names that depart, in the order of the arrays."""
         allowed = {name: self._limit + _TIMES_THE_ROUNDING * self._rounding.get(name, 0.0) for name in self.largest}
         return [name for name, most in allowed.items() if self._errors.get(name, 0.0) > most]
 
@@ -58,18 +58,21 @@ class Gaps:
 
 
 def difference(first: np.ndarray, second: np.ndarray, scale: float = 1.0) -> float:
-    """A NaN counts as the largest difference, since it would pass every comparison."""
+    """Return the largest difference. A NaN counts as the largest possible, since it would pass every comparison."""
     largest = float(np.max(np.abs(first - second))) / scale
     return largest if largest < _NOT_A_NUMBER else _NOT_A_NUMBER
 
 
 def loss_scale(loss: float) -> float:
-    """A CRF's loss is the difference of two large sums, so a tiny one is mostly rounding."""
+    """Return what a gap in the loss is relative to. A tiny CRF loss is mostly the rounding of two large sums."""
     return max(abs(loss), 0.1)
 
 
 def gradient_scales(gradients: Batch) -> dict[str, float]:
-    """Each one's largest entry. One that should be zero, as that of attention's key bias, is held to the others'."""
+    """Return each gradient's largest entry.
+
+    One that should be zero, as that of attention's key bias, is held to the others'.
+    """
     largest = {name: float(np.abs(gradient).max()) for name, gradient in gradients.items()}
     return {name: max(own, 0.01 * max(largest.values()), 1e-30) for name, own in largest.items()}
 

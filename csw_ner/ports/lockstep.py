@@ -43,7 +43,7 @@ class Departure:
 
 
 def first_steps(network: "Network", phase: "Phase", steps: int) -> list[tuple[Batch, float]]:
-    """Each step's batch and its share of the learning rate, as if the phase had only these steps."""
+    """Return each step's batch and its share of the learning rate, as if the phase had only these steps."""
     from csw_ner.networks.fitting import plan_epoch
 
     plans = (plan_epoch(phase, network.config, np.random.default_rng(epoch)) for epoch in count())
@@ -54,7 +54,10 @@ def first_steps(network: "Network", phase: "Phase", steps: int) -> list[tuple[Ba
 def train_in_step(
     sides: Sides, inputs: Inputs, steps: int, tolerance: float | None
 ) -> tuple[dict[str, float], Departure | None]:
-    """Each step starts from equal weights, and both optimizers get Keras's gradients. So no gap is inherited."""
+    """Train both ports together, and return the gradients' gaps and the first departure.
+
+    Each step starts from equal weights, and both optimizers get Keras's gradients. So no gap is inherited.
+    """
     from csw_ner.networks.step import KerasTrainer, differentiate
     from csw_ner.networks.twins import TwinTrainer, differentiate_twin
 
@@ -127,7 +130,10 @@ def _judge(
 
 
 def _stage_cause(sides: Sides, inputs: Inputs, stage: str) -> str:
-    """A sentence alone has no padding and no neighbours, so a wrong mask does it no harm."""
+    """Say where to look for a stage's fault.
+
+    A sentence alone has no padding and no neighbours, so a wrong mask does it no harm.
+    """
     from csw_ner.networks.twins import run_twin
 
     alone = sides.member.featurizer.encode(replace(inputs, sentences=inputs.sentences[:1])).batch(np.arange(1))

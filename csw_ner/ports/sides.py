@@ -66,7 +66,7 @@ class Sides:
         return {self.prefix + name: value for name, value in values.items()}
 
     def loss_and_gradients(self, batch: Batch, *, exact: bool = False) -> tuple[Batch, np.ndarray, Batch]:
-        """Keras's stages, loss and gradients. The gradients have the twin's names and layout."""
+        """Return Keras's stages, loss and gradients. The gradients have the twin's names and layout."""
         from csw_ner.networks.step import differentiate
 
         stages, loss, gradients = differentiate(self.exact_network if exact else self.network, batch)
@@ -105,7 +105,7 @@ def member_prefixes(model: Model) -> list[str]:
 
 
 def with_known_types(model: Model, sentences: Sequence[Sentence]) -> list[Sentence]:
-    """A loss needs labels, and the model has no output for a type that it lacks."""
+    """Relabel the types that the model lacks as `O`, since a loss needs an output for every label."""
     if any(sentence.tags is None for sentence in sentences):
         raise InputError("Losses and gradients need a labelled corpus.")
     spelled = list(spelled_like(sentences, model.labels.types))

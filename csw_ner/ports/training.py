@@ -55,7 +55,7 @@ def compare_training(
     steps: int,
     tolerance: float | None,
 ) -> TrainingComparison:
-    """It trains the networks of `members` further."""
+    """Compare how the two ports train. This trains the networks of `members` further."""
     alone = {
         framework: _in_a_new_process(partial(_train_alone, name, sentences, steps, framework))
         for framework in FRAMEWORKS
@@ -77,7 +77,7 @@ def compare_training(
 
 
 def _in_a_new_process(task: Any) -> Outcome:
-    """So that neither port's memory is counted as the other's."""
+    """Run a task in a new process, so that neither port's memory is counted as the other's."""
     with closing(Workers()) as workers:
         outcome = workers.run(task, Setup(threads=thread_count()))
     if outcome["status"] != "ok":

@@ -88,7 +88,7 @@ class _Drawer:
         raise InputError("The noise keeps forming known names with the words beside it. Give more text with --noise.")
 
     def _fill(self, template: Template) -> tuple[list[str], list[str], list[int]]:
-        """The tokens, their tags, and the places of the noise."""
+        """Return the tokens, their tags, and the places of the noise."""
         tokens: list[str] = []
         tags: list[str] = []
         noisy: list[int] = []

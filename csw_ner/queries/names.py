@@ -43,11 +43,11 @@ class NamePool:
 
     @cached_property
     def gazetteer(self) -> Gazetteer:
-        """Every name that was given, the excluded ones too."""
+        """A gazetteer of every name that was given, the excluded ones too."""
         return Gazetteer(self._names)
 
     def choices(self, entity_type: str, language: str) -> list[str]:
-        """The distinct names that may fill a slot."""
+        """Return the distinct names that may fill a slot."""
         listed = [*self._grouped.get((entity_type, language), ()), *self._grouped.get((entity_type, ""), ())]
         distinct = {key: text for text in listed if (key := name_key(text)) and key not in self._excluded}
         if not distinct:
@@ -57,7 +57,7 @@ class NamePool:
 
 
 def mention_keys(corpus: Corpus) -> set[str]:
-    """A corpus's mentions, in the form in which gazetteers compare names."""
+    """Return a corpus's mentions, in the form in which gazetteers compare names."""
     return {name_key(" ".join(s.mention(span))) for s in as_sentences(corpus) for span in s.spans()}
 
 
@@ -70,7 +70,10 @@ def _read(source: StrPath | Iterable[tuple[str, str, str]], encoding: str) -> It
 
 
 def noise_ngrams(texts: Iterable[str] | None, language: str, length: int, known: Gazetteer) -> list[tuple[str, ...]]:
-    """The distinct runs of `length` words that hold no known name. With no `texts`, those of the bundled templates."""
+    """Return the distinct runs of `length` words that hold no known name.
+
+    With no `texts`, those of the bundled templates.
+    """
     if texts is None:
         texts = [run for template in read_templates() if template.language == language for run in _runs(template)]
     ngrams: dict[tuple[str, ...], None] = {}

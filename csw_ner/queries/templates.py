@@ -156,7 +156,7 @@ def mine_templates(tagger: "Tagger", queries: Iterable[str], *, language: str = 
 
 
 def _frame(result: TaggedText) -> tuple[tuple[str | None, ...], dict[int, str]]:
-    """The query's words in lower case, with None for each entity, and the type at each None."""
+    """Return the query's words in lower case, with None for each entity, and the type at each None."""
     words: list[str | None] = []
     labels, copied = {}, 0
     for start, end, label in spans_from_tags(result.tags):

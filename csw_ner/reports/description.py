@@ -12,7 +12,7 @@ from csw_ner.reports.tables import markdown_table, percent
 
 
 def describe(model: Model) -> str:
-    """It reads the saved arrays, and so needs no TensorFlow."""
+    """Describe a model in Markdown. It reads the saved arrays, and so needs no TensorFlow."""
     parts = ["# The model", markdown_table(["", ""], [[name, value] for name, value in _facts(model) if value])]
     histories = model.record.get("history") or [[]] * len(model.members)
     for number, (member, history) in enumerate(zip(model.members, histories)):

@@ -32,8 +32,9 @@ def mistakes_page(
     introduction: str = "",
     notes: Mapping[int, str] | None = None,
 ) -> str:
-    """With `train`, it also scores the mentions that training saw apart from those that it did not.
+    """Return the report as HTML.
 
+    With `train`, it also scores the mentions that training saw apart from those that it did not.
     `notes` go beside the sentences of those numbers.
     """
     scores = score(gold, predicted, strict=strict)
@@ -78,7 +79,7 @@ def mistakes_page(
 
 
 def _most_confused(confusion: Counter[tuple[str | None, ...]]) -> list[str]:
-    """The matrix has a cell for each pair of types, so it shows only those that are in the most mistakes."""
+    """Return the types that are in the most mistakes, since the matrix needs a cell for each pair."""
     mistakes: Counter[str] = Counter()
     for (wanted, found), count in confusion.items():
         mistakes.update({label: count if wanted != found else 0 for label in (wanted, found) if label})

@@ -55,7 +55,10 @@ TEMPLATES = jinja2.Environment(
 
 
 def direction(text: str) -> str:
-    """That of most of its words. A browser goes by the first letter, so a handle or a name misleads it."""
+    """Return the writing direction of most of the words.
+
+    A browser goes by the first letter, so a handle or a name misleads it.
+    """
     words = (word for word in text.split() if token_kind(word) is None)
     kinds = Counter(next((unicodedata.bidirectional(c) for c in word if c.isalpha()), "") for word in words)
     return (
@@ -68,7 +71,7 @@ _MARK = '<mark dir="auto" data-label="{}" data-id="{}" title="{}" style="backgro
 
 
 def marker() -> Callable[..., str]:
-    """The function with which one page marks a text as of a type. It returns HTML."""
+    """Return the function with which one page marks a text as of a type. It returns HTML."""
     colour = Palette()
 
     def mark(text: str, label: str, title: str = "", id: str | None = None) -> str:

@@ -7,7 +7,7 @@ from csw_ner.corpus.significance import Comparison
 
 
 def markdown_table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    """The first column is aligned left, and the others right."""
+    """Return a table whose first column is aligned left, and the others right."""
     cells = [[str(cell) for cell in row] for row in (heading, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*cells)]
     cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
@@ -20,7 +20,7 @@ def percent(share: float) -> str:
 
 
 def format_scores(scores: Scores) -> str:
-    """The layout of the 2018 paper's Table 2."""
+    """Format the scores as in the 2018 paper's Table 2."""
     rows = [[name, *map(percent, (c.precision, c.recall, c.f1)), c.gold] for name, c in scores.types.items()]
     entities = sum(counts.gold for counts in scores.types.values())
     rows.append(["Overall", *map(percent, (scores.precision, scores.recall, scores.f1)), entities])
@@ -33,7 +33,7 @@ def format_scores(scores: Scores) -> str:
 
 
 def format_groups(groups: Groups, language_source: str) -> str:
-    """A way of sorting that puts every entity in one group tells nothing, and is left out."""
+    """Format the scores of each group. A way of sorting that puts every entity in one group is left out."""
     rows = [
         [f"{way}: {group}", *map(percent, (c.precision, c.recall, c.f1)), c.gold]
         for way, own in groups.items()

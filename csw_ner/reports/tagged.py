@@ -13,7 +13,7 @@ from csw_ner.reports.terminal import printable
 
 
 def as_conll(result: TaggedText) -> str:
-    """Token and tag. With explanations, the matches and the gate stand between them."""
+    """Return a line with each token and its tag. With explanations, the matches and the gate stand between them."""
     if result.words is None:
         return format_sentence(Sentence(result.tokens, result.tags))
     rows = (

@@ -11,7 +11,7 @@ _LEFT_BY_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """With each control character but the tab and the line feed spelled out, as `\\x1b`."""
+    """Spell out each control character but the tab and the line feed, as in `\\x1b`."""
     return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
@@ -20,7 +20,7 @@ def show(text: str) -> None:
 
 
 def json_line(value: Any) -> str:
-    """Values that JSON lacks, such as a Parquet file's dates, become text, and NaN becomes null."""
+    """Return a value as one line of JSON. Values that JSON lacks, such as dates, become text, and NaN becomes null."""
     try:
         line = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_as_text)
     except ValueError:

@@ -31,7 +31,7 @@ def cache_folder() -> Path:
 
 
 def private_folder(folder: Path) -> Path:
-    """For work that holds the user's names and labels: no other account can enter it."""
+    """Make a folder that no other account can enter, for work that holds the user's names and labels."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with suppress(OSError):  # a cache that is read-only can still be read
         folder.chmod(0o700)

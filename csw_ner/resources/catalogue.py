@@ -75,7 +75,10 @@ def catalogue() -> dict[str, dict[str, Any]]:
 
 
 def download_resource(name: str, mirror: str | None, copies: Finder | None = None) -> Path:
-    """Into the cache. A mirror serves `MIRROR/NAME/FILE`. A copy is known by its name and, if we have it, its hash."""
+    """Download a resource into the cache.
+
+    A mirror serves `MIRROR/NAME/FILE`. A copy is known by its name and, if we have it, its hash.
+    """
     entry = catalogue()[name]
     base = f"{mirror.rstrip('/')}/{name}" if mirror else entry["url"]
     for file, sha256 in entry["files"].items():
@@ -90,7 +93,7 @@ def download_resource(name: str, mirror: str | None, copies: Finder | None = Non
 
 
 def locate(resource: str, key: str | None = None) -> Path:
-    """The path of a resource's name, or of a local copy. `key` is the recipe key that asked for it."""
+    """Return the path of a resource's name, or of a local copy. `key` is the recipe key that asked for it."""
     if resource not in catalogue():
         if not Path(resource).exists():
             raise InputError(f"{key + ': ' if key else ''}{resource} does not exist.")

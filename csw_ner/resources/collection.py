@@ -36,7 +36,7 @@ class ResourceNames(Section):
     @model_validator(mode="before")
     @classmethod
     def _note_what_a_file_leaves_out(cls, given: Any) -> Any:
-        """A saved recipe lists every key, so an empty value there is no request."""
+        """Count an empty value as left out, unless the file lists every key, as a saved recipe does."""
         if not isinstance(given, dict) or "left_out" in given or len(given) == len(cls.model_fields) - 1:
             return given
         return {**given, "left_out": sorted(key for key, value in given.items() if str(value) in ("", "False"))}
@@ -78,7 +78,7 @@ class Resources:
 
 
 def stamp_resources(names: ResourceNames) -> dict[str, Stamp]:
-    """Of the files that are read, so that a local copy of a resource is the same as a fetched one."""
+    """Stamp only the files that are read, so that a local copy of a resource is the same as a fetched one."""
     needed = {
         "pos": ARK_FILES,
         "spanish_names": SPANISH_NAME_FILES,

@@ -24,7 +24,7 @@ class Repository:
 
     @classmethod
     def find(cls, source: str, *markers: str) -> "Repository":
-        """A folder, or `NAME` or `NAME@REVISION` on the hub, that has one of the files `markers`."""
+        """Return a folder, or `NAME` or `NAME@REVISION` on the hub, that has one of the files `markers`."""
         name, _, revision = source.removeprefix(HUB_PREFIX).partition("@")
         asked = cls(source) if Path(source).is_dir() else cls(name, revision or "main")
         for marker in markers:
@@ -56,7 +56,7 @@ class Repository:
             ) from error
 
     def lacks(self, what: str, remedy: str) -> InputError:
-        """The error for a file that was not found, which may only be out of reach."""
+        """Return the error for a file that was not found, which may only be out of reach."""
         if outage := vars(self).get("_outage"):
             return InputError(
                 f"'{self.name}' is not a folder, its {what} is not in the cache, and the Hugging Face hub cannot be "
@@ -86,7 +86,10 @@ class Repository:
 
     @cached_property
     def _outage(self) -> str:
-        """Why the hub does not answer, if it does not. Asked once, since each download would retry for long."""
+        """The reason why the hub does not answer, if it does not.
+
+        Asked once, since each download would retry for long.
+        """
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
         url = hf_hub_url(self.name, CONFIG, revision=self.revision)
@@ -108,7 +111,7 @@ _TYPE_OF_A_LIST = re.compile(r"\w[\w.-]*=")
 
 
 def without_paths(value: Any, key: str = "") -> Any:
-    """A recipe's fields, or one of them, with the last name of each path in its place."""
+    """Return a recipe's fields, or one of them, with the last name of each path in its place."""
     if isinstance(value, dict):
         return {name: without_paths(item, name) for name, item in value.items()}
     if isinstance(value, list):

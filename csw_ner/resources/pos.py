@@ -45,7 +45,7 @@ class PosTagger:
         self._scores = lru_cache(maxsize=100_000)(self._score_word)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Without the cache of scores, which cannot be pickled."""
+        """Pickle the tagger without its cache of scores, which cannot be pickled."""
         return PosTagger, (list(self._features), self._state, self._transitions, self._clusters)
 
     @classmethod
@@ -69,7 +69,7 @@ class PosTagger:
 
     @classmethod
     def from_ark(cls, folder: Path) -> "PosTagger":
-        """The tagger for a folder with `oct27.conll` and `6mpaths`. It is trained once, then cached."""
+        """Return the tagger for a folder with `oct27.conll` and `6mpaths`. It is trained once, then cached."""
         corpus, clusters = (folder / name for name in ARK_FILES)
         for file in (corpus, clusters):
             if not file.is_file():
@@ -95,7 +95,7 @@ class PosTagger:
         return hash_value([list(self._features), self._transitions.tolist()])
 
     def tag_ids(self, sentences: Sequence[Sentence]) -> np.ndarray:
-        """Each word's place in `TAGS`, flat. A sentence that came with POS tags keeps them."""
+        """Return each word's place in `TAGS`, flat. A sentence that came with POS tags keeps them."""
         lengths = [len(sentence) for sentence in sentences]
         if not any(lengths):
             return np.zeros(0, np.int32)
@@ -122,7 +122,7 @@ class PosTagger:
 
 
 def _word_features(word: str, clusters: dict[str, str]) -> tuple[list[str], list[str], list[str]]:
-    """What a word says about itself, about the word after it, and about the word before it."""
+    """Return what a word says about itself, about the word after it, and about the word before it."""
     lower = word.lower()
     shape = word
     for pattern, replacement in _SHAPES:

@@ -111,7 +111,7 @@ def run_search(
     if prune is None:
         prune = dev is not None if force or not SEARCH_FORMAT.is_at(Path(out)) else saved_option(out, "prune")
     settings = Settings(given, space, hashes, member, algorithm, prune, scoring, points_to_evaluate or ())
-    setup = Setup(device, threads_for_each(threads, jobs, spark), searched.is_small)
+    setup = Setup(device, threads_for_each(threads, jobs, spark), searched.runs_best_on_one_thread)
     board = None if log is None else TensorBoardLog(log)
     with (
         claim_search(out, settings.setup(), overlap, force=force) as search,

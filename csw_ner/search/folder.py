@@ -51,7 +51,7 @@ def append_trial(folder: StrPath, trial: Trial, name: str = LOG) -> None:
 
 
 def saved_option(path: StrPath, name: str) -> Any:
-    """That of the search in a folder, or None if there is none."""
+    """Return an option of the search in a folder, or None if there is none."""
     if not SEARCH_FORMAT.is_at(Path(path)):
         return None
     with SEARCH_FORMAT.opening(path) as saved:

@@ -47,7 +47,7 @@ class Confirmation:
         return math.ceil((top + 1) / self.jobs) * seeds * each
 
     def finalists(self, search: Search, budget: int, seconds_left: float) -> tuple[list[Trial], int]:
-        """Those that have yet to be confirmed, and the number of seeds. `budget` is in whole trials."""
+        """Return the trials that have yet to be confirmed, and the number of seeds. `budget` is in whole trials."""
         ranked, start = by_score(search.trials), search.start
         if self.top is not None:
             top, seeds = self.top, _SEEDS
@@ -63,7 +63,7 @@ class Confirmation:
         return [trial for trial in chosen if trial.retrained is None], seeds
 
     def _seconds_of_a_seed(self, trials: Sequence[Trial]) -> float:
-        """The median, since a worker's first trial also pays for its imports."""
+        """Return the median time of one seed, since a worker's first trial also pays for its imports."""
         return median([trial.seconds for trial in by_score(trials)] or [0.0]) / self.seeds_of_a_trial
 
 
@@ -117,10 +117,10 @@ class Loop:
         running: dict[Future[Outcome], Trial] = {}
         while True:
             while waiting and len(running) < self.jobs and has_time() and not self._is_stopped:
-                trial, bars = self.settings.next_trial(waiting[0], self.search.trials, running.values())
+                trial, minimums = self.settings.next_trial(waiting[0], self.search.trials, running.values())
                 original = next((earlier for earlier in self.search.trials if earlier.number == trial.same_as), None)
                 if trial.same_as is None:
-                    running[self.submit(trial_task(trial.params, bars, self.settings.scoring))] = trial
+                    running[self.submit(trial_task(trial.params, minimums, self.settings.scoring))] = trial
                 elif original is None:
                     break  # until the trial of that point has ended
                 else:
@@ -135,7 +135,7 @@ class Loop:
                 self._stop_if_all_failed()
 
     def _confirm(self, finalists: Sequence[Trial], seeds: int) -> None:
-        """One that fails on new seeds is tried again by the next run of the search."""
+        """Train the finalists on new seeds. One that fails is tried again by the next run of the search."""
         scoring = replace(self.settings.scoring, seeds=seeds, seeds_skipped=self.settings.scoring.seeds)
         started = {self.submit(trial_task(trial.params, {}, scoring)): trial for trial in finalists}
         for future in as_completed(started):
@@ -159,7 +159,9 @@ class Loop:
         self._write_outputs(is_final=False)
 
     def _ask_whether_to_stop(self, ended: Sequence[Trial]) -> None:
-        """As `fmin` asks, but not after a trial with no score, on which hyperopt's own functions raise."""
+        """Call `early_stop_fn` as `fmin` does, but not after a trial with no score, on which hyperopt's own functions
+        raise.
+        """
         if self.early_stop_fn is not None and not self._is_stopped and ended[-1].dev_f1 is not None:
             self._is_stopped, self._stop_state = self.early_stop_fn(as_hyperopt(ended), *self._stop_state)
             if self._is_stopped:

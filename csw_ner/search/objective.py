@@ -22,7 +22,7 @@ from csw_ner.networks.member import Epoch
 from csw_ner.resources.gazetteer.lists import GazetteerSource
 from csw_ner.runtime import Device
 from csw_ner.search.space import flatten_params
-from csw_ner.search.trial import Bars, falls_short
+from csw_ner.search.trial import MinimumScores, is_below_minimum
 from csw_ner.training.line import train_and_score
 from csw_ner.training.plan import Plan, TrainingData, resolve, warn_about
 from csw_ner.training.start import Start, load_recipe
@@ -90,8 +90,8 @@ class TrialRunner:
     """The hash of each file that the search began with."""
     _latest: Plan | None = None
 
-    def __call__(self, params: dict[str, Any], bars: Bars, scoring: Scoring) -> Outcome:
-        """Train in this process. The first run is pruned if it falls short of the `bars`."""
+    def __call__(self, params: dict[str, Any], minimums: MinimumScores, scoring: Scoring) -> Outcome:
+        """Train in this process. The first run is pruned if it falls short of the `minimums`."""
         data, recipe = self.data, self.recipe.with_values(params)
         splits = split_folds(data.train, scoring.folds) if scoring.folds else [(data.train, data.dev or ())]
         first_seed = recipe.seed + scoring.seeds_skipped
@@ -102,7 +102,7 @@ class TrialRunner:
             if not scores and epoch.dev_scores is not None:
                 curves["curve"].append(scoring(epoch.dev_scores))
                 curves["dev_losses"].append(epoch.dev_loss and round(epoch.dev_loss, 5))
-                if falls_short(curves["curve"], curves["dev_losses"], bars):
+                if is_below_minimum(curves["curve"], curves["dev_losses"], minimums):
                     raise _Pruned
 
         try:
@@ -121,8 +121,8 @@ class TrialRunner:
         return {"status": "ok", "dev_f1": fmean(scores), "scores": by_seed, **curves, **costs}
 
 
-def trial_task(params: dict[str, Any], bars: Bars, scoring: Scoring) -> Task:
-    return methodcaller("__call__", params, bars, scoring)
+def trial_task(params: dict[str, Any], minimums: MinimumScores, scoring: Scoring) -> Task:
+    return methodcaller("__call__", params, minimums, scoring)
 
 
 class Objective:
@@ -152,7 +152,7 @@ class Objective:
         plan = resolve(load_recipe(recipe, overrides), data)
         warn_about(plan)
         self._runner, self._scoring = TrialRunner(plan.recipe, data, plan.files), Scoring(metric, seeds, folds)
-        self._setup = Setup(device, threads, plan.recipe.is_small)
+        self._setup = Setup(device, threads, plan.recipe.runs_best_on_one_thread)
         self._scoring.check(plan)
 
     def __call__(self, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -172,5 +172,5 @@ class Objective:
         return workers
 
     def __getstate__(self) -> dict[str, Any]:
-        """hyperopt pickles its objective, and a running worker cannot go with it."""
+        """Leave the running worker behind when hyperopt pickles its objective."""
         return {name: value for name, value in vars(self).items() if name != "_workers"}

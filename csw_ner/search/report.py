@@ -50,7 +50,7 @@ _COLUMNS = 4
 
 
 def pareto_front(trials: Iterable[Trial]) -> list[Trial]:
-    """The finished trials that no other matches in score, tagging speed and size at once."""
+    """Return the finished trials that no other matches in score, tagging speed and size at once."""
     merits = [
         (t, (t.dev_f1 or 0, t.tokens_per_second, -t.weights))
         for t in by_score(trials)
@@ -60,7 +60,7 @@ def pareto_front(trials: Iterable[Trial]) -> list[Trial]:
 
 
 def plot_search(search: Search, metric: str, importance: dict[str, float]) -> bytes:
-    """As a PNG."""
+    """Draw the search's plots as one PNG."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

@@ -46,7 +46,7 @@ class Search:
 
     @property
     def best(self) -> Trial:
-        """By the scores on new seeds, if the top few have been confirmed."""
+        """The best trial, by its scores on new seeds if the top few have been confirmed."""
         return self._ranked(1)[0]
 
     @property
@@ -61,11 +61,11 @@ class Search:
         return next((t for t in self.trials if t.status != "failed" and self.recipe_of(t) == own), None)
 
     def recipe_of(self, trial: Trial) -> Recipe:
-        """The whole recipe that a trial trained."""
+        """Return the whole recipe that a trial trained."""
         return searched_recipe(self.recipe, self.member).with_values(trial.params)
 
     def summary(self) -> str:
-        """A few sentences on the winner, how sure it is, and how it stands against the starting recipe."""
+        """Return a few sentences on the winner, how sure it is, and how it stands against the starting recipe."""
         best, start, name = self.best, self.start, METRIC_NAMES.get(self.metric, self.metric)
         if not any(trial.dev_f1 for trial in self.trials):
             return f"No trial has any {name}, so there is no winner. Give the trials more epochs or more data."
@@ -91,7 +91,7 @@ class Search:
         return f"{said} The starting recipe has {_with_spread(start)} on new seeds{doubt}."
 
     def importance(self) -> dict[str, float]:
-        """How much each searched key matters.
+        """Return how much each searched key matters.
 
         Returns:
             Each key's share of the explained variance in the scores, from the largest. It takes a few dozen trials to
@@ -103,7 +103,7 @@ class Search:
         return importance(self.trials)
 
     def to_hyperopt(self) -> "hyperopt.Trials":
-        """The trials as `fmin` would have kept them.
+        """Return the trials as `fmin` would have kept them.
 
         Returns:
             Trials whose loss is minus the score. Each result also has the trial's `params`, and whether it was
@@ -115,7 +115,7 @@ class Search:
         return as_hyperopt(self.trials)
 
     def ensemble(self, k: int) -> Recipe:
-        """The networks of the best trials, stacked by crfsuite as in the 2018 paper.
+        """Return the networks of the best trials, stacked by crfsuite as in the 2018 paper.
 
         Args:
             k: How many trials, or all if there are fewer. Keys outside the members come from the best.
@@ -135,7 +135,10 @@ class Search:
         return Recipe(**{**dict(recipes[0]), "members": members, "decoder": {**dict(recipes[0].decoder), **stacked}})
 
     def to_frame(self) -> "pandas.DataFrame":
-        """A row for each trial, by number, with its outcome and a column for each key searched. It needs pandas."""
+        """Return a row for each trial, by number, with its outcome and a column for each key searched.
+
+        It needs pandas.
+        """
         import pandas
 
         outcome = ("number", "status", "dev_f1", "retrained", "seconds", "weights", "tokens_per_second", "reason")
@@ -160,7 +163,7 @@ METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "surface_f1": "surface-form 
 
 
 def searched_recipe(recipe: Recipe, member: int | None) -> Recipe:
-    """The recipe that trials change: all of it, or one member decoded by its own scores."""
+    """Return the recipe that trials change: all of it, or one member decoded by its own scores."""
     return recipe if member is None else recipe.member_alone(member)
 
 
@@ -174,7 +177,7 @@ _PENALTY = 0.5
 
 
 def importance(trials: Sequence[Trial]) -> dict[str, float]:
-    """Each key's share of the variance that an additive model explains: the main effects of a functional ANOVA.
+    """Return each key's share of the variance that an additive model explains: the main effects of a functional ANOVA.
 
     The model is fitted to the ranks of the scores, so that a few trials that found nothing do not decide it.
     """
@@ -195,7 +198,7 @@ def importance(trials: Sequence[Trial]) -> dict[str, float]:
 
 
 def _basis(values: Sequence[Any]) -> np.ndarray:
-    """A column for each choice or, for many numbers, for each knot of a broken line through their order."""
+    """Return a column for each choice or, for many numbers, for each knot of a broken line through their order."""
     numbers = sorted({value for value in values if type(value) in (int, float)})
     if len(numbers) <= _KNOTS:
         return np.array(

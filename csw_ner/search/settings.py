@@ -12,7 +12,7 @@ from csw_ner.search.objective import Scoring
 from csw_ner.search.results import searched_recipe
 from csw_ner.search.space import Space, describe_space, flatten_params, params_at, point_of
 from csw_ner.search.suggestion import Algorithm, suggestions
-from csw_ner.search.trial import Bars, Trial, bars_for
+from csw_ner.search.trial import MinimumScores, Trial, minimum_scores
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,13 @@ class Settings:
             "options": {"member": self.member, "algorithm": self.algorithm, "prune": self.prune, **scoring},
         }
 
-    def next_trial(self, number: int, history: Sequence[Trial], running: Iterable[Trial]) -> tuple[Trial, Bars]:
-        """The given points, then the recipe's own values, then suggestions. It has `same_as` if none of them is new."""
+    def next_trial(
+        self, number: int, history: Sequence[Trial], running: Iterable[Trial]
+    ) -> tuple[Trial, MinimumScores]:
+        """Choose the next trial: the given points, then the recipe's own values, then suggestions.
+
+        It has `same_as` if none of them is new.
+        """
         tried = {self._identity(trial.params): trial.number for trial in [*running, *reversed(history)]}
         for params, vals in self._first_points:
             if self._identity(params) not in tried:
@@ -52,8 +57,8 @@ class Settings:
             recipe = self._searched.with_values(params)
             params = {key: values_at(recipe, key)[0] for key in params}
             epochs = sum(member.total_epochs for member in recipe.members)
-        bars = bars_for(history, epochs) if self.prune else {}
-        return Trial(number, params, "failed", vals=vals, same_as=same_as), bars
+        minimums = minimum_scores(history, epochs) if self.prune else {}
+        return Trial(number, params, "failed", vals=vals, same_as=same_as), minimums
 
     @cached_property
     def _searched(self) -> Recipe:
@@ -72,7 +77,7 @@ class Settings:
         return {}
 
     def _identity(self, params: dict[str, Any]) -> str:
-        """Equal for points that give the same recipe."""
+        """Return a string that is equal for points that give the same recipe."""
         if (key := repr(params)) not in self._identities:
             self._identities[key] = key
             with suppress(InputError):

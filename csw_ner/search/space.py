@@ -41,7 +41,7 @@ def default_space(name: str, recipe: Recipe, member: int | None = None) -> Space
     searched = recipe if member is None else recipe.member_alone(member)
     first = searched.members[0]
     if recipe.source:
-        suited: str | None = "fine-tuning" if first.is_small else "xlmr"
+        suited: str | None = "fine-tuning" if first.runs_best_on_one_thread else "xlmr"
     else:
         suited = name if name in built_in_recipes() else first.default_space(bool(recipe.resources.vectors))
     if suited is None:
@@ -50,7 +50,7 @@ def default_space(name: str, recipe: Recipe, member: int | None = None) -> Space
 
 
 def params_at(space: Space, values: Mapping[str, Any]) -> dict[str, Any]:
-    """The recipe keys and real values at a point that hyperopt gives as raw numbers and indices."""
+    """Return the recipe keys and real values at a point that hyperopt gives as raw numbers and indices."""
     return flatten_params(space_eval(space, values))
 
 
@@ -64,7 +64,7 @@ def flatten_params(point: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def describe_space(space: Space) -> dict[str, str]:
-    """Text that changes when the space does, by key."""
+    """Return text that changes when the space does, by key."""
     parts = space if isinstance(space, Mapping) else {"the space": space}
     return {key: " ".join(str(as_apply(value)).split()) for key, value in parts.items()}
 
@@ -88,7 +88,10 @@ def check_space(space: Space, recipe: Recipe) -> list[Recipe]:
 
 
 def dimensions_of(node: Any, branch: dict[str, int]) -> Iterator[tuple[str, Any, dict[str, int]]]:
-    """Each label, its distribution, and the choices that lead to it. hyperopt's own walk fails on `hp.pchoice`."""
+    """Yield each label, its distribution, and the choices that lead to it.
+
+    hyperopt's own walk fails on `hp.pchoice`.
+    """
     if node.name == "hyperopt_param":
         yield node.arg["label"].obj, node.arg["obj"], branch
         return
@@ -129,7 +132,7 @@ def _is_set(argument: Any) -> bool:
 
 
 def _from_toml(table: Mapping[str, Any], source: str, prefix: str, branch: str) -> dict[str, Any]:
-    """`branch` keeps hyperopt's labels distinct when two choices both vary one key."""
+    """Turn a TOML table into a space. `branch` keeps hyperopt's labels distinct when two choices both vary one key."""
     space = {}
     for name, value in table.items():
         key = prefix + name
@@ -164,7 +167,7 @@ def _distribution(label: str, kind: str, arguments: Any, source: str) -> Any:
 
 
 def point_of(space: Space, recipe: Recipe) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The recipe's values for the space's keys, and hyperopt's raw values for those that the space can give."""
+    """Return the recipe's values for the space's keys, and hyperopt's raw values for those that the space can give."""
     params: dict[str, Any] = {}
     vals: dict[str, Any] = {}
     _place(as_apply(space), None, recipe, params, vals)

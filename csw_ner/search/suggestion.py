@@ -21,7 +21,7 @@ _DRAWS_BY_TPE = 3
 def suggestions(
     space: Space, history: Sequence[Trial], number: int, algorithm: Algorithm, seed: int
 ) -> Iterator[dict[str, Any]]:
-    """Hyperopt's raw values for trial `number`, and then others in case that point has been tried."""
+    """Yield Hyperopt's raw values for trial `number`, and then others in case that point has been tried."""
     domain = Domain(lambda _point: 0.0, space)
     trials, rng = as_hyperopt(as_tpe_should_see(history), domain.params), np.random.default_rng([seed, number])
     for draw in range(_MOST_DRAWS):
@@ -31,7 +31,7 @@ def suggestions(
 
 
 def as_tpe_should_see(history: Sequence[Trial]) -> list[Trial]:
-    """TPE reads only the order of the scores.
+    """Return the trials with scores in the order that TPE should see, since it reads only their order.
 
     A small share of dev loss parts trials that all score 0. A pruned trial counts as no better than the median finished
     one, since its score is that of its best epoch, which a recipe that keeps the last or the average never reaches.

@@ -49,23 +49,21 @@ class Trial:
 
     @property
     def tie_break(self) -> float:
-        """Higher is better. Among trials that have found no entity, the one with the lowest dev loss is nearest to
-        it.
-        """
-        return standing(self.curve, self.dev_losses)[1] if self.curve else 0.0
+        """Minus the lowest dev loss, which ranks the trials that have found no entity."""
+        return running_score(self.curve, self.dev_losses)[1] if self.curve else 0.0
 
 
-Standing = tuple[float, float]
+RunningScore = tuple[float, float]
 
 
-def standing(curve: Sequence[float], dev_losses: Sequence[float | None]) -> Standing:
-    """How a run stands after these epochs: its best score, and minus its lowest loss if that score is 0."""
+def running_score(curve: Sequence[float], dev_losses: Sequence[float | None]) -> RunningScore:
+    """Return a run's best score so far and, if that is 0, minus its lowest dev loss."""
     losses = [loss for loss in dev_losses if loss is not None]
     return max(curve), -min(losses) if losses and not max(curve) else 0.0
 
 
 def by_score(trials: Iterable[Trial]) -> list[Trial]:
-    """Those that were trained to the end, from the best."""
+    """Return the trials that were trained to the end, from the best."""
     finished = (trial for trial in trials if trial.status == "ok" and trial.same_as is None)
     return sorted(finished, key=lambda trial: (-(trial.dev_f1 or 0), -trial.tie_break))
 
@@ -79,20 +77,20 @@ _RUNGS = (1 / 8, 1 / 4, 1 / 2)
 _SHARE_THAT_GOES_ON = 1 / 2
 _FEWEST_TO_JUDGE_BY = 3
 
-Bars = dict[int, Standing]
+MinimumScores = dict[int, RunningScore]
 
 
-def bars_for(history: Iterable[Trial], epochs: int) -> Bars:
-    """For a trial of so many epochs, the standing that it needs after each epoch that is a rung."""
-    trained, bars = [trial for trial in history if trial.same_as is None], {}
+def minimum_scores(history: Iterable[Trial], epochs: int) -> MinimumScores:
+    """Return `{epoch: minimum score}`. A trial that scores below it after that epoch is pruned."""
+    trained, minimums = [trial for trial in history if trial.same_as is None], {}
     for rung in {max(_GRACE_EPOCHS, round(share * epochs)) for share in _RUNGS} & set(range(epochs)):
         reached = [
-            standing(trial.curve[:rung], trial.dev_losses[:rung]) for trial in trained if len(trial.curve) >= rung
+            running_score(trial.curve[:rung], trial.dev_losses[:rung]) for trial in trained if len(trial.curve) >= rung
         ]
         if len(reached) >= _FEWEST_TO_JUDGE_BY:
-            bars[rung] = sorted(reached, reverse=True)[math.ceil(_SHARE_THAT_GOES_ON * (len(reached) + 1)) - 1]
-    return bars
+            minimums[rung] = sorted(reached, reverse=True)[math.ceil(_SHARE_THAT_GOES_ON * (len(reached) + 1)) - 1]
+    return minimums
 
 
-def falls_short(curve: Sequence[float], dev_losses: Sequence[float | None], bars: Bars) -> bool:
-    return len(curve) in bars and standing(curve, dev_losses) < bars[len(curve)]
+def is_below_minimum(curve: Sequence[float], dev_losses: Sequence[float | None], minimums: MinimumScores) -> bool:
+    return len(curve) in minimums and running_score(curve, dev_losses) < minimums[len(curve)]

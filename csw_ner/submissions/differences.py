@@ -36,7 +36,7 @@ class Difference:
         changes: The sentences whose tags differ.
         types: For each type, how many entities are in `both`, in the `first` alone and in the `second` alone.
         f1: Of each side, if the corpus has labels.
-        comparison: The paired test of the first's F1 minus the second's, likewise.
+        comparison: The paired test of the first's F1 minus the second's, if the corpus has labels.
 
     Example:
         diff("old.txt", "new.txt", corpus="dev.conll").comparison.p_value
@@ -61,7 +61,7 @@ class Difference:
         return 2 * both / (2 * both + first + second) if first or second else 1.0
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON object that `csw-ner diff --json` prints."""
+        """Return the JSON object that `csw-ner diff --json` prints."""
         counts = {"sentences": len(self.first), "changed": len(self.changes), "agreement": self.agreement}
         fields = {
             "identical": self.identical,

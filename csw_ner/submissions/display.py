@@ -26,7 +26,7 @@ def format_difference(difference: Difference, names: tuple[str, str]) -> str:
 
 
 def difference_page(difference: Difference, names: tuple[str, str]) -> str:
-    """The page of mistakes, with the first side in the place of the gold."""
+    """Return the page of mistakes, with the first side in the place of the gold."""
     from csw_ner.reports.mistakes import mistakes_page
 
     first, second = ([Sentence(_words(s), s.tags) for s in side] for side in (difference.first, difference.second))
@@ -63,7 +63,7 @@ def _verdict(change: Change, names: tuple[str, str]) -> str:
 
 
 def _words(sentence: Sentence) -> list[str]:
-    """Where no file has the tokens, each word's number stands in."""
+    """Return the tokens. Where no file has them, each word's number stands in."""
     return [token or str(number) for number, token in enumerate(sentence.tokens, 1)]
 
 

@@ -35,7 +35,7 @@ class Locator:
         return Path()
 
     def model_or_recipe(self, found_as: Stamp | str, role: str) -> str:
-        """One that is not a file is built in, or is on the hub."""
+        """Find a model or a recipe. One that is not a file is built in, or is on the hub."""
         if not isinstance(found_as, str):
             return str(self.path(found_as, role))
         if found_as not in (LOOKUP, *bundled_models(), *built_in_recipes()) and not _ON_THE_HUB.fullmatch(found_as):
@@ -43,7 +43,7 @@ class Locator:
         return found_as
 
     def corpus(self, origins: Sequence[dict[str, Any] | None], role: str) -> Callable[[], list[Sentence]]:
-        """A function that reads it, once all has been found."""
+        """Return a function that reads the corpus, once all its files have been found."""
         files = []
         for origin in self._from_files(origins, role):
             options = dict(origin["options"])
@@ -52,7 +52,7 @@ class Locator:
         return lambda: [sentence for path, options in files for sentence in read_file(path, options).sentences]
 
     def lists(self, origins: Sequence[dict[str, Any] | None], role: str) -> Callable[[], Gazetteer]:
-        """Likewise."""
+        """Return a function that reads the lists, once all their files have been found."""
         files = [(self.path(origin["file"], role), origin) for origin in self._from_files(origins, role)]
 
         def read(path: Path, origin: dict[str, Any]) -> Gazetteer:

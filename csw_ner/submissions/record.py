@@ -21,7 +21,7 @@ def record_path(submission: StrPath) -> Path:
 
 
 def write_record(submission: StrPath, fields: dict[str, Any], predicted: Sequence[Sentence]) -> None:
-    """The entities are kept too, so that a later file can be compared even if this one is gone."""
+    """Write the record. It keeps the entities too, so that a later file can be compared even if this one is gone."""
     entities = " ".join(f"{number}:{start}:{end}:{label}" for number, (start, end, label) in entities_of(predicted))
     output = {"name": Path(submission).name, "sha256": hash_content(submission), "entities": entities}
     record = {"csw_ner": _KIND, "format_version": _VERSION, **fields, "output": output}
@@ -46,7 +46,7 @@ def is_record(text: str | bytes) -> bool:
 
 
 def recorded_tags(record: dict[str, Any], sentences: Sequence[Sentence]) -> list[Sentence]:
-    """The test sentences, as the recorded submission tagged them."""
+    """Return the test sentences, as the recorded submission tagged them."""
     spans = defaultdict(list)
     for number, start, end, label in (entity.split(":", 3) for entity in record["output"]["entities"].split()):
         spans[int(number)].append(Span(int(start), min(int(end), len(sentences[int(number)])), label))
@@ -58,6 +58,6 @@ def entities_of(sentences: Sequence[Sentence]) -> list[tuple[int, Span]]:
 
 
 def hash_content(path: StrPath) -> str:
-    """Decompressed, since a compressed file holds the time at which it was written."""
+    """Hash a file's decompressed content, since a compressed file holds the time at which it was written."""
     with Path(path).open("rb") as file, through_compression(file, path, "rb") as content:
         return sha256(content.read()).hexdigest()

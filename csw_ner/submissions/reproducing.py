@@ -48,7 +48,7 @@ class Reproduction:
     setup_changes: dict[str, tuple[Any, Any]]
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON object that `csw-ner reproduce --json` prints."""
+        """Return the JSON object that `csw-ner reproduce --json` prints."""
         return {**self.difference.to_dict(), "identical": self.identical, "setup_changes": self.setup_changes}
 
 
@@ -112,7 +112,7 @@ def reproduce(
 def _model_maker(
     model: dict[str, Any], locator: Locator, folder: Path, threads: int | None
 ) -> tuple[Callable[[], StrPath], dict[str, tuple[Any, Any]]]:
-    """A function that gives the model's place, and the resources that differ though they may."""
+    """Return a function that gives the model's place, and the resources that differ though they may."""
     if "provenance" not in model:
         configure(threads=threads)
         found = locator.model_or_recipe(model["found_as"], "The model, which has no record of training to follow,")
@@ -152,7 +152,7 @@ def _model_maker(
 def _located_keys(
     recipe: Recipe, provenance: dict[str, Any], locator: Locator
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Values for every recipe key that names an input, and the resources that differ though they may."""
+    """Return values for every recipe key that names an input, and the resources that differ though they may."""
     values: dict[str, Any] = {"resources.gazetteers": []}
     for key, role in (("teacher.text", "unlabelled"), ("pretraining.text", "pretraining")):
         values[key] = [locator.path(stamp, "The unlabelled text") for stamp in provenance.get(role, ())]

@@ -97,14 +97,14 @@ def check_places(out: StrPath) -> None:
 
 
 def read_test(path: StrPath, options: ReadOptions) -> list[Sentence]:
-    """No row may be set aside, since a submission must answer every one."""
+    """Read a test corpus. No row may be set aside, since a submission must answer every one."""
     if sentences := require_tokens(read_file(path, options, complete=True), path):
         return sentences
     raise InputError(f"{path} is empty.")
 
 
 def _describe(name: StrPath, tagger: Tagger) -> dict[str, Any]:
-    """One that cannot be trained again from its record must be found as it is."""
+    """Describe the model for the record. One that cannot be trained again from it must be found as it is."""
     if str(name) == LOOKUP and not Path(name).is_dir():
         return {"found_as": LOOKUP}
     model = model_of(tagger)

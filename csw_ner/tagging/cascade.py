@@ -83,7 +83,7 @@ def _check_that_they_fit(small: Model, large: Model) -> None:
 
 
 def _curve(small: Model, large: Model, gold: Sequence[Sentence]) -> list[Point]:
-    """From passing on nothing to passing on everything, in about equal steps."""
+    """Return points from passing on nothing to passing on everything, in about equal steps."""
     prepared = map(small.prepare, chunks_of(gold, len))
     doubts = np.concatenate([small.decoder.doubts(small.emissions(inputs), inputs.lengths) for inputs in prepared])
     ours, theirs = (sentence_counts(gold, Tagger(model).predict(gold), strict=False) for model in (small, large))

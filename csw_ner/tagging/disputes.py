@@ -12,7 +12,10 @@ from csw_ner.model.results import Dispute
 
 
 def find_disputes(model: Model, numbered: Sequence[tuple[int, Sentence]]) -> Iterator[Dispute]:
-    """The words of an entity whose type the model lacks may have any label, since the model has no view of them."""
+    """Yield the sentences that the model would tag otherwise.
+
+    The words of an entity whose type the model lacks may have any label, since the model has no view of them.
+    """
     labels, chain = model.labels, model.decoder.chain.constrained()
     kept = [(number, s) for number, s in numbered if len(s)]
     sentences = spelled_like([sentence for _, sentence in kept], labels.types)

@@ -58,7 +58,7 @@ def export(
 
 
 def export_cost(original: Tagger, exported: Tagger, gold: Sequence[Sentence]) -> tuple[float, float, Comparison]:
-    """F1 before and after, and the change. Both run as graphs, so that no TensorFlow is needed."""
+    """Return F1 before and after, and the change. Both run as graphs, so that no TensorFlow is needed."""
     before, after = (Tagger(model_of(tagger).with_each(_in_onnx)).predict(gold) for tagger in (original, exported))
     return score(gold, before).f1, score(gold, after).f1, compare(gold, after, before)
 

@@ -13,7 +13,7 @@ from csw_ner.model.model import Model
 from csw_ner.model.results import Entity, Evidence, Found, TaggedText, WordExplanation
 from csw_ner.networks.batching import Batch, map_words
 from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.member import Member
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.resources.gazetteer.index import Gazetteer
 from csw_ner.tagging.texts import SplitText
 
@@ -25,7 +25,7 @@ def tags_of(found: Iterable[Found], words: int) -> tuple[str, ...]:
 def by_text(
     texts: Iterable[SplitText], found: Sequence[Found], evidence: Sequence[Evidence] | None, lists: Gazetteer
 ) -> Iterator[TaggedText]:
-    """Each text with its own share of what was found in them all. `lists` give the ids."""
+    """Yield each text with its own share of what was found in them all. `lists` give the ids."""
     waiting, first = list(reversed(found)), 0
     for text in texts:
         tokens, own = text.tokens, []
@@ -74,8 +74,8 @@ def find_entities(model: Model, sentences: Sequence[Sentence], explain: bool) ->
 _BATCH_SIZE = 4096
 
 
-def match_names(members: Sequence[Member], inputs: Inputs) -> list[list[str]]:
-    """For each word, the gazetteer bits that any member was given."""
+def match_names(members: Sequence[TrainedMember], inputs: Inputs) -> list[list[str]]:
+    """Return, for each word, the gazetteer bits that any member was given."""
     names: list[set[str]] = [set() for _ in range(inputs.lengths.sum())]
     for featurizer in (member.featurizer for member in members if member.featurizer.gazetteer_types):
         bits = map_words(lambda batch: {"bits": batch["gazetteer"]}, featurizer.encode(inputs), _BATCH_SIZE)["bits"]
@@ -86,6 +86,6 @@ def match_names(members: Sequence[Member], inputs: Inputs) -> list[list[str]]:
 
 
 def gate_weights(stages: Sequence[Batch], words: int) -> list[float | None]:
-    """For each word, the mean over the members that have a gate."""
+    """Return, for each word, the mean over the members that have a gate."""
     gates = [member["gate"].mean(axis=1, dtype=float) for member in stages if "gate" in member]
     return np.mean(gates, axis=0).round(4).tolist() if gates else [None] * words

@@ -37,7 +37,7 @@ def chosen_format(format: Format | None, out: Path | None) -> Format:
 
 
 def piece_of(format: Format, record: Record, result: TaggedText) -> Any:
-    """What one row becomes. A format that has no place for an error has an empty text there, or nothing."""
+    """Return what one row becomes. A format that has no place for an error has an empty text there, or nothing."""
 
     if format == "jsonl":
         return json_line(_as_row(record, result)) + "\n"
@@ -55,7 +55,7 @@ def piece_of(format: Format, record: Record, result: TaggedText) -> Any:
 def write(
     format: Format, batches: Iterable[list[Any]], out: Path | None, parquet_inputs: Iterable[StrPath], most: int | None
 ) -> None:
-    """To standard output, where each batch is flushed, or atomically to `out`."""
+    """Write to standard output, where each batch is flushed, or atomically to `out`."""
     if format == "parquet":
         assert out is not None, "`chosen_format` has seen to it"
         with atomic_file(out) as draft:
@@ -90,7 +90,10 @@ def _as_text(format: Format, pieces: Iterator[Any], most: int | None) -> Iterato
 
 
 def _most_doubtful(tasks: Iterable[dict[str, Any]], count: int) -> list[dict[str, Any]]:
-    """Of different texts, since labelling one twice teaches nothing. Memory grows with `count` alone."""
+    """Return the most doubtful tasks of different texts, since labelling one twice teaches nothing.
+
+    Memory grows with `count` alone.
+    """
     kept: dict[str, dict[str, Any]] = {}
 
     def best() -> list[tuple[str, dict[str, Any]]]:
@@ -108,7 +111,10 @@ def _as_row(record: Record, result: TaggedText) -> dict[str, Any]:
 
 
 def _beside(fields: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
-    """A field that ours would overwrite moves aside, as `entities` does to `input_entities`."""
+    """Merge our fields into a row's.
+
+    One that ours would overwrite moves aside, as `entities` does to `input_entities`.
+    """
     merged = dict(fields)
     for key, value in ours.items():
         if key in fields and (key != "text" or fields[key] not in (value, None)):
@@ -121,7 +127,7 @@ def _beside(fields: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_task(record: Record, result: TaggedText) -> dict[str, Any] | None:
-    """For the names in Label Studio's own template for named entities: `label` and `text`."""
+    """Return a Label Studio task, with the names of its own template for named entities: `label` and `text`."""
     if not result.tokens:
         return None
     spans = [
@@ -142,7 +148,7 @@ def _as_task(record: Record, result: TaggedText) -> dict[str, Any] | None:
 
 
 def _known_types(parquet_inputs: Iterable[StrPath]) -> dict[str, Any]:
-    """Those of Parquet inputs, where they agree, and ours."""
+    """Return the Arrow types of our columns, and of the Parquet inputs' columns where they agree."""
     import pyarrow as pa
 
     columns = [column for path in parquet_inputs for column in column_types(path)]

@@ -55,7 +55,10 @@ class Overlay:
         ]
 
     def _with_names(self, found: Sequence[Found], sentences: Sequence[Sentence]) -> list[Found]:
-        """A listed name replaces whatever it overlaps. Of several types, it takes the networks' or else the first."""
+        """Add the listed names, which replace whatever they overlap.
+
+        Of several types, it takes the networks' or else the first.
+        """
         guessed = {(entity.start, entity.end): entity.label for entity in found}
         listed = []
         for first, sentence in zip(accumulate(map(len, sentences), initial=0), sentences):
@@ -85,7 +88,7 @@ class Overlay:
 
 @cache
 def _vocabulary() -> Vocabulary:
-    """English and Spanish, from the bundled model's vectors."""
+    """Return the English and Spanish words of the bundled model's vectors."""
     return Vocabulary(open_table(BUNDLED / "spanglish/vectors").words)
 
 
@@ -94,7 +97,10 @@ _ADDRESS = re.compile(r"\w@\w|://|\w\.[a-z]{2,3}(/|$)")
 
 
 def cut_at_names(tokens: Sequence[str], names: Gazetteer) -> Sequence[str]:
-    """Joined, the new tokens give the old ones again. Links, addresses, handles, hashtags and numbers stay whole."""
+    """Cut tokens where a listed name starts or ends inside one.
+
+    Links, addresses, handles, hashtags and numbers stay whole.
+    """
     pieces = list(map(_pieces, tokens))
     flat = list(chain.from_iterable(pieces))
     if len(flat) == len(tokens):

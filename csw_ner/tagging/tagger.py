@@ -73,7 +73,7 @@ class Tagger:
 
     @property
     def labels(self) -> list[str]:
-        """`O`, then `B-` and `I-` of each type."""
+        """The labels: `O`, then `B-` and `I-` of each type."""
         own = [name for model in self._models[:1] for name in model.labels.types]
         return Labels([*own, *(name for name in self._overlay.names.types if name not in own)]).names
 
@@ -111,7 +111,7 @@ class Tagger:
         min_score: float = 0.0,
         batch_size: int | None = 1000,
     ) -> Iterator[TaggedText]:
-        """`tag` for any number of texts, which are read only as their results are wanted.
+        """Tag any number of texts, which are read only as their results are wanted.
 
         Args:
             texts: Any iterable of what `tag` takes, even an endless one.
@@ -152,7 +152,7 @@ class Tagger:
         return predicted
 
     def evaluate(self, corpus: Corpus) -> Scores:
-        """The scores of `predict` on a labelled corpus, as in `tagger.evaluate("dev.conll").f1`."""
+        """Return the scores of `predict` on a labelled corpus, as in `tagger.evaluate("dev.conll").f1`."""
         gold = as_sentences(corpus)
         return score(gold, self.predict(gold))
 
@@ -177,7 +177,7 @@ class Tagger:
         return sorted(found, key=lambda dispute: -dispute.log_odds)
 
     def member(self, number: int) -> "Tagger":
-        """One member of the ensemble alone, decoded by its own scores. Members count from 0."""
+        """Return one member of the ensemble alone, decoded by its own scores. Members count from 0."""
         self._model.check_is_single("taken apart into members")
         recipe, member = self.recipe.member_alone(number), self._model.members[number]
         decoder = replace(NetworkDecoder.of([member]), inside_opens=self._model.decoder.inside_opens)
@@ -187,7 +187,7 @@ class Tagger:
         )
 
     def keras_model(self, member: int = 0) -> "MemberModel":
-        """A copy of one member as a `keras.Model`, to look into or to build on.
+        """Return a copy of one member as a `keras.Model`, to look into or to build on.
 
         Args:
             member: Which one, counting from 0.
@@ -204,7 +204,7 @@ class Tagger:
         return MemberModel(network, self._model.prepare)
 
     def calibrated(self, corpus: Corpus) -> "Tagger":
-        """The same tags, with scores that say how often such entities are right in your kind of text.
+        """Return the same tags, with scores that say how often such entities are right in your kind of text.
 
         Args:
             corpus: A labelled corpus, which the model was not trained on. `train` does this with its dev data.
@@ -267,7 +267,7 @@ class Tagger:
         return tagger
 
     def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = True) -> "Tagger":
-        """The same networks with more lists of names, or other ones, and no retraining.
+        """Return the same networks with more lists of names, or other ones, and no retraining.
 
         Args:
             sources: Anything that `load_gazetteer` takes.
@@ -366,7 +366,7 @@ def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
 
 
 def model_of(tagger: Tagger) -> Model:
-    """For the rest of the package. A model's parts are not public."""
+    """Return a tagger's model, for the rest of the package. A model's parts are not public."""
     if tagger._models and tagger._overlay:
         raise InputError("A list that is laid over a model is no part of it. Use the tagger without its overlay here.")
     return tagger._model

@@ -23,14 +23,14 @@ class SplitText(NamedTuple):
     came_as_tokens: bool
 
     def starts(self) -> list[int]:
-        """The offset of each token. Most texts have no entity, and are never asked."""
+        """Return the offset of each token. Most texts have no entity, and are never asked."""
         if self.came_as_tokens:
             return list(accumulate((len(token) + 1 for token in self.tokens), initial=0))
         return word_starts(self.text, self.tokens)
 
 
 def split_texts(texts: Iterable[Text], tokenizer: TokenizerName) -> Iterator[SplitText]:
-    """A wrong kind of `texts` is refused at once, and a wrong text when it is reached."""
+    """Split each text. A wrong kind of `texts` is refused at once, and a wrong text when it is reached."""
     if isinstance(texts, str):
         raise InputError("tag() takes a list of texts. For one text, use tag([text]).")
     # Iterating over a table or a dict gives its keys, which would be tagged without complaint.
@@ -40,7 +40,10 @@ def split_texts(texts: Iterable[Text], tokenizer: TokenizerName) -> Iterator[Spl
 
 
 def refusal_of(text: Text, tokenizer: TokenizerName, where: str) -> str | None:
-    """Why a text cannot be tagged, if it cannot: for callers that go on past it. A short one needs no splitting."""
+    """Return why a text cannot be tagged, if it cannot: for callers that go on past it.
+
+    A short one needs no splitting.
+    """
     try:
         if not (isinstance(text, str) and len(text) <= MAX_TOKEN_CHARACTERS):
             _split(text, tokenizer, where)
@@ -66,5 +69,5 @@ def _split(text: Any, tokenizer: TokenizerName, where: str) -> SplitText:
 
 
 def _is_missing(value: object) -> bool:
-    """None, NaN, or pandas's NA, which is known by name so that pandas need not be installed."""
+    """Whether a value is None, NaN or pandas's NA. That is known by name, so that pandas need not be installed."""
     return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"

@@ -20,7 +20,9 @@ _MOST_SENTENCES_TO_SCORE = 1000
 
 
 def assess(tagger: Tagger, train: Sequence[Sentence], lists: Gazetteer) -> tuple[Scores, str]:
-    """Scores from held-out folds where training is quick, or else from the training data, and a line to say which."""
+    """Return scores from held-out folds where training is quick, or else from the training data, and a line to say
+    which.
+    """
     recipe, train = tagger.recipe, [sentence for sentence in train if len(sentence)]
     named = [sentence for sentence in train if sentence.spans()]
     sample = train if len(train) <= _MOST_SENTENCES_TO_SCORE else named[:_MOST_SENTENCES_TO_SCORE]
@@ -46,4 +48,4 @@ def assess(tagger: Tagger, train: Sequence[Sentence], lists: Gazetteer) -> tuple
 
 def _is_quick(recipe: Recipe, train: Sequence[Sentence]) -> bool:
     is_plain = len(recipe.members) == 1 and not (recipe.teacher.model or recipe.scout.recipe or recipe.decoder.held_out)
-    return is_plain and recipe.is_small and sum(map(len, train)) <= _MOST_WORDS_TO_FOLD
+    return is_plain and recipe.runs_best_on_one_thread and sum(map(len, train)) <= _MOST_WORDS_TO_FOLD

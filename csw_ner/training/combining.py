@@ -16,7 +16,7 @@ from csw_ner.model.decoders import DECODERS, DecoderConfig
 from csw_ner.model.model import Model
 from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.member import History, Member
+from csw_ner.networks.member import History
 from csw_ner.networks.trained import TrainedMember
 from csw_ner.training.plan import Plan
 from csw_ner.training.training_set import TrainingSet
@@ -42,7 +42,9 @@ def combine(plan: Plan, data: TrainingSet, members: Sequence[TrainedMember], his
     return Model(plan.recipe, plan.resources, members, decoder, plan.casing, record, card=card)
 
 
-def _fit_decoder(members: Sequence[Member], data: TrainingSet, config: DecoderConfig) -> tuple[Decoder, float | None]:
+def _fit_decoder(
+    members: Sequence[TrainedMember], data: TrainingSet, config: DecoderConfig
+) -> tuple[Decoder, float | None]:
     """Return the decoder and its F1 on dev, where its bias and its calibration are fitted."""
     train, seen, dev = data.for_decoder, data.for_members, data.dev
     kind = DECODERS[config.kind]
@@ -66,13 +68,16 @@ def _fit_decoder(members: Sequence[Member], data: TrainingSet, config: DecoderCo
 
 
 def best_bias(f1: Callable[[float], float]) -> float:
-    """Each bias's F1 is averaged with its neighbours', so that no chance spike wins. Ties go to the smallest."""
+    """Choose the bias on `O`.
+
+    Each one's F1 is averaged with its neighbours', so that no chance spike wins. Ties go to the smallest.
+    """
     smoothed = np.convolve(list(map(f1, _BIASES)), [1, 2, 1], "valid")
     return max(zip(_BIASES[1:-1], smoothed), key=lambda pair: (pair[1], -abs(pair[0])))[0]
 
 
 def downsampling_bias(train: Inputs, members: Sequence[MemberConfig]) -> float:
-    """The bias that gives `O` back the prior that negative downsampling took from it (Elkan 2001)."""
+    """Return the bias that gives `O` back the prior that negative downsampling took from it (Elkan 2001)."""
     outside = np.array([(sentence.tags or ()).count(OUTSIDE) for sentence in train.sentences]) + 1e-9
     is_always_kept = np.array([bool(sentence.spans()) or sentence.tokens in train.hard for sentence in train.sentences])
     kept = [outside @ np.where(is_always_kept, 1, member.entity_free_share) for member in members]

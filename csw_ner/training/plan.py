@@ -273,7 +273,7 @@ def _teacher(recipe: Recipe, data: TrainingData, labels: Labels) -> Model | Plan
 
 
 def _scout(recipe: Recipe, data: TrainingData) -> Plan | None:
-    """A scout keeps the seed of its own recipe, so that runs of any seed share its work."""
+    """Plan the scout. It keeps the seed of its own recipe, so that runs of any seed share its work."""
     if not recipe.scout.recipe:
         return None
     alone = {"teacher.model": "", "teacher.text": [], "scout.recipe": "", "members.patience": 0}

@@ -26,8 +26,9 @@ _MENTIONS_THAT_TEACH, _MENTIONS_THAT_REMIND = 10, 100
 
 
 def needs_rehearsal(members: Sequence[AugmentationKeys], train: Sequence[Sentence], source: Model) -> bool:
-    """For `auto`, whether the data leaves old types unlabelled, or teaches a new one beside few of the old.
+    """Whether to rehearse.
 
+    `auto` does if the data leaves old types unlabelled, or teaches a new one beside few old ones.
     Other data keeps the old types alive by itself, and rehearsal would pull it towards the source's conventions.
     """
     if (asked := {member.rehearsal for member in members} - {0}) != {"auto"}:
@@ -38,7 +39,9 @@ def needs_rehearsal(members: Sequence[AugmentationKeys], train: Sequence[Sentenc
 
 
 def with_rehearsal(train: Inputs, source: Model, labels: Labels, casing: str) -> Inputs:
-    """`train` with sentences to rehearse, and with the source's probabilities wherever its own tags leave a choice."""
+    """Return `train` with sentences to rehearse, and with the source's probabilities wherever its own tags leave a
+    choice.
+    """
     # A sample sentence that is being taught must not also be rehearsed with the source's labels.
     taught = {text_key(sentence.tokens) for sentence in train.sentences}
     sample = [sentence for sentence in read_corpus(SAMPLE / "train.conll") if text_key(sentence.tokens) not in taught]
@@ -54,7 +57,7 @@ def with_rehearsal(train: Inputs, source: Model, labels: Labels, casing: str) ->
 
 
 def _generated(sample: Sequence[Sentence], source: Model, rng: np.random.Generator) -> list[Sentence]:
-    """The bundled sample with listed names swapped in, and strings of common words, some around a listed name."""
+    """Return the bundled sample with listed names swapped in, and runs of common words around listed names."""
     lists, vectors = source.resources.gazetteer, source.resources.vectors
     sentences = [*sample, *name_swapped_copies(sample, lists, _COPIES, rng)]
     if vectors is None:
@@ -73,7 +76,7 @@ def _generated(sample: Sequence[Sentence], source: Model, rng: np.random.Generat
 
 
 def _misspelled(word: str, rng: np.random.Generator) -> str:
-    """With a letter dropped or repeated. Or a new type would take every word that has no vector."""
+    """Drop or repeat one letter. Or a new type would take every word that has no vector."""
     place = int(rng.integers(len(word)))
     return word[:place] + word[place] * int(rng.choice([0, 2, 3])) + word[place + 1 :] or word
 

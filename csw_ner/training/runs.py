@@ -91,7 +91,10 @@ class SparkWorkers:
 
 @lru_cache(maxsize=1)
 def _on_executor(shared: bytes, working_folder: Path) -> Workers:
-    """Spark reuses its Python processes, so this worker lasts too. It starts where the driver did, if it can."""
+    """Return this executor's worker.
+
+    Spark reuses its Python processes, so the worker lasts too. It starts where the driver did, if it can.
+    """
     return Workers(cloudpickle.loads(shared), working_folder if working_folder.is_dir() else None)
 
 
@@ -111,7 +114,7 @@ def claim_folder(kind: FolderFormat, path: StrPath, fields: dict[str, Any], *, f
 
 
 def read_log(log: Path, parse: Callable[[dict[str, Any]], T]) -> list[T]:
-    """Whatever follows the last newline is a line that a kill cut short."""
+    """Parse a log's entries. Whatever follows the last newline is a line that a kill cut short."""
     entries = []
     for number, line in enumerate(log.read_bytes().split(b"\n")[:-1] if log.exists() else (), 1):
         try:
@@ -122,7 +125,7 @@ def read_log(log: Path, parse: Callable[[dict[str, Any]], T]) -> list[T]:
 
 
 def append_to_log(log: Path, entry: dict[str, Any]) -> None:
-    """The entry is on disk when this returns."""
+    """Append an entry, which is on disk when this returns."""
     try:
         with log.open("a+b") as file:
             file.seek(0)

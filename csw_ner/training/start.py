@@ -26,7 +26,7 @@ IN_MEMORY = "a tagger in memory"
 
 
 def load_recipe(recipe: Start, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """The recipe that `train` would follow.
+    """Return the recipe that `train` would follow.
 
     Args:
         recipe: A built-in name, a TOML file or a `Recipe`. For a model, it is the recipe that fine-tunes it.
@@ -101,7 +101,7 @@ def check_continues(recipe: Recipe, source: Model) -> None:
 
 
 def continued_labels(train: Sequence[Sentence], source: Model) -> Labels:
-    """The data's types, and those of the source that the data does not claim to label."""
+    """Return the data's types, and those of the source that the data does not claim to label."""
     claims = {sentence.labelled_types for sentence in train}
     unclaimed = (name for name in source.labels.types if all(claim and name not in claim for claim in claims))
     return Labels(sorted({*Labels.of(train).types, *unclaimed}) or source.labels.types)

@@ -70,7 +70,7 @@ def with_hard_negatives(train: Inputs, scouted: np.ndarray, labels: Labels, keys
 def with_missing_annotations(
     sentence: Sentence, probabilities: np.ndarray, labels: Labels, threshold: float
 ) -> Sentence:
-    """An entity that the scout is sure of, over words that are all `O`, may be either its type or `O`."""
+    """Open up each entity that the scout is sure of over words that are all `O`: it may be its type or `O`."""
     (suspected,) = labels.tagged([sentence], probabilities.argmax(axis=1))
     sureness, tags = probabilities.max(axis=1).clip(max=1), sentence.tags or ()
     missing = [

@@ -36,7 +36,9 @@ write_dev_tags(args, f"{run}-no-bias", tagged_by(everyone, 0))
 parts = {
     "without XLM-R large": everyone[:-1],
     "without XLM-R base": everyone[1:],
-    "without the gated networks": [number for number in everyone if not best.recipe.members[number].is_small],
+    "without the gated networks": [
+        number for number in everyone if not best.recipe.members[number].runs_best_on_one_thread
+    ],
 }
 for number, member in enumerate(best.recipe.members):
     parts[f"member {number} alone ({Path(getattr(member, 'encoder', member.network)).name})"] = [number]

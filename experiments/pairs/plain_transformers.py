@@ -17,7 +17,7 @@ args = common.start(options)
 train, dev = (csw_ner.read_corpus(args.data / f"pairs/{args.pair}/{part}.conll") for part in ("train", "dev"))
 
 started = time.process_time()
-peer = transformers_peer.Peer(train, seed=args.seed, threads=args.threads, spared=["handle"])
+peer = transformers_peer.Peer(train, seed=args.seed, threads=args.threads, kept_token_kinds=["handle"])
 peer.train(args.runs / "scratch", epochs=4, batch_size=16)
 seconds = time.process_time() - started
 

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 import csw_ner
 from csw_ner.search import load_space
 from csw_ner.search.settings import Settings
-from csw_ner.search.trial import falls_short
+from csw_ner.search.trial import is_below_minimum
 from experiments import common
 
 LOOP_TRIALS, MOMENTS = 40, 60
@@ -100,10 +100,10 @@ def ours(seed: int, half: int, limit: float) -> Finished:
 
     def worker(finish: Callable[[int], None]) -> Worker:
         while unused:
-            trial, bars = plan.next_trial(next(numbers), history, running.values())
+            trial, minimums = plan.next_trial(next(numbers), history, running.values())
             running[trial.number], point = trial, take_nearest(trial.params, unused)
             curve, dev_losses = [], []
-            while len(curve) < epochs and not (curve and falls_short(curve, dev_losses, bars)):
+            while len(curve) < epochs and not (curve and is_below_minimum(curve, dev_losses, minimums)):
                 yield seconds[point, len(curve)]
                 dev_losses.append(None if f1[point, len(curve), half] else losses[point, len(curve), half])
                 curve.append(f1[point, len(curve), half])

@@ -15,6 +15,7 @@ from csw_ner.networks.encoders.architectures import encoder_of
 from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.encoders.subwords import cut_windows
 from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.member import MemberTask
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
 from csw_ner.networks.moe.network import MoeNetwork
@@ -115,7 +116,7 @@ def test_stage_one_leaves_the_encoder_alone_and_runs_it_once(encoder, train_set,
     def note(_epoch):
         changed.append({name.split("/")[0] for name, a in network.get_arrays().items() if (a != before[name]).any()})
 
-    fit(network, inputs, None, member=0, seed=0, on_epoch=note)
+    fit(network, MemberTask(network.config, network.labels, inputs, on_epoch=note))
     assert changed == [{"emission", "crf"}, {"emission", "crf"}, {"emission", "crf", "layer_1"}]
     assert len(encodings) == 1
 

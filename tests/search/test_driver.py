@@ -26,7 +26,7 @@ from csw_ner.search.results import Search
 from csw_ner.search.settings import Settings
 from csw_ner.search.space import params_at, point_of
 from csw_ner.search.suggestion import as_tpe_should_see
-from csw_ner.search.trial import Trial, bars_for, falls_short
+from csw_ner.search.trial import Trial, is_below_minimum, minimum_scores
 from csw_ner.training.runs import scheduler
 from csw_ner.workers import Setup, failure
 
@@ -45,13 +45,13 @@ PLAN = Settings(load_recipe("small"), SPACE, {"train": "abc"})
 
 
 def peak_at(best, asked=None):
-    def evaluate(params, bars, scoring):
+    def evaluate(params, minimums, scoring):
         final, curve = 1 - abs(params["members.output_dropout"] - best), []
         if asked is not None:
             asked.append((scoring.seeds_skipped, scoring.seeds))
         for epoch in range(1, 17):
             curve.append(final * epoch / 16)
-            if falls_short(curve, [], bars):
+            if is_below_minimum(curve, [], minimums):
                 return {"status": "pruned", "dev_f1": curve[-1], "curve": curve}
         return {"status": "ok", "dev_f1": final, "scores": [final] * scoring.seeds, "curve": curve}
 
@@ -109,10 +109,10 @@ def test_dev_loss_parts_trials_that_have_found_nothing():
     history = [
         Trial(n, {}, "ok", 0.0, curve=[0.0] * 8, dev_losses=[loss] * 8) for n, loss in enumerate([0.9, 0.3, 0.5, 0.7])
     ]
-    bars = bars_for(history, 8)
-    rung = min(bars)
-    assert [falls_short([0.0] * rung, [loss] * rung, bars) for loss in (0.2, 0.8)] == [False, True]
-    assert not falls_short([0.01] * rung, [None] * rung, bars)
+    minimums = minimum_scores(history, 8)
+    rung = min(minimums)
+    assert [is_below_minimum([0.0] * rung, [loss] * rung, minimums) for loss in (0.2, 0.8)] == [False, True]
+    assert not is_below_minimum([0.01] * rung, [None] * rung, minimums)
     found = Search(PLAN.recipe, None, history)
     assert (found.best.number, "no winner" in found.summary()) == (1, True)
 

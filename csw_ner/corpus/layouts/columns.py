@@ -19,7 +19,7 @@ _GONE = {"", "not found", "not available"}
 
 
 def read_tweets(path: StrPath, encoding: str) -> dict[str, str]:
-    """Tweet id to text, from tab-separated lines of id, user and text."""
+    """Return each tweet's text by its id, from tab-separated lines of id, user and text."""
     tweets = {}
     for number, line in read_lines(path, encoding):
         if not line.strip():
@@ -36,7 +36,10 @@ def read_tweets(path: StrPath, encoding: str) -> dict[str, str]:
 def with_tokens_from_tweets(
     rows: Sequence[Row], roles: Sequence[str], text: StrPath, encoding: str, remarks: Remarks
 ) -> list[Row]:
-    """The rows with their token as one more field. Deleted tweets are skipped, as in the organisers' own script."""
+    """Return the rows with their token as one more field.
+
+    Deleted tweets are skipped, as in the organisers' own script.
+    """
     tweets, columns = read_tweets(text, encoding), [roles.index(role) for role in ("id", "start", "end")]
     found = []
     for row in rows:
@@ -102,7 +105,7 @@ def _untyped_names(language_ids: Sequence[str], name_id: str, remarks: Remarks) 
 
 
 def _with_sentence_starts(rows: Sequence[Row], roles: Sequence[str]) -> Iterator[Row]:
-    """A sentence also starts where its id changes, and where the words' numbers start again."""
+    """Mark a new sentence wherever the sentence id changes, or the words' numbers start again."""
     named = next((roles.index(role) for role in ("sentence", "id") if role in roles), None)
     numbered = roles.index("number") if "number" in roles else None
     name, starts = "", []
@@ -129,7 +132,10 @@ def _with_a_token(rows: Sequence[Row], index: int, remarks: Remarks) -> Iterator
 
 
 def _undo_spreadsheet_quotes(rows: Sequence[Row], index: int, remarks: Remarks) -> None:
-    """A spreadsheet quotes every token that holds a quote, so a single bare one shows that none saved this file."""
+    """Take off a spreadsheet's quotes.
+
+    A spreadsheet quotes every token that holds a quote, so a single bare one shows that none saved this file.
+    """
     marked = [row for row in rows if '"' in row.fields[index]]
     if all(unquoted(row.fields[index]) != row.fields[index] for row in marked):
         for row in marked:
@@ -138,7 +144,7 @@ def _undo_spreadsheet_quotes(rows: Sequence[Row], index: int, remarks: Remarks) 
 
 
 def joining_mark(lines: Sequence[Line], outside: str) -> str | None:
-    """What stands between a word and its tag, if the file has this layout."""
+    """Return what stands between a word and its tag, if the file has this layout."""
     sample = list(islice((line.split() for _, line in lines if line.strip()), 20))
     for mark in "|/":
         tagged = [

@@ -42,7 +42,7 @@ def read_conllu(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -
 
 
 def _annotations(fields: Sequence[str]) -> dict[str, str]:
-    """MISC's `key=value` pairs. A value with no key goes by its column's number."""
+    """Return MISC's `key=value` pairs. A value with no key goes by its column's number."""
     items = ((number, item) for number, field in enumerate(fields[_MISC:], _MISC + 1) for item in field.split("|"))
     pairs = ((number, *item.partition("=")) for number, item in items if item != "_")
     return dict((key, value) if equals else (f"column {number}", key) for number, key, equals, value in pairs)

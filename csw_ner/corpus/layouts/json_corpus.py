@@ -41,7 +41,7 @@ def read_json(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -> 
 
 
 def _label_keys(rows: Sequence[JsonRow], options: ReadOptions, remarks: Remarks) -> list[str]:
-    """The fields that hold entity labels: spans under any name, or tags under a usual one."""
+    """Return the fields that hold entity labels: spans under any name, or tags under a usual one."""
     present = {key: None for _, fields in rows for key in fields}
     if options.are_predictions and _is_output_of_tag(rows):
         return ["entities"]
@@ -158,7 +158,7 @@ def _is_tags(value: Any) -> bool:
 
 
 def _entities(sentence: Sentence) -> list[tuple[str, str]]:
-    """In a form that does not depend on how the text was split."""
+    """Return the entities in a form that does not depend on how the text was split."""
     return [("".join(sentence.mention(span)), span.label) for span in sentence.spans()]
 
 

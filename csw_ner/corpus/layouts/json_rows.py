@@ -18,7 +18,10 @@ _BETWEEN = re.compile(r"\s*(,\s*)?")
 
 
 def is_json(lines: Iterable[Line]) -> bool:
-    """Indented JSON counts, and so does JSON under a stray line: they are refused as that, not read as columns."""
+    """Whether the file is JSON.
+
+    Indented JSON counts, and so does JSON under a stray line: they are refused as that, not read as columns.
+    """
     return _OPENING.search("\n".join(islice((line[:10_000] for _, line in lines if line.strip()), 3))) is not None
 
 
@@ -37,7 +40,7 @@ def parse_rows(lines: Sequence[Line], path: StrPath) -> list[JsonRow]:
 
 
 def _as_object(item: Any, where: str) -> dict[str, Any]:
-    """spaCy's `[text, {"entities": [...]}]`, which NER Annotator writes too, counts as one."""
+    """Return an item as an object. spaCy's `[text, {"entities": [...]}]` counts as one."""
     if isinstance(item, list) and [type(part) for part in item] == [str, dict]:
         return {"text": item[0], **item[1]}
     if not isinstance(item, dict):
@@ -59,7 +62,7 @@ def parse_objects(lines: Iterable[Line], path: StrPath) -> Iterator[JsonRow]:
 
 
 def _parse_array(lines: Sequence[Line], path: StrPath) -> Iterator[JsonRow]:
-    """An item at a time, so that each has its line."""
+    """Parse a JSON array one item at a time, so that each item has its line number."""
     text = "\n".join(line for _, line in lines).rstrip()
     decoder, position, counted, number = json.JSONDecoder(), text.index("[") + 1, 0, 1
     while True:

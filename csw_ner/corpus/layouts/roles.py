@@ -20,7 +20,7 @@ _PLACEHOLDERS = {"", "_", "-", "-X-"}
 
 
 def find_roles(table: Table, options: ReadOptions, remarks: Remarks) -> list[str]:
-    """As the user named them, or else as the heading and the values show them."""
+    """Return each column's role: as the user named it, or else as the heading and the values show it."""
     columns = [[row.fields[index].strip() for row in table.rows] for index in range(len(table.rows[0].fields))]
     if options.columns:
         return _named_roles(options.columns, len(columns), remarks)
@@ -123,7 +123,7 @@ def _spans_its_offsets(column: Sequence[str], starts: Sequence[str], ends: Seque
 
 
 def columns_of_gold(roles: Sequence[str], table: Table, options: ReadOptions) -> list[str] | None:
-    """For a file that has gold tags before the predicted ones, as conlleval reads it: the roles that read the gold."""
+    """Return the roles that read the gold tags of a conlleval file, where they stand before the predicted ones."""
     for index in reversed(range(roles.index("label") if "label" in roles else 0)):
         column = [row.fields[index].strip() for row in table.rows]
         if roles[index] == IGNORED and _holds_tags(column, options, may_be_tokens=False):

@@ -110,7 +110,7 @@ def split_rows(lines: Sequence[Line], outside: str, remarks: Remarks) -> Table:
 def _find_heading(
     lines: Sequence[Line], outside: str, remarks: Remarks
 ) -> tuple[list[str] | None, str, Sequence[Line]]:
-    """The heading's cells, its separator, and the lines under it. What stands above it is a title."""
+    """Return the heading's cells, its separator, and the lines under it. What stands above it is a title."""
     titles: list[int] = []
     for place, (number, line) in enumerate(lines):
         if not line.strip(' \t,;"') or _may_be_comment(line):
@@ -133,7 +133,7 @@ def _find_heading(
 
 
 def _heads_unknown_columns(cells: list[str], separator: str, below: Sequence[Line], outside: str) -> bool:
-    """`token`, beside words that are not tags and that never recur in their columns, as a row's annotations would."""
+    """Whether a row is a heading: `token`, beside words that are not tags and never recur in their columns."""
     if separator == " " or len(cells) < 2 or not {"token", "tokens"} & {cell.strip().lower() for cell in cells}:
         return False
     rows = [fields for _, line in below[:_SAMPLE_LINES] if (fields := _split(line, separator))]
@@ -142,7 +142,7 @@ def _heads_unknown_columns(cells: list[str], separator: str, below: Sequence[Lin
 
 
 def _find_separator(sample: Sequence[str], outside: str) -> str:
-    """The separator belongs to the file, so one token with a space in it changes nothing."""
+    """Choose one separator for the whole file, so that a token with a space in it changes nothing."""
 
     def splits_most(separator: str) -> bool:
         return 2 * sum(separator in line.strip(" \t") for line in sample) >= max(len(sample), 1)
@@ -164,7 +164,10 @@ def _find_separator(sample: Sequence[str], outside: str) -> str:
 
 
 def _split(line: str, separator: str) -> list[str]:
-    """No fields for a blank line. Empty fields at the end, which spreadsheets add, are not columns."""
+    """Split a line into fields.
+
+    A blank line has none. Empty fields at the end, which spreadsheets add, are not columns.
+    """
     if not line.strip(" \t"):
         return []
     if separator == " ":

@@ -22,13 +22,13 @@ def is_untyped(values: Collection[str], outside: str) -> bool:
 
 
 def is_io(values: Collection[str], outside: str) -> bool:
-    """With no prefix anywhere, `PER` is the IO scheme. Beside `B-PER`, it is a mistake."""
+    """Whether the tags are bare types such as `PER`, which is the IO scheme. Beside `B-PER`, it is a mistake."""
     tags = {value: parse_tag(value, outside) for value in values}
     return set(tags.values()) == {OUTSIDE, None} and all(tags[v] or _BARE_TYPE.fullmatch(v) for v in values)
 
 
 def read_tags(values: Sequence[str], lines: Sequence[int], options: ReadOptions, remarks: Remarks) -> list[str]:
-    """All the tags of a file at once, since its scheme shows only in the whole. `lines` are for errors."""
+    """Parse all the tags of a file at once, since its scheme shows only in the whole. `lines` are for errors."""
     values = [value.strip() for value in values]
 
     def refusal(value: str, fault: str) -> InputError:

@@ -98,7 +98,10 @@ def _cuts_a_word(span: CharacterSpan, text: str) -> bool:
 def tag_text(
     text: str, spans: list[CharacterSpan], words: list[str] | None, offsets: Offsets | None, line: int, remarks: Remarks
 ) -> tuple[list[str], Sequence[str]]:
-    """The text is split as `tag` splits it, or into the `words` that it was joined from. A span has to give way."""
+    """Return the text's tokens and their tags.
+
+    It is split as `tag` splits it, or into the `words` that it was joined from. A span has to give way.
+    """
     spans = _in_characters(text, spans, offsets) if offsets in _UNITS else spans
     spans = _outermost([_trimmed(span, text, remarks.at(line)) for span in spans], line, remarks)
     if words and " ".join(words) == text:
@@ -134,7 +137,10 @@ def _fits(span: CharacterSpan, text: str, tokens: Sequence[Token]) -> bool:
 
 
 def _is_quoted(covered: str, quoted: str) -> bool:
-    """A tool quotes the text as its page showed it. Label Studio also writes a line break as a backslash and an n."""
+    """Whether `quoted` is the text that a span covers.
+
+    A tool quotes the text as its page showed it. Label Studio also writes a line break as a backslash and an n.
+    """
     return "".join(fold(covered).split()) in ("".join(fold(q).split()) for q in (quoted, quoted.replace("\\n", "")))
 
 
@@ -162,7 +168,7 @@ def _outermost(spans: list[CharacterSpan], line: int, remarks: Remarks) -> list[
 
 
 def _cut_between(tokens: list[Token], spans: list[CharacterSpan], line: int, remarks: Remarks) -> list[Token]:
-    """Two entities cannot share a token, so `Lima-Cusco` is cut where one ends and the next starts."""
+    """Cut a token such as `Lima-Cusco` where one entity ends and the next starts, since two cannot share it."""
     ends = [token.end for token in tokens]
     cuts: dict[int, set[int]] = {}
     for first, second in pairwise(spans):

@@ -21,7 +21,10 @@ def as_plain_rows(rows: Iterable[JsonRow], remarks: Remarks) -> Iterator[JsonRow
 
 
 def _latest_of_each_task(rows: Iterable[JsonRow], remarks: Remarks) -> Iterator[JsonRow]:
-    """Prodigy, and Label Studio's short form, have a row for each annotator of a text."""
+    """Keep the latest answer for each text.
+
+    Prodigy, and Label Studio's short form, have a row for each annotator of a text.
+    """
     tasks: dict[object, list[JsonRow]] = {}
     for place, (number, fields) in enumerate(rows):
         task: object = place
@@ -54,7 +57,7 @@ def _plain(fields: dict[str, Any], number: int, remarks: Remarks) -> dict[str, A
 
 
 def _label_studio(task: dict[str, Any], number: int, remarks: Remarks) -> dict[str, Any] | None:
-    """Its `predictions` are a model's, and never gold."""
+    """Return a Label Studio task's text and spans. Its `predictions` are a model's, and never gold."""
     done = [one for one in task.get("annotations") or task.get("completions") or () if not one.get("was_cancelled")]
     done.sort(key=lambda annotation: (bool(annotation.get("ground_truth")), _when(annotation)))
     results = [[result for result in one["result"] if result.get("type") == "labels"] for one in done]
@@ -94,7 +97,7 @@ def _prodigy(task: dict[str, Any], number: int, remarks: Remarks) -> dict[str, A
 
 
 def _argilla(record: dict[str, Any], number: int, remarks: Remarks) -> dict[str, Any] | None:
-    """Each question has a response from each user. Its `suggestion` is a model's, and never gold."""
+    """Return an Argilla record's last submitted responses. Its `suggestion` is a model's, and never gold."""
     plain = {key: value for key, value in record.items() if "." not in key and key != "status"}
     answered = {}
     for key in (key for key in record if key.endswith(".responses")):

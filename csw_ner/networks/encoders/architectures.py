@@ -13,7 +13,7 @@ class Operations(Protocol):
     """A `name` is that of a weight in `Encoder.weight_shapes`, less its last part, such as `/kernel`."""
 
     def look_up(self, name: str, ids: Any) -> Rows:
-        """Rows of the table `name`."""
+        """Return rows of the table `name`."""
 
     def dense(self, name: str, rows: Rows) -> Rows: ...
 
@@ -24,10 +24,10 @@ class Operations(Protocol):
     def dropout(self, rows: Rows) -> Rows: ...
 
     def attend(self, block: str, rows: Rows) -> Rows:
-        """Self-attention with the block's `query`, `key` and `value`, before any output projection."""
+        """Return self-attention with the block's `query`, `key` and `value`, before any output projection."""
 
     def residual(self, rows: Rows, update: Rows) -> Rows:
-        """Their sum, with dropout on the update."""
+        """Return their sum, with dropout on the update."""
 
 
 _LEAF_NAMES = {"kernel": "weight", "gamma": "weight", "bias": "bias", "beta": "bias"}
@@ -88,7 +88,7 @@ class Encoder:
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
-        """From the contents of a `config.json`."""
+        """Build the encoder that the contents of a `config.json` describe."""
         for key, value in cls.supported.items():
             if settings.get(key, value) != value:
                 raise InputError(f"it has {key} '{settings[key]}', and only '{value}' is supported")
@@ -96,7 +96,7 @@ class Encoder:
         return cls(**{ours: settings[theirs] for ours, theirs in names.items() if settings.get(theirs) is not None})
 
     def settings(self) -> dict[str, Any]:
-        """As a `config.json` has them."""
+        """Return the settings as a `config.json` has them."""
         sizes = {self.setting_names.get(name, name): value for name, value in asdict(self).items()}
         return {"model_type": self.model_type, **self.supported, **sizes}
 
@@ -125,7 +125,7 @@ class Encoder:
         return ops.norm(f"{name}/output_norm", ops.residual(hidden, update))
 
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
-        """Every weight, under our name and in Keras's layout."""
+        """Return every weight, under our name and in Keras's layout."""
         width, inner, embedded = self.hidden_size, self.intermediate_size, self.embedding_width
         rows = {
             "subwords": self.vocab_size,
@@ -144,7 +144,7 @@ class Encoder:
         return shapes
 
     def published_name(self, name: str) -> str:
-        """What `transformers` calls one of our weights."""
+        """Return what `transformers` calls one of our weights."""
         layer, part, *leaf = name.split("/")
         owner = layer if layer == "embeddings" else f"{self.blocks_name}.{layer.removeprefix('layer_')}"
         return f"{owner}.{self.part_names[part]}.{_LEAF_NAMES[leaf[0]] if leaf else 'weight'}"
@@ -242,7 +242,7 @@ ARCHITECTURES = {kind.model_type: kind for kind in (XlmRoberta, Roberta, Bert, D
 
 
 def encoder_of(settings: dict[str, Any], name: object) -> Encoder:
-    """The encoder that the contents of a `config.json` describe. `name` is for the error."""
+    """Return the encoder that the contents of a `config.json` describe. `name` is for the error."""
 
     try:
         if settings["model_type"] not in ARCHITECTURES:

@@ -27,7 +27,7 @@ class Pretrained:
 
     @classmethod
     def find(cls, source: str) -> "Pretrained":
-        """`source` is a folder, or `NAME` or `NAME@REVISION` on the hub."""
+        """Find the encoder in a folder, or as `NAME` or `NAME@REVISION` on the hub."""
         repository = Repository.find(source, CONFIG)
         settings = read_json(repository.file(CONFIG) or Path(CONFIG))
         return cls(repository, settings, encoder_of(settings, repository))
@@ -43,13 +43,16 @@ class Pretrained:
         return read(self.repository, self.encoder.word_prefix)
 
     def arrays(self) -> Iterator[tuple[str, np.ndarray]]:
-        """The encoder's weights, under our names and in Keras's layout, one at a time to spare memory."""
+        """Yield the encoder's weights, under our names and in Keras's layout, one at a time to spare memory."""
         for name, shape in self.encoder.weight_shapes().items():
             key = self.encoder.published_name(name)
             yield name, self.weight(key, shape[::-1]).T if name.endswith("kernel") else self.weight(key, shape)
 
     def language_head(self) -> dict[str, np.ndarray]:
-        """The weights that predict a masked subword. Their last kernel is the embedding table, so it is not here."""
+        """Return the weights that predict a masked subword.
+
+        Their last kernel is the embedding table, so it is not here.
+        """
         (dense, norm, output), width = self.encoder.language_head, self.encoder.hidden_size
         if f"{dense}.weight" not in self._weights:
             raise InputError(f"{self.repository} has no masked-language head, so its pretraining cannot be continued.")
@@ -66,7 +69,7 @@ class Pretrained:
         }
 
     def weight(self, key: str, shape: tuple[int, ...]) -> np.ndarray:
-        """In float32, by its name in `transformers`."""
+        """Return a weight in float32, by its name in `transformers`."""
         if key not in self._weights:
             raise InputError(f"{self.repository} lacks the weight {key}.")
         check_shape(key, self._weights[key], shape)
@@ -87,7 +90,7 @@ class Pretrained:
 
 @lru_cache(maxsize=1)
 def _subwords(repository: Repository, word_prefix: str) -> Subwords:
-    """XLM-R's takes a second and 300 MB to read, and a run asks for it several times."""
+    """Read a tokenizer once. XLM-R's takes a second and 300 MB, and a run asks for it several times."""
     return Subwords(find_tokenizer(repository), word_prefix)
 
 

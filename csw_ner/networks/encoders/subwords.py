@@ -33,7 +33,7 @@ class Subwords:
         self._markers = {i for i, token in tokenizer.get_added_tokens_decoder().items() if token.special}
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Through `__init__`, since a pickled tokenizer forgets `encode_special_tokens`."""
+        """Unpickle through `__init__`, since a pickled tokenizer forgets `encode_special_tokens`."""
         return Subwords, (self._tokenizer, self._word_prefix)
 
     @classmethod
@@ -54,7 +54,7 @@ class Subwords:
         return str(self._tokenizer.id_to_token(number))
 
     def split(self, words: Sequence[str]) -> list[list[int]]:
-        """At least one id for each word, so that none loses its label. A typed `</s>` is no marker."""
+        """Return at least one id for each word, so that none loses its label. A typed `</s>` is no marker."""
         texts = [self._word_prefix + word for word in words]
         return [
             [self.unknown if i in self._markers else i for i in encoding.ids] or [self.unknown]
@@ -126,7 +126,7 @@ def _byte_pairs(vocabulary: Path, merges: Path) -> Tokenizer:
 
 
 def _add_tokens(tokenizer: Tokenizer, settings: dict[str, Any], repository: Repository) -> None:
-    """In the order of their ids, since each takes the next that is free."""
+    """Add the extra tokens in the order of their ids, since each takes the next id that is free."""
     added = {int(number): token for number, token in settings.get("added_tokens_decoder", {}).items()}
     added = added or {n: {"content": text} for text, n in _read_if_there(repository, "added_tokens.json").items()}
     known = tokenizer.get_added_tokens_decoder()

@@ -39,7 +39,7 @@ def gated_stages(graph: Graph, config: GatedConfig, labels: Labels, featurizer: 
 
 
 def _words(graph: Graph, config: GatedConfig, featurizer: WordFeaturizer) -> tuple[Value, int]:
-    """What the BiLSTM reads, and its width."""
+    """Return what the BiLSTM reads, and its width."""
     learned = {
         "word_ids": ("word_embedding", len(featurizer.vocabulary) + 1, config.word_dim),
         "pos": ("pos_embedding", len(TAGS), config.pos_dim),
@@ -57,7 +57,10 @@ def _words(graph: Graph, config: GatedConfig, featurizer: WordFeaturizer) -> tup
 
 
 def _neighbours(graph: Graph, reach: int) -> Value:
-    """For each word, the rows `reach` before it, at it and `reach` after it. Beyond the sentence, the row is −1."""
+    """Return, for each word, the rows `reach` before it, at it and `reach` after it.
+
+    Beyond the sentence, the row is −1.
+    """
     sentence = graph.input("follows").apply("Not").astype(np.int64).apply("CumSum", 0)
     rows = graph.arange(sentence.length()).column() + np.array([-reach, 0, reach])
     sentence_there = sentence.apply("Pad", [reach, reach])[rows + reach]
@@ -65,7 +68,7 @@ def _neighbours(graph: Graph, reach: int) -> Value:
 
 
 def _with_zero_row(matrix: Value) -> Value:
-    """Row −1 of the result is zeros."""
+    """Append a row of zeros, which index −1 then finds."""
     return matrix.apply("Pad", [0, 0, 1, 0])
 
 
@@ -120,7 +123,7 @@ def _char_cnn(graph: Graph, config: GatedConfig, alphabet_size: int) -> Value:
 
 
 def _positions_by_spelling(graph: Graph) -> Value:
-    """A column of positions for each spelling. A short one is filled up with its last, which is a gap."""
+    """Return a column of positions for each spelling. A short one is filled up with its last, which is a gap."""
     owners = graph.input("owners")
     next_owners = graph.concatenate([owners[1:], [-1]], axis=0)
     last = owners.apply("Equal", next_owners).apply("Not").apply("NonZero").reshape(-1)

@@ -10,7 +10,7 @@ from keras import ops
 
 
 def uniform_embeddings(width: int) -> keras.Initializer:
-    """Uniform in ±sqrt(3 / width), as the paper has it for characters and POS tags."""
+    """Return an initializer that is uniform in ±sqrt(3 / width), as the paper has it for characters and POS tags."""
     return keras.initializers.RandomUniform(-math.sqrt(3 / width), math.sqrt(3 / width))
 
 
@@ -49,14 +49,10 @@ class CharCNN(keras.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.alphabet_size = alphabet_size
         self.char_dim = char_dim
         self.filters = filters
         self.kernel_size = kernel_size
-        self.units = units
         self.pooling = pooling
-        self.activation = activation
-        self.dropout = dropout
         self.embedding = keras.layers.Embedding(alphabet_size, char_dim, uniform_embeddings(char_dim), name="embedding")
         self.embedding_dropout = keras.layers.Dropout(dropout)
         self.convolutions = [
@@ -84,7 +80,7 @@ class CharCNN(keras.Layer):
         return self.dense(pooled)
 
     def _convolve(self, hidden: Any, convolution: keras.layers.Conv1D) -> Any:
-        """What the layer computes, as a product for each tap: a third of the time of TensorFlow's CPU gradient.
+        """Convolve with one product for each tap. That takes a third of the time of TensorFlow's CPU gradient.
 
         Rolling wraps around, but only the zeros after the last word come in.
         """
@@ -94,19 +90,6 @@ class CharCNN(keras.Layer):
             shift = (self.kernel_size - 1) // 2 - tap
             total = total + (ops.roll(product, shift, axis=0) if shift else product)
         return total
-
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "alphabet_size": self.alphabet_size,
-            "char_dim": self.char_dim,
-            "filters": self.filters,
-            "kernel_size": self.kernel_size,
-            "units": self.units,
-            "pooling": self.pooling,
-            "activation": self.activation,
-            "dropout": self.dropout,
-        }
 
 
 @keras.saving.register_keras_serializable("csw_ner")
@@ -132,8 +115,6 @@ class TrigramBiLSTM(keras.Layer):
     def __init__(self, units: int, dropout: float = 0.0, recurrent_dropout: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
-        self.dropout = dropout
-        self.recurrent_dropout = recurrent_dropout
         self.input_dropout = keras.layers.Dropout(dropout)
         self.state_dropout = keras.layers.Dropout(recurrent_dropout)
 
@@ -175,14 +156,6 @@ class TrigramBiLSTM(keras.Layer):
             state = ops.sigmoid(output) * ops.tanh(memory)
         return state
 
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "units": self.units,
-            "dropout": self.dropout,
-            "recurrent_dropout": self.recurrent_dropout,
-        }
-
 
 @keras.saving.register_keras_serializable("csw_ner")
 class DilatedContext(keras.Layer):
@@ -204,8 +177,6 @@ class DilatedContext(keras.Layer):
     def __init__(self, width: int, depth: int, dropout: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.width = width
-        self.depth = depth
-        self.dropout = dropout
         self.steps = [keras.layers.Dense(width, "relu", name=f"dense_{number}") for number in range(depth)]
         self.drop = keras.layers.Dropout(dropout)
 
@@ -224,10 +195,7 @@ class DilatedContext(keras.Layer):
             hidden += self.drop(dense(ops.concatenate([before, hidden, after], axis=1)), training=training)
         return hidden
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "width": self.width, "depth": self.depth, "dropout": self.dropout}
-
 
 def _shifted(rows: Any, by: int) -> Any:
-    """Row i of the result is row i − `by`, or zeros if there is none."""
+    """Shift the rows down `by` places, filling with zeros."""
     return ops.pad(rows, [(by, 0), (0, 0)])[:-by] if by > 0 else ops.pad(rows, [(0, -by), (0, 0)])[-by:]

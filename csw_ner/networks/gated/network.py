@@ -13,7 +13,8 @@ from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.gated.layers import CharCNN, DilatedContext, TrigramBiLSTM, uniform_embeddings
 from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, teaches_new_type, with_more_rows
 from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.network import OPTIMIZERS, Group, Network, Source, Stages, other_than
+from csw_ner.networks.network import OPTIMIZERS, Group, Network, Stages, weights_except
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.networks.words import UNKNOWN_CHARACTER, UNKNOWN_WORD, WordFeaturizer
 from csw_ner.resources.pos import TAGS
 
@@ -63,12 +64,12 @@ class GatedNetwork(Network):
             )
 
     @classmethod
-    def continuing(cls, source: Source, config: Any, labels: Labels, train: Inputs, precision: str) -> Self:
+    def continuing(cls, source: TrainedMember, config: Any, labels: Labels, train: Inputs, precision: str) -> Self:
         network = super().continuing(source, config, labels, train, precision)
         network.learns_new_type = teaches_new_type(train.sentences, source.labels, _MENTIONS_OF_A_NEW_TYPE)
         return network
 
-    def inherited(self, source: Source) -> Batch:
+    def inherited(self, source: TrainedMember) -> Batch:
         old, new = source.arrays, self.featurizer
         characters, words = "char_cnn/embedding/embeddings", "word_embedding/embeddings"
         mixed_width = (4 if self.config.gate == "none" else 2) * self.config.lstm_units
@@ -134,5 +135,5 @@ class GatedNetwork(Network):
         if not rate:
             return super().groups()
         head = self.categorization.trainable_weights
-        rest = other_than(self.trainable_weights, head)
+        rest = weights_except(self.trainable_weights, head)
         return [Group(rest, self.optimizer()), Group(head, OPTIMIZERS[self.config.optimizer](rate))]

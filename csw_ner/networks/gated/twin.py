@@ -22,7 +22,7 @@ class CharCNN(nn.Module):
         self.dense = nn.Linear(config.filters, 2 * config.lstm_units)
 
     def forward(self, characters: Tensor) -> Tensor:
-        """`characters` is `(words, time)`, padded with zeros."""
+        """Encode `characters`, which is `(words, time)` and padded with zeros."""
         real = (characters > 0).unsqueeze(1)
         hidden = functional.dropout(self.embedding(characters), self.config.embedding_dropout, self.training)
         hidden = hidden.transpose(1, 2) * real
@@ -48,7 +48,10 @@ class Context(nn.Module):
 
 
 def _windows(words: Tensor, real: Tensor, reach: int) -> tuple[Tensor, Tensor, Tensor]:
-    """What lies `reach` before each word, the word, and what lies as far after. `real` is `(sentences, time)`."""
+    """Return what lies `reach` before each word, the word, and what lies as far after.
+
+    `real` is `(sentences, time)`.
+    """
     padded = words.new_zeros(*real.shape, words.shape[1]).masked_scatter(real.unsqueeze(2), words)
     framed = functional.pad(padded, (0, 0, reach, reach))
     return framed[:, : -2 * reach][real], words, framed[:, 2 * reach :][real]
@@ -65,7 +68,7 @@ class TrigramBiLSTM(nn.LSTM):
         self.bias_hh_l0_reverse.requires_grad_(False)
 
     def last_states(self, trigrams: Tensor) -> Tensor:
-        """`trigrams` is `(3, words, width)`."""
+        """Return both directions' last states for `trigrams`, which is `(3, words, width)`."""
         states = []
         for steps, weights in zip((trigrams, trigrams.flip(0)), self.all_weights):
             state = memory = trigrams.new_zeros(trigrams.shape[1], self.hidden_size)

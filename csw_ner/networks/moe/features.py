@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class MoeFeaturizer:
     subwords: Subwords
     encoder: Encoder
     gazetteer_types: Sequence[str]
-    spared: Sequence[str] = ()
+    kept_token_kinds: Sequence[str] = ()
     """The kinds of token that get no placeholder."""
     origin: str = ""
     """The encoder that training started from, with its revision if it came from the hub."""
@@ -96,20 +96,27 @@ class MoeFeaturizer:
     def fit(cls, config: MoeConfig, labels: Labels, train: Inputs) -> "MoeFeaturizer":
         pretrained = Pretrained.find(config.encoder)
         listed = sorted({*train.resources.gazetteer.types, *labels.types}) if config.fusion != "none" else []
-        spared = list(kinds_in_names(train.sentences, PLACEHOLDERS))
-        return cls(config, pretrained.subwords, pretrained.encoder, listed, spared, str(pretrained.repository))
+        kept_token_kinds = list(kinds_in_names(train.sentences, PLACEHOLDERS))
+        return cls(
+            config, pretrained.subwords, pretrained.encoder, listed, kept_token_kinds, str(pretrained.repository)
+        )
 
     def extended(self, config: MoeConfig, labels: Labels, train: Inputs) -> "MoeFeaturizer":
         listed = sorted({*self.gazetteer_types, *train.resources.gazetteer.types, *labels.types})
-        spared = sorted({*self.spared, *kinds_in_names(train.sentences, PLACEHOLDERS)})
-        return replace(self, config=config, gazetteer_types=listed if config.fusion != "none" else [], spared=spared)
+        kept_token_kinds = sorted({*self.kept_token_kinds, *kinds_in_names(train.sentences, PLACEHOLDERS)})
+        return replace(
+            self,
+            config=config,
+            gazetteer_types=listed if config.fusion != "none" else [],
+            kept_token_kinds=kept_token_kinds,
+        )
 
     def published_names(self) -> dict[str, str]:
         return {name: f"encoder.{self.encoder.published_name(name)}" for name in self.encoder.weight_shapes()}
 
     def save(self, folder: Path) -> None:
         self.subwords.save(folder / "tokenizer.json")
-        fields = {name: getattr(self, name) for name in ("gazetteer_types", "spared")}
+        fields: dict[str, Any] = {"gazetteer_types": self.gazetteer_types, "spared": self.kept_token_kinds}
         fields["origin"] = without_paths(self.origin, "encoder")
         fields["encoder"] = self.encoder.settings()
         (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
@@ -117,16 +124,17 @@ class MoeFeaturizer:
     @classmethod
     def load(cls, config: MoeConfig, saved: SavedFolder) -> "MoeFeaturizer":
         fields = json.loads(saved.file("features.json").read_bytes())
+        fields["kept_token_kinds"] = fields.pop("spared", ())
         encoder = encoder_of(fields.pop("encoder"), saved.path)
         return cls(config, Subwords.load(saved.file("tokenizer.json"), encoder.word_prefix), encoder, **fields)
 
     def encode(
         self, inputs: Inputs, labels: Labels | None = None, noise: np.random.Generator | None = None
     ) -> MoeFeatures:
-        """`noise` disturbs the matches."""
+        """Return the features. With a generator as `noise`, the matches are disturbed."""
         words, word_ids = inputs.distinct_words
         pieces = self.subwords.split(
-            [placeholder(word, self.spared) for word in words] if self.config.placeholders else words
+            [placeholder(word, self.kept_token_kinds) for word in words] if self.config.placeholders else words
         )
         sentences = np.split(word_ids, np.cumsum(inputs.lengths)[:-1])
         windows = [part for sentence in sentences for part in self._windows([pieces[i] for i in sentence.tolist()])]

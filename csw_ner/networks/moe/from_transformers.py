@@ -22,7 +22,10 @@ _MARKER = re.compile(r"\[\w+\]|<[/\w]+>|_?PAD_?", re.IGNORECASE)
 
 
 def member_of_classifier(pretrained: Pretrained, precision: str) -> KerasMember:
-    """Its logits are the emissions. It has no CRF, so each word takes its best label, as in `pipeline`."""
+    """Return a token classifier as a member, whose emissions are its logits.
+
+    It has no CRF, so each word takes its best label, as in `pipeline`.
+    """
 
     written, origin = _written_labels(pretrained), str(pretrained.repository)
     labels, columns = _our_labels(written, origin)
@@ -56,7 +59,7 @@ def _written_labels(pretrained: Pretrained) -> list[str]:
 
 
 def _our_labels(written: list[str], origin: str) -> tuple[Labels, list[int]]:
-    """The types in the checkpoint's own order, and its column for each of our labels."""
+    """Return the types in the checkpoint's own order, and its column for each of our labels."""
     has_prefixes = any(parse_tag(name) not in (None, OUTSIDE) for name in written)
     # Labels such as `[PAD]`, and `X` for a word's later subwords, are never a word's own.
     kept = [

@@ -56,7 +56,7 @@ def _gazetteer_encoder(graph: Graph, projection_dim: int, units: int) -> Value:
 
 
 def encode_words(graph: Graph, encoder: Encoder) -> Value:
-    """The last layer's output at each word's first subword."""
+    """Return the last layer's output at each word's first subword."""
     operations = _GraphOperations(graph, encoder)
     hidden = encoder.embed(operations, graph.input("ids"), graph.input("positions"))
     for number in range(encoder.num_hidden_layers):
@@ -114,7 +114,7 @@ class _GraphOperations:
         return (scores.apply("Softmax") @ value).transpose(0, 2, 1, 3).reshape(-1, width)[cells]
 
     def _side_by_side(self, layers: Sequence[str], rows: Value) -> Value:
-        """Dense layers as one product."""
+        """Apply several dense layers as one product."""
         graph, (inputs, units) = self._graph, self._shapes[f"{layers[0]}/kernel"]
 
         def joined(leaf: str, *shape: int) -> Value:

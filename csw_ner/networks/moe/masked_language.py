@@ -39,7 +39,7 @@ class MaskedLanguageModel(TransformerNetwork):
 
     @staticmethod
     def config_for(tagger: MoeConfig) -> MoeConfig:
-        """Only the keys that shape the encoder and its input, so that a search over the others pretrains once."""
+        """Keep only the keys that shape the encoder and its input, so that a search over the others pretrains once."""
         return MoeConfig(
             **tagger.model_dump(include={"encoder", "window", "placeholders", "frozen_layers"}),
             fusion="none",
@@ -68,10 +68,10 @@ class MaskedLanguageModel(TransformerNetwork):
         return FusedAdam(self.config.learning_rate)
 
     def phases(self, train: Inputs) -> list[Phase]:
-        return [Phase(self.config.epochs, self.groups, self.masked, self.rise_and_fall)]
+        return [Phase(self.config.epochs, self.groups, self.masked, self.warmup_then_decay)]
 
     def masked(self, rng: np.random.Generator) -> MoeFeatures:
-        """The text, with the subwords to predict standing where a tagger has its words."""
+        """Return the text, with the subwords to predict standing where a tagger has its words."""
         masked, targets = zip(*(self._masked(windows, rng) for windows in self.text.windows))
         by_word = {"targets": np.searchsorted(self.vocabulary, np.concatenate(targets)).astype(np.int32)}
         return replace(self.text, lengths=np.array(list(map(len, targets))), windows=masked, by_word=by_word)

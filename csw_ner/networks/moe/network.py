@@ -22,7 +22,8 @@ from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer
 from csw_ner.networks.moe.transformer import TransformerNetwork
-from csw_ner.networks.network import FusedAdam, Group, Phase, Source, Stages
+from csw_ner.networks.network import FusedAdam, Group, Phase, Stages
+from csw_ner.networks.trained import TrainedMember
 
 
 @keras.saving.register_keras_serializable("csw_ner")
@@ -43,7 +44,6 @@ class GazetteerEncoder(keras.Layer):
     def __init__(self, projection_dim: int, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.projection_dim = projection_dim
-        self.units = units
         self.projection = keras.layers.Dense(projection_dim, name="projection")
         self.bilstm = keras.layers.Bidirectional(
             keras.layers.LSTM(units // 2, return_sequences=True, name="lstm"), name="bilstm"
@@ -58,9 +58,6 @@ class GazetteerEncoder(keras.Layer):
     def build(self, matches_shape: Any) -> None:
         self.projection.build(matches_shape)
         self.bilstm.build((None, None, self.projection_dim))
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "projection_dim": self.projection_dim, "units": self.units}
 
 
 _SAMPLE_WORDS = 600
@@ -84,7 +81,7 @@ class MoeNetwork(TransformerNetwork):
         self.start_encoder_at(Pretrained.find(self.featurizer.origin).arrays(), train)
 
     def start_encoder_at(self, arrays: Iterable[tuple[str, np.ndarray]], train: Inputs) -> None:
-        """The last block's weights must be among them."""
+        """Assign the encoder's weights, among which the last block's must be."""
         weights = self.named_weights()
         for name, array in arrays:
             weights[name].assign(array)
@@ -117,7 +114,7 @@ class MoeNetwork(TransformerNetwork):
         counts = [train.lengths.sum(), *(entities.get(name, 0) + 1 for name in self.labels.types for _ in "BI")]
         self.emission.bias.assign(np.log(np.array(counts) / counts[0]))
 
-    def inherited(self, source: Source) -> Batch:
+    def inherited(self, source: TrainedMember) -> Batch:
         old, arrays = source.arrays, inherited_head(source, self.labels)
         if (projection := "gazetteer_encoder/projection/kernel") in old:
             lists = source.featurizer.gazetteer_types, self.featurizer.gazetteer_types
@@ -141,7 +138,7 @@ class MoeNetwork(TransformerNetwork):
         return crf_loss(self.crf, stages["emissions"], batch, batch["word_grid"])
 
     def optimizer(self) -> keras.Optimizer:
-        """The head's. The encoder has one of its own."""
+        """Return the head's optimizer. The encoder has one of its own."""
         return FusedAdam(self.config.head_learning_rate)
 
     def phases(self, train: Inputs) -> list[Phase]:
@@ -175,5 +172,5 @@ class MoeNetwork(TransformerNetwork):
 
         return [
             Phase(config.stage_one_epochs, head_only, stage_one),
-            Phase(config.epochs, everything, stage_two, self.rise_and_fall),
+            Phase(config.epochs, everything, stage_two, self.warmup_then_decay),
         ]

@@ -3,7 +3,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from csw_ner import __version__
 from csw_ner.corpus.normalizer import KINDS, PLACEHOLDERS
@@ -26,7 +26,7 @@ _FILES = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json"
 def write_checkpoint(
     member: TrainedMember, outside_bias: float, casing: str, card: str, out: StrPath, force: bool
 ) -> None:
-    featurizer = cast(MoeFeaturizer, member.featurizer)
+    featurizer: MoeFeaturizer = member.featurizer
     if featurizer.gazetteer_types:
         raise InputError("transformers has no place for a gazetteer encoder. Use --format onnx, or the recipe xlmr.")
     _check_target(Path(out), force)
@@ -69,11 +69,11 @@ def _check_target(out: Path, force: bool) -> None:
 
 
 def _tokenizer(featurizer: MoeFeaturizer, is_lower_case: bool) -> dict[str, Any]:
-    """With what our own code does to each word before splitting it."""
+    """Return the tokenizer's JSON, with what our own code does to each word before splitting it."""
     tokenizer: dict[str, Any] = json.loads(featurizer.subwords.to_json())
     steps: list[dict[str, Any]] = [{"type": "Lowercase"}] if is_lower_case else []
     for kind, word in PLACEHOLDERS.items():
-        if featurizer.config.placeholders and kind not in featurizer.spared:
+        if featurizer.config.placeholders and kind not in featurizer.kept_token_kinds:
             steps.append(
                 {"type": "Replace", "pattern": {"Regex": rf"(?<!\S)(?:{KINDS[kind].pattern})"}, "content": word}
             )

@@ -113,7 +113,7 @@ class EncoderStage(keras.Layer):
         return int(super().count_params()) + (math.prod(self.subwords.shape) if self.name == "embeddings" else 0)
 
     def call(self, inputs: list[Any], training: bool = False) -> Any:
-        """From `ids` and `positions`, or from `hidden`, `grid` and `cells`."""
+        """Embed `ids` and `positions`, or run a block on `hidden`, `grid` and `cells`."""
         if self.name == "embeddings":
             return self.encoder.embed(_KerasOperations(self, training), *inputs)
         return self.encoder.block(_KerasOperations(self, training, *inputs[1:]), self.name, inputs[0])
@@ -182,7 +182,7 @@ class TransformerNetwork(Network):
         return {SUBWORDS: self.embeddings.subwords, **super().named_weights()}
 
     def encode(self, batch: Stages, training: bool) -> Stages:
-        """Each block's output, and as `encoded` the last one's at the batch's `first_subwords`."""
+        """Return each block's output, and as `encoded` the last one's at the batch's `first_subwords`."""
         # Frozen layers have nothing to regularize, and dropout's random numbers are not free.
         hidden = self.embeddings([batch["ids"], batch["positions"]], training=training and self.blocks[0].trainable)
         stages = {"embeddings": hidden}
@@ -191,6 +191,6 @@ class TransformerNetwork(Network):
             stages[block.name] = ops.cast(hidden, self.dtype)
         return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), self.dtype)}
 
-    def rise_and_fall(self, done: float) -> float:
+    def warmup_then_decay(self, done: float) -> float:
         warmup = self.config.warmup
         return done / warmup if done < warmup else (1 - done) / (1 - warmup)

@@ -21,7 +21,10 @@ class CRF(nn.Module):
         self.end = nn.Parameter(torch.zeros(labels))
 
     def forward(self, emissions: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
-        """Each sequence's expected log-likelihood, given each label's probability. Padding is zeros, on the right."""
+        """Return each sequence's expected log-likelihood, given each label's probability.
+
+        Padding is zeros, on the right.
+        """
         last = targets[torch.arange(len(targets)), mask.sum(1) - 1]
         gold = (emissions * targets).sum((1, 2)) + targets[:, 0] @ self.start + last @ self.end
         gold = gold + (targets[:, :-1] @ self.transitions * targets[:, 1:]).sum((1, 2))
@@ -69,7 +72,7 @@ class MoeTwin(nn.Module):
         self.crf = CRF(len(labels))
 
     def train(self, mode: bool = True) -> Self:
-        """Frozen layers have no dropout, and neither have the embeddings under one."""
+        """Switch to training mode, except in frozen layers and the embeddings under them."""
         super().train(mode)
         layers = next(module for module in self.encoder.modules() if isinstance(module, nn.ModuleList))
         for module in [self.encoder.embeddings, *layers[: self.frozen_layers]] if self.frozen_layers else ():

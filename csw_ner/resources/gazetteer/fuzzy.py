@@ -81,7 +81,10 @@ class FuzzyIndex:
         self._readings = lru_cache(maxsize=200_000)(self._readings_of)
 
     def longest_matches(self, tokens: Sequence[str]) -> list[FuzzyMatch]:
-        """Exact matches too. Of those that overlap, the one with the most letters in common with its name wins."""
+        """Return the exact and the loose matches.
+
+        Of those that overlap, the one with the most letters in common with its name wins.
+        """
         found = [
             FuzzyMatch(start, end, tuple(tokens[start:end]), 1.0)
             for start, end, types in self._exact.matches(tokens)
@@ -100,7 +103,10 @@ class FuzzyIndex:
         return sorted(kept)
 
     def _readings_of(self, token: str) -> list[tuple[str, str]]:
-        """The token's own letters come first. A link, a handle or a comma has no reading, and so ends any name."""
+        """Return the ways to read a token, with its own letters first.
+
+        A link, a handle or a comma has no reading, and so ends any name.
+        """
         key = token_key(token)
         letters = _letters(key)
         if token.startswith(("@", "#", "http")) or not (letters or key in _JOINERS):
@@ -143,7 +149,10 @@ class FuzzyIndex:
                             yield self._match(start, tokens[start : place + count], longer)
 
     def _is_plausible(self, name: str, typed: Sequence[str], change: str) -> bool:
-        """The shorter the name, and the more ordinary the words, the likelier it is that they mean something else."""
+        """Whether a loose match is likely to be meant.
+
+        The shorter the name, and the more ordinary the words, the likelier it is that they mean something else.
+        """
         known = self._vocabulary
         if len(typed) == 1:
             if change == _TYPO:
@@ -160,17 +169,17 @@ class FuzzyIndex:
 
 
 def _letters(key: str) -> str:
-    """A mark follows each number, so that 1 5 and 1.5 are not 15."""
+    """Return a key without its spacing. A mark follows each number, so that 1 5 and 1.5 are not 15."""
     return _SPACING.sub("", _NUMBER.sub(r"\g<0>|", key)).replace("ñ", "n")
 
 
 def _singular_or_plural(letters: str) -> tuple[str, ...]:
-    """After a number, an s makes another model: a 6s is no 6."""
+    """Return the forms with and without a plural ending. After a number, an s makes another model: a 6s is no 6."""
     if letters.rstrip("es").endswith("|"):
         return ()
     return letters.removesuffix("s"), letters.removesuffix("es"), letters + "s" * (len(letters) > 2)
 
 
 def _deletions(word: str) -> set[str]:
-    """Two words that are one edit apart share one of these (Garbe's symmetric delete)."""
+    """Return the word and all its one-letter deletions. Two words one edit apart share one of them (Garbe's method)."""
     return {word, *(word[:place] + word[place + 1 :] for place in range(len(word)))}

@@ -33,7 +33,7 @@ class Ids:
 
     @classmethod
     def of(cls, first_ids: Mapping[tuple[str, str], str]) -> "Ids":
-        """From the id of each key and type, in the order of the rows."""
+        """Build the trie from the id of each key and type, in the order of the rows."""
         ranks: dict[str, int] = {}
 
         def entries() -> Iterator[str]:
@@ -50,7 +50,7 @@ class Ids:
         return replace(self, types={stored: new_types(now) for stored, now in self.types.items()})
 
     def find(self, key: str) -> list[tuple[Sequence[str], str]]:
-        """A name's types and ids, in the order of its rows."""
+        """Return a name's types and ids, in the order of its rows."""
         rows = sorted((entry.split("\t", 3) for entry in self.trie.keys(key + "\t")), key=lambda row: int(row[1]))
         return [(self.types[entity_type], name_id) for _, _, entity_type, name_id in rows if self.types[entity_type]]
 
@@ -127,14 +127,14 @@ class Gazetteer:
 
     @staticmethod
     def key(name: str) -> str:
-        """The form in which names are compared: two with the same key are one name."""
+        """Return the form in which names are compared: two with the same key are one name."""
         return name_key(name)
 
     def __add__(self, other: "Gazetteer") -> "Gazetteer":
         return self._of([*self._parts, *other._parts], [*self.origins, *other.origins])
 
     def __len__(self) -> int:
-        """Distinct names, counted once in each of the lists that were added together."""
+        """Count the distinct names, once in each of the lists that were added together."""
         return sum(len(part.trie) for part in self._parts)
 
     @property
@@ -144,12 +144,15 @@ class Gazetteer:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of all that a network can learn from, which ids are not."""
+        """A hash of the names and their types. Ids are left out, since no network learns from them."""
         digests = [sha256(part.trie.tobytes() + part.sets.tobytes()).hexdigest() for part in self._parts]
         return hash_value([digests, [part.type_sets for part in self._parts]])
 
     def renamed(self, rename: Mapping[str, str]) -> "Gazetteer":
-        """The same names under other types. `A|B` gives a name both, `O` drops a type, and `*` stands for the rest."""
+        """Return the same names under other types.
+
+        `A|B` gives a name both, `O` drops a type, and `*` stands for the rest.
+        """
 
         def new_types(types: Sequence[str]) -> tuple[str, ...]:
             names = {new for old in types if old != OUTSIDE for new in renamed(old, rename).split("|")} - {OUTSIDE}
@@ -163,17 +166,17 @@ class Gazetteer:
         return self._of(list(map(with_new_types, self._parts)), origins)
 
     def id_of(self, tokens: Sequence[str], entity_type: str) -> str | None:
-        """The id in the first row that has this name and type, or else in the first that has the name."""
+        """Return the id in the first row that has this name and type, or else in the first that has the name."""
         rows = [row for part in self._parts if part.ids for key in keys_of(tokens) for row in part.ids.find(key)]
         return min(rows, key=lambda row: entity_type not in row[0])[1] if rows else None
 
     def types_of(self, tokens: Sequence[str]) -> tuple[str, ...]:
-        """The types of the name that is exactly these tokens; none if it is unknown."""
+        """Return the types of the name that is exactly these tokens; none if it is unknown."""
         found = ((part, part.trie.get(key)) for key in keys_of(tokens) for part in self._parts)
         return tuple(sorted({t for part, i in found if i is not None for t in part.types_of(i)}))
 
     def matches(self, tokens: Sequence[str]) -> list[Match]:
-        """Every known name in the tokens, overlapping ones too."""
+        """Return every known name in the tokens, overlapping ones too."""
         keys = list(map(token_key, tokens))
         text = "".join(keys)
         offsets = list(accumulate(map(len, keys), initial=0))
@@ -194,16 +197,16 @@ class Gazetteer:
         return [Match(start, end, types) for (start, end), types in found.items() if types]
 
     def longest_matches(self, tokens: Sequence[str]) -> list[Match]:
-        """Matches that do not overlap, from left to right."""
+        """Return matches that do not overlap, from left to right."""
         return keep_longest(self.matches(tokens))
 
     def name_keys(self) -> Iterator[str]:
-        """The `key` of each name. Common words are left out."""
+        """Yield the `key` of each name. Common words are left out."""
         for part in self._parts:
             yield from (key for key, number in part.trie.iteritems() if set(part.types_of(number)) - {OUTSIDE})
 
     def draw(self, entity_type: str, count: int, rng: np.random.Generator) -> list[tuple[str, ...]]:
-        """Up to `count` different names of a type, as the words of their keys: in lower case, without accents."""
+        """Return up to `count` different names of a type, as the words of their keys, in lower case and unaccented."""
         having = [np.array([entity_type in names for names in part.type_sets])[part.sets] for part in self._parts]
         places = [(part, i) for part, mask in zip(self._parts, having) for i in np.flatnonzero(mask).tolist()]
         drawn = (places[index] for index in rng.permutation(len(places))[:count])
@@ -247,13 +250,13 @@ class Gazetteer:
 
 
 def _mapped_trie(path: Path) -> tuple[marisa_trie.Trie, np.ndarray]:
-    """Mapped by numpy, since on Windows marisa-trie cannot open a path that has an accent."""
+    """Map a trie with numpy, since on Windows marisa-trie cannot open a path that has an accent."""
     content = np.memmap(path, np.uint8, "r")
     return marisa_trie.Trie().map(content), content
 
 
 def keep_longest(matches: Iterable[Match]) -> list[Match]:
-    """Of matches that overlap, the longest wins, and then the first. Common words are not names."""
+    """Resolve overlapping matches: the longest wins, and then the first. Common words are not names."""
     taken: set[int] = set()
     kept = []
     for match in sorted(matches, key=lambda match: (match.start - match.end, match.start)):
@@ -264,7 +267,7 @@ def keep_longest(matches: Iterable[Match]) -> list[Match]:
 
 
 def match_bits(matches: Iterable[Sequence[Match]], lengths: Sequence[int], types: Sequence[str]) -> np.ndarray:
-    """A row for each word of each sentence, with a bit for each of `Labels(types)`.
+    """Return a row for each word of each sentence, with a bit for each of `Labels(types)`.
 
     `B-X` is set where a name of type X starts, `I-X` on its other words, and `O` on a listed common word.
     """

@@ -36,7 +36,7 @@ def name_key(name: str) -> str:
 
 @lru_cache(maxsize=200_000)
 def token_key(token: str) -> str:
-    """Never empty, so that a token with nothing to see in it still holds its place."""
+    """Return a token's key. It is never empty, so that an invisible token still holds its place."""
     return name_key(token) or "\x1f "
 
 
@@ -48,7 +48,7 @@ def is_script_boundary(left: str, right: str) -> bool:
 
 
 def keys_of(tokens: Sequence[str]) -> list[str]:
-    """The keys that a name with these tokens may have: apart, and joined where the script changes."""
+    """Return the keys that a name with these tokens may have: apart, and joined where the script changes."""
     keys = list(map(token_key, tokens))
     joined = [left[:-1] if is_script_boundary(left, right) else left for left, right in pairwise(keys)]
     return list(dict.fromkeys(["".join(keys), "".join(joined + keys[-1:])]))

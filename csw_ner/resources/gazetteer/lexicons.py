@@ -58,7 +58,7 @@ CALENDAR_WORDS = Path(__file__).with_name("calendar.txt")
 
 
 def load_lexicons(paths: dict[str, Path]) -> Gazetteer:
-    """One cached index of the lists in `paths`, which is keyed as `READERS` is."""
+    """Return one cached index of the lists in `paths`, which is keyed as `READERS` is."""
 
     def write(entry: Path) -> None:
         Gazetteer(name for kind, path in paths.items() for name in READERS[kind](path)).save(entry)

@@ -59,13 +59,13 @@ def as_sources(sources: GazetteerSource | Iterable[GazetteerSource] | None) -> l
 
 
 def split_source(source: StrPath) -> tuple[str | None, Path]:
-    """The type and the path of `TYPE=FILE`; no type for a plain path."""
+    """Return the type and the path of `TYPE=FILE`; no type for a plain path."""
     typed = None if Path(source).exists() else _TYPED_PATH.fullmatch(str(source))
     return (typed["type"], Path(typed["path"])) if typed else (None, Path(source))
 
 
 def read_names(source: StrPath, encoding: str = DEFAULT_ENCODING) -> Iterator[Name]:
-    """The names of `TYPE=FILE`, or of a table of name, type and optionally language and id."""
+    """Yield the names of `TYPE=FILE`, or of a table of name, type and optionally language and id."""
     entity_type, path = split_source(source)
     names = _read_table(path, encoding) if entity_type is None else _read_list(path, entity_type, encoding)
     if (first := next(names, None)) is None:
@@ -113,7 +113,7 @@ def _read_list(path: Path, entity_type: str, encoding: str) -> Iterator[Name]:
 
 
 def _has_columns(line: str, entity_type: str, path: Path) -> bool:
-    """In a name, such as `Washington, D.C.`, a space follows the comma."""
+    """Whether a line of a plain list is rather a row of a table. In `Washington, D.C.`, a space follows the comma."""
     return unquoted(line) == line and bool(
         regex.search(rf"[,;] *\"?{regex.escape(entity_type)}\"?$", line, regex.IGNORECASE)
         or regex.search(r"[,;][^\s,;]" if path.suffix.lower() == ".csv" else r"[,;]\p{Lu}{3,}$", line)
@@ -137,7 +137,7 @@ def _read_table(path: Path, encoding: str) -> Iterator[Name]:
 
 
 def _without_heading(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
-    """A heading in words that we do not know shows as the one type that is not in capitals."""
+    """Yield a table's rows. A heading in unknown words is told by being the one type that is not in capitals."""
     rows = read_table(path, ("name", "type", "lang", "id"), encoding, required=2, without_heading=3)
     opening = list(islice(rows, _ROWS_THAT_SHOW_A_HEADING))
     types = [entity_type for _, (_, entity_type, *_) in opening]
@@ -156,7 +156,10 @@ def _without_heading(path: Path, encoding: str) -> Iterator[tuple[int, list[str]
 
 
 def _are_first_names(types: Sequence[str]) -> bool:
-    """As in `Quiroga, Ana`. Types are few and repeat, and are seldom in title case."""
+    """Whether a second column holds first names, as in `Quiroga, Ana`.
+
+    Types are few and repeat, and are seldom in title case.
+    """
     unusual = [name for name in set(types) if not name.lower().startswith(_USUAL_TYPES) and _TYPE.fullmatch(name)]
     return 2 * len(unusual) > len(types) and (all(map(str.istitle, unusual)) or len(unusual) > _MOST_TYPES_IN_A_SAMPLE)
 

@@ -4,7 +4,6 @@ import json
 import logging
 import re
 import tempfile
-import time
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -24,7 +23,6 @@ DEFAULT_TYPES = Path(__file__).with_name("wikidata_types.toml")
 _INSTANCE_OF, _SUBCLASS_OF = "P31", "P279"
 _ALL_LANGUAGES = "mul"
 _NAMED_SUBCLASSES = "named_subclasses"
-_SECONDS_BETWEEN_REPORTS = 60
 _SLOW_AS_BZIP2_BYTES = 100_000_000
 
 
@@ -33,7 +31,7 @@ def is_dump(path: StrPath) -> bool:
 
 
 def wikidata_names(dump: StrPath, languages: Sequence[str] = (), types: StrPath = DEFAULT_TYPES) -> Iterator[Name]:
-    """The labels and aliases of items whose class falls under one in `types`, in `languages` or else in all.
+    """Yield the labels and aliases of items whose class falls under one in `types`, in `languages` or else in all.
 
     Under the types that the map lists as `named_subclasses`, a subclass has a name too, as an instance has.
     A class may come after its instances, so names wait in a temporary file until the hierarchy is known.
@@ -98,11 +96,10 @@ def _items(dump: StrPath) -> Iterator[dict[str, Any]]:
 
 
 def _lines(dump: Path) -> Iterator[str]:
-    """A whole dump takes many hours, often with no terminal, so the time that is left is logged as well."""
-    size, started = dump.stat().st_size, time.monotonic()
+    """Yield a dump's lines, with a progress bar."""
+    size, done = dump.stat().st_size, 0
     if dump.suffix == ".bz2" and size > _SLOW_AS_BZIP2_BYTES:
         logger.warning("The whole .bz2 dump takes about two and a half days to read. The .gz one is much quicker.")
-    done, reported = 0, started
     with (
         dump.open("rb") as file,
         through_compression(file, dump, "rb") as lines,
@@ -113,14 +110,13 @@ def _lines(dump: Path) -> Iterator[str]:
             position = file.tell() if size else 0  # a pipe has no size
             advance(position - done)
             done = position
-            if done and (now := time.monotonic()) - reported >= _SECONDS_BETWEEN_REPORTS:
-                hours = (now - started) * (size - done) / done / 3600
-                logger.info("Wikidata: %.1f%% read, about %.1f hours to go", 100 * done / size, hours)
-                reported = now
 
 
 def _targets(item: dict[str, Any], relation: str) -> list[int]:
-    """Old dumps write an empty table as `[]`, and give only the `numeric-id`."""
+    """Return the ids that an item's claims point to.
+
+    Old dumps write an empty table as `[]`, and give only the `numeric-id`.
+    """
     claims = (item.get("claims") or {}).get(relation, ())
     values = (claim["mainsnak"].get("datavalue") for claim in claims if claim.get("rank") != "deprecated")
     return [value["value"].get("numeric-id") or int(value["value"]["id"][1:]) for value in values if value]

@@ -77,7 +77,7 @@ def align_vectors(
 
 
 def join_vectors(source: Vectors, target: Vectors, shared: Winner) -> Vectors:
-    """One table of both. Rows are interleaved by rank, so a row limit keeps the commonest words of each."""
+    """Return one table of both. Rows are interleaved by rank, so a row limit keeps the commonest words of each."""
     tables = {"source": (source, 0), "target": (target, len(source.matrix))}
     ranks = np.concatenate([np.arange(len(source.words)), np.arange(len(target.words))])
     words = [*source.words, *target.words]
@@ -93,7 +93,7 @@ def join_vectors(source: Vectors, target: Vectors, shared: Winner) -> Vectors:
 
 
 def read_dictionary(path: StrPath, encoding: str = DEFAULT_ENCODING) -> list[tuple[str, str]]:
-    """A source word and a target word on each line, as in the MUSE dictionaries."""
+    """Return a source word and a target word on each line, as in the MUSE dictionaries."""
     pairs = []
     for number, line in read_lines(path, encoding):
         words = [word.strip() for word in line.strip().split("\t" if "\t" in line.strip() else None) if word]
@@ -112,7 +112,10 @@ def _centred(vectors: Vectors) -> Vectors:
 
 
 def _identical_words(source: Vectors, target: Vectors) -> list[tuple[str, str]]:
-    """Only a row's first word counts: in a pruned table, the others merely borrow its vector."""
+    """Pair the words that are spelled alike.
+
+    In a pruned table only a row's first word counts, since the others borrow it.
+    """
 
     def owners(vectors: Vectors) -> list[str]:
         return [vectors.words[index] for index in np.sort(np.unique(vectors.rows, return_index=True)[1])]

@@ -115,7 +115,7 @@ def _is_text_row(line: bytes) -> bool:
 
 
 def _from_wheel(wheel: Path) -> Vectors:
-    """A spaCy model as it is published. Nothing in it is installed or run."""
+    """Read a spaCy model as it is published. Nothing in it is installed or run."""
     try:
         with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as folder:
             archive.extractall(folder, [name for name in archive.namelist() if "/vocab/" in name])
@@ -149,7 +149,7 @@ def read_spacy_vectors(folder: Path) -> Vectors:
 
 
 def _murmur_hash(content: bytes) -> int:
-    """Appleby's MurmurHash64A with the seed 1. The libraries for Python offer only his later hashes."""
+    """Return appleby's MurmurHash64A with the seed 1. The libraries for Python offer only his later hashes."""
     whole = len(content) // 8 * 8
     state = 1 ^ (len(content) * _MULTIPLIER & _64_BITS)
     for (block,) in struct.iter_unpack("<Q", content[:whole]):

@@ -66,14 +66,14 @@ class Vectors:
         return dict(zip(self.words, self.rows.tolist()))
 
     def find(self, word: str) -> int | None:
-        """The row of a word as it is written, or else in lower or title case."""
+        """Return the row of a word as it is written, or else in lower or title case."""
         row = self.row_of.get(word)
         if row is None:
             row = self.row_of.get(word.lower())
         return self.row_of.get(word.title()) if row is None else row
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        """A vector for each word: from the table, else from its n-grams, else zeros."""
+        """Return a vector for each word: from the table, else from its n-grams, else zeros."""
         found = np.zeros((len(words), self.width), np.float32)
         rows = list(map(self.find, words))
         known = [index for index, row in enumerate(rows) if row is not None]
@@ -85,7 +85,7 @@ class Vectors:
         return found
 
     def limited(self, rows: int | None) -> "Vectors":
-        """The words of the first `rows` rows."""
+        """Return the words of the first `rows` rows."""
         if not rows or rows >= len(self.matrix):
             return self
         kept = np.flatnonzero(self.rows < rows)
@@ -93,13 +93,13 @@ class Vectors:
         return replace(self, words=words, rows=self.rows[kept], matrix=self.matrix[:rows])
 
     def only(self, words: Collection[str]) -> "Vectors":
-        """The table of just these words, in the order that they had, and the rows that they use."""
+        """Return the table of just these words, in the order that they had, and the rows that they use."""
         wanted = set(words)
         kept = {word: row for word, row in self.row_of.items() if word in wanted}
         return replace(Vectors.in_word_order(kept, self.matrix, self.ngrams), is_8_bit=self.is_8_bit)
 
     def in_8_bits(self) -> "Vectors":
-        """The table with its values rounded, so that it takes a quarter of the room when saved."""
+        """Return the table with its values rounded, so that it takes a quarter of the room when saved."""
         steps, scales = _as_bytes(self.matrix)
         return replace(self, matrix=steps * scales, is_8_bit=True)
 
@@ -137,7 +137,7 @@ def open_table(folder: Path) -> Vectors:
 
 
 def _as_bytes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row in steps of a scale of its own. A scale has few digits, so rounding again changes nothing."""
+    """Return each row in steps of a scale of its own. A scale has few digits, so rounding again changes nothing."""
     reach = np.maximum(np.abs(matrix).max(axis=1, keepdims=True), 1e-12)
     fraction, exponent = np.frexp(reach / 127)
     scales = np.ldexp(np.round(fraction * 4096) / 4096, exponent).astype(np.float32)

@@ -55,7 +55,7 @@ def test_a_dump_cut_short_is_refused(file_of, name, content):
 
 
 def test_a_drink_is_named_as_a_subclass_but_a_kind_of_city_is_not(file_of, monkeypatch, caplog):
-    monkeypatch.setattr("csw_ner.resources.gazetteer.wikidata._SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr("csw_ner.progress._SECONDS_BETWEEN_LINES", 0)
     caplog.set_level("INFO")
     items = [
         item(10, {"en": ["Inca Kola"]}, subclass_of=[11]),
@@ -65,4 +65,4 @@ def test_a_drink_is_named_as_a_subclass_but_a_kind_of_city_is_not(file_of, monke
     ]
     gazetteer = build_gazetteer(file_of("\n".join(map(json.dumps, items)), "dump.jsonl"))
     assert (gazetteer.types_of(["Inca Kola"]), len(gazetteer)) == (("PROD",), 1)
-    assert "100.0% read, about 0.0 hours to go" in caplog.text
+    assert "100.0% read, about 0.0 to go" in caplog.text
