@@ -185,10 +185,6 @@ def _apply_choices(tf: Any) -> None:
         raise InputError("TensorFlow has already started: choose the device and threads before that.") from error
 
 
-def uses_gpu() -> bool:
-    return bool(start_tensorflow().config.get_visible_devices("GPU"))
-
-
 def wants_bfloat16(precision: str) -> bool:
     """Whether to use bfloat16.
 

@@ -11,11 +11,7 @@ from csw_ner.training.runs import append_to_log, read_log
 
 _LOG = "runs.jsonl"
 _TABLES = ("results.md", "results.tex", "results.csv", "results.json", "plot.png")
-BENCHMARK_FORMAT = FolderFormat(
-    "benchmark",
-    version=2,
-    unlisted=(*_TABLES, _LOG, "predictions/*.txt", "runs/" + "[0-9a-f]" * 24 + ".json", "runs/*.checkpoints/**/*"),
-)
+BENCHMARK_FORMAT = FolderFormat("benchmark", version=2)
 
 Entry = dict[str, Any]
 """A finished run: its `system`, `seed`, `fold`, `overlap`, `costs`, and the `tags` of each scored sentence."""

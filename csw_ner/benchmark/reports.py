@@ -24,10 +24,10 @@ _LATEX = {
 
 
 def write_reports(benchmark: Benchmark, folder: Path) -> None:
-    write_text(folder / "results.md", as_markdown(benchmark) + "\n")
-    write_text(folder / "results.tex", as_latex(benchmark))
-    write_text(folder / "results.csv", as_csv(benchmark))
-    write_text(folder / "results.json", json.dumps(benchmark.to_dict(), indent=1) + "\n")
+    write_text(folder / "results.md", as_markdown(benchmark) + "\n", is_ours=True)
+    write_text(folder / "results.tex", as_latex(benchmark), is_ours=True)
+    write_text(folder / "results.csv", as_csv(benchmark), is_ours=True)
+    write_text(folder / "results.json", json.dumps(benchmark.to_dict(), indent=1) + "\n", is_ours=True)
     _plot(benchmark, folder / "plot.png")
 
 
@@ -105,5 +105,5 @@ def _plot(benchmark: Benchmark, path: Path) -> None:
     axes.set_ylim(len(benchmark.systems) - 0.5, -0.5)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="x", alpha=0.3)
-    with atomic_file(path) as draft:
+    with atomic_file(path, is_ours=True) as draft:
         figure.savefig(draft, dpi=110, metadata={"Software": None})

@@ -145,7 +145,7 @@ def run_benchmark(
         check_overlap(in_train, len(shared.dev), "dev")
     recipes = with_keys_where_known({name: load_recipe(start) for name, start in starts.items()}, overrides or {})
     with tempfile.TemporaryDirectory() as scratch:
-        folder, runs = Path(out or Path(scratch, "benchmark")).resolve(), []
+        folder, runs = Path(out or Path(scratch, "benchmark")).absolute(), []
         for name, start in starts.items():
             data = replace(shared, withheld=scored, source=model_of(start) if isinstance(start, Tagger) else None)
             plan = resolve(recipes[name], replace(data, train=[*shared.train, *more[name]]))

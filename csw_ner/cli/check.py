@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -12,9 +12,11 @@ from csw_ner.corpus.languages import Mixing, measure_mixing
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_file, require_tokens
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.corpus.survey import RARE_BELOW, Survey, answers, survey
 from csw_ner.errors import InputError
 from csw_ner.reports.terminal import json_line, show
+
+if TYPE_CHECKING:
+    from csw_ner.corpus.survey import Survey
 
 _SHARES = {
     "vector_coverage": "tokens with a row in the vectors",
@@ -40,6 +42,8 @@ def check(
 
     Example: csw-ner check train.conll dev.conll --gazetteer names.tsv
     """
+    from csw_ner.corpus.survey import answers, survey
+
     paths = [*files, test] if test else files
     read = {
         str(p): read_file(p, reading if p == test or not test else for_predictions(reading), complete=p == test)
@@ -91,12 +95,16 @@ def _coverage(
     return measure
 
 
-def _describe(found: Survey, mixing: Mixing | None, shares: dict[str, float], test: str | None) -> Iterator[str]:
+def _describe(found: "Survey", mixing: Mixing | None, shares: dict[str, float], test: str | None) -> Iterator[str]:
+    from csw_ner.corpus.survey import RARE_BELOW
+
     yield f"format: {found.format}"
     yield f"{found.sentences:,} sentences, {found.tokens:,} tokens, {sum(found.entities.values()):,} entities"
     if found.entities:
         yield ", ".join(f"{name} {count:,}" for name, count in found.entities.items())
-    if mixing and len(mixing.shares) > 1:
+    if mixing and mixing.mixed_share is None:
+        yield "mixed sentences: unknown, since it has no language ids"
+    elif mixing and mixing.shares:
         yield f"words by {mixing.source}: " + ", ".join(f"{name} {share:.1%}" for name, share in mixing.shares.items())
         yield f"mixed sentences: {mixing.mixed_share:.1%}, code-mixing index: {mixing.code_mixing_index:.1f}"
     if found.rare_types:

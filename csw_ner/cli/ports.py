@@ -3,7 +3,7 @@ import logging
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import csw_ner
 from csw_ner.cli import options
@@ -102,7 +102,7 @@ def compare(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Run Keras and a port on a file in float32, and report where they differ.
+    """Run Keras and a port on a file in float32, and report where they differ. It exits with 1 if they do.
 
     Example: csw-ner ports compare model dev.conll
     """
@@ -116,6 +116,7 @@ def compare(
     if html:
         write_text(html, ports_page(found))
     show(json.dumps(found.to_dict()) if as_json else format_ports(found))
+    raise Exit(1 if found.first_departure or (found.training and found.training.first_departure) else 0)
 
 
 def _read(file: Path, raw: bool, reading: ReadOptions) -> "list[csw_ner.Sentence]":

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.cli.shared import Opener, opens_a_model, reads_corpora
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.errors import InputError
@@ -14,8 +14,8 @@ from csw_ner.files.atomic import check_writable, write_text
 from csw_ner.reports.terminal import show
 
 
-@computes
 @reads_corpora
+@opens_a_model
 def score(
     gold: Annotated[Path, Argument(metavar="GOLD", help="A labelled corpus.")],
     pred: Annotated[
@@ -38,6 +38,7 @@ def score(
         ),
     ] = None,
     *,
+    opening: Opener,
     reading: ReadOptions,
 ) -> None:
     """Score predictions by entity. --columns describes GOLD.
@@ -60,7 +61,7 @@ def score(
         raise InputError(f"{'--train' if train else '--model'} serves only the report: add --html FILE.")
     if html:
         check_writable(html)
-    tagger = csw_ner.load(model) if model else None
+    tagger = opening(model, reading.encoding).tagger if model else None
     wanted = read_labelled([gold], reading if pred or model else gold_before_predictions(gold, reading))
     first = tagger.predict(wanted) if tagger and not pred else read_predictions(pred or gold, wanted, reading)
     others = [read_predictions(pred2, wanted, reading)] if pred2 else []

@@ -103,5 +103,6 @@ def search(
     if ensemble:
         csw_ner.save_recipe(found.ensemble(ensemble), out / "ensemble.toml")
     show(found.summary())
-    show("\n".join(f"  {key} = {value}" for key, value in found.best.params.items()))
-    print(f"See {out / 'report.html'}, and train {out / 'best.toml'}")
+    if found.has_winner:
+        show("\n".join(f"  {key} = {value}" for key, value in found.best.params.items()))
+        print(f"See {out / 'report.html'}, and train {out / 'best.toml'}")

@@ -28,10 +28,14 @@ def _reading(
     columns: Annotated[
         str | None, Option(help="The corpus's columns, as in token,lang,pos,label. _ skips one.")
     ] = None,
-    outside: Annotated[str, Option(help="The label of words outside every entity.")] = "O",
+    outside: Annotated[list[str] | None, Option(help="The labels of words outside every entity, as in N,none.")] = None,
     text: Annotated[
-        Path | None, Option(metavar="FILE", help="The tweets (id, user, text) for a CALCS file of offsets.")
+        list[Path] | None,
+        Option(metavar="FILE", help="The tweets (id, user, text) for CALCS offsets. Can be repeated."),
     ] = None,
+    keep_deleted: Annotated[
+        bool, Option("--keep-deleted", help="In a test file, keep the rows of tweets that --text lacks. They get O.")
+    ] = False,
     field: Annotated[str | None, Option(help="The JSON field, or CoNLL-U key, that holds the labels.")] = None,
     tag_names: Annotated[str | None, Option(help="The tags that 0, 1, 2 stand for, as in O,B-PER,I-PER.")] = None,
     offsets: Annotated[Offsets | None, Option(help="What the offsets of spans count.")] = None,
@@ -39,8 +43,8 @@ def _reading(
     labelled_types: Annotated[str | None, Option(help="The only types that the corpus labels, as in PER,LOC.")] = None,
     name_id: Annotated[str | None, Option(help="The language id that marks names with no type, such as ne.")] = None,
 ) -> ReadOptions:
-    names = parse_renaming(rename)
-    return ReadOptions(encoding, columns, outside, text, field, tag_names, offsets, names, labelled_types, name_id)
+    layout = encoding, columns, ",".join(outside or ["O"]), text or None, field, tag_names, offsets
+    return ReadOptions(*layout, parse_renaming(rename), labelled_types, name_id, keep_deleted)
 
 
 def parse_renaming(pairs: str | None) -> dict[str, str]:

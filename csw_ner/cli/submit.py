@@ -1,5 +1,6 @@
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -88,7 +89,9 @@ def diff(
 
     if html:
         check_writable(html)
-    found = diff_files(first, second, read_test(corpus, reading) if corpus else None, reading)
+    found = diff_files(
+        first, second, read_test(corpus, replace(reading, cuts_at_spans=True)) if corpus else None, reading
+    )
     if html:
         write_text(html, difference_page(found, (str(first), str(second))))
     show(json.dumps(found.to_dict()) if as_json else format_difference(found, ("A", "B")))

@@ -3,10 +3,10 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 
 from csw_ner.corpus.folding import fold
-from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.layouts.base import CorpusFile, ReadOptions
 from csw_ner.corpus.layouts.json_rows import is_json
 from csw_ner.corpus.layouts.roles import columns_of_gold, find_roles
 from csw_ner.corpus.layouts.rows import split_rows
@@ -24,9 +24,8 @@ def for_predictions(options: ReadOptions) -> ReadOptions:
 
     Predictions share its spelling of tags, but seldom its layout.
     """
-    return ReadOptions(
-        options.encoding, None, options.outside, field=options.field, tag_names=options.tag_names, are_predictions=True
-    )
+    shared = {name: getattr(options, name) for name in ("encoding", "outside", "field", "tag_names", "cuts_at_spans")}
+    return ReadOptions(**shared, are_predictions=True)
 
 
 def gold_before_predictions(path: StrPath, options: ReadOptions) -> ReadOptions:
@@ -46,19 +45,46 @@ def gold_before_predictions(path: StrPath, options: ReadOptions) -> ReadOptions:
 
 def read_predictions(path: StrPath, gold: Sequence[Sentence], options: ReadOptions) -> list[Sentence]:
     """Read a corpus or a label-only file that must line up with `gold`."""
-    file = read_file(path, for_predictions(options))
+    file = read_predicted_tags(path, options)
     predicted = file.sentences
     if file.layout.startswith("JSON") and len(predicted) == len(gold):
         predicted = list(map(_on_the_tokens_of, gold, predicted))
     check_aligned(gold, predicted, str(path))
-    if predicted[0].tags is None:
+    return predicted
+
+
+def read_predicted_tags(path: StrPath, options: ReadOptions) -> CorpusFile:
+    """Read predictions, given the options that describe the gold file."""
+    file = read_file(path, for_predictions(options))
+    if file.sentences and file.sentences[0].tags is None:
         raise InputError(f"{path} has no column of tags such as O and B-PER.")
+    if not options.rename:
+        return file
     # Predictions may use the gold file's old names or its new ones, and `*` must not take the new ones away.
-    new_names = {name for choices in (options.rename or {}).values() for name in choices.split("|")}
-    rename = {name: name for name in new_names} | dict(options.rename or {})
-    return (
-        relabel(predicted, {name: renamed(name, rename) for name in count_entities(predicted)}) if rename else predicted
-    )
+    rename = {name: name for choices in options.rename.values() for name in choices.split("|")} | dict(options.rename)
+    new_names = {name: renamed(name, rename) for name in count_entities(file.sentences)}
+    return replace(file, sentences=relabel(file.sentences, new_names))
+
+
+def on_shared_tokens(versions: Sequence[Sentence]) -> Sequence[Sentence]:
+    """Cut versions of one text at each other's token edges, so that their entities can be compared by place.
+
+    Versions whose characters differ are returned as they are.
+    """
+    words = list(map(_characters, versions))
+    if all(own == words[0] for own in words) or len(set(map("".join, words))) > 1:
+        return versions
+    text, edges = "".join(words[0]), [list(accumulate(map(len, own), initial=0)) for own in words]
+    shared = sorted({edge for own in edges for edge in own})
+    tokens = [text[start:end] for start, end in pairwise(shared)]
+    places = {edge: place for place, edge in enumerate(shared)}
+
+    def cut(sentence: Sentence, own: Sequence[int]) -> Sentence:
+        spans = [Span(places[own[start]], places[own[end]], name) for start, end, name in sentence.spans()]
+        tags = tags_from_spans([span for span in spans if span.start < span.end], len(tokens))
+        return Sentence(tokens, sentence.tags and tags, labelled_types=sentence.labelled_types)
+
+    return list(map(cut, versions, edges))
 
 
 def check_aligned(
@@ -92,7 +118,7 @@ def _on_the_tokens_of(gold: Sentence, predicted: Sentence) -> Sentence:
 
     An entity then takes every gold token that it touches.
     """
-    theirs, ours = (["".join(fold(token).split()) for token in sentence.tokens] for sentence in (gold, predicted))
+    theirs, ours = _characters(gold), _characters(predicted)
     if theirs == ours or "".join(theirs) != "".join(ours) or predicted.tags is None:
         return predicted
     gold_edges, edges = (list(accumulate(map(len, words), initial=0)) for words in (theirs, ours))
@@ -106,6 +132,10 @@ def _on_the_tokens_of(gold: Sentence, predicted: Sentence) -> Sentence:
 
 def _plain(token: str) -> str:
     return fold(token).strip()
+
+
+def _characters(sentence: Sentence) -> list[str]:
+    return ["".join(fold(token).split()) for token in sentence.tokens]
 
 
 def _line(sentence: Sentence, position: int, prefix: str = ", line ") -> str:

@@ -1,15 +1,44 @@
 """Which language each word is in, and how much a corpus mixes them."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from csw_ner.corpus.sentence import Sentence
 
-NOT_LANGUAGES = {"other", "ne", "ambiguous", "mixed", "fw", "unk", "eng&spa", "univ", "acro", "undef", "rest"}
-"""The ids that LinCE and the ICON tasks give to names, punctuation and words of no one language."""
+NOT_LANGUAGES = {
+    "other",
+    "ne",
+    "ambiguous",
+    "mixed",
+    "mix",
+    "fw",
+    "foreign",
+    "unk",
+    "eng&spa",
+    "univ",
+    "acro",
+    "undef",
+    "rest",
+}
+"""The ids that LinCE, GUA-SPA and the ICON tasks give to names, punctuation and words of no one language."""
+# ISO 639-1, and the three-letter codes of the usual code-switched corpora.
+_CODES = (
+    "aa ab ae af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv dz ee el en eo "
+    "es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he hi ho hr ht hu hy hz ia id ie ig ii ik io is it iu ja jv ka "
+    "kg ki kj kk kl km kn ko kr ks ku kv kw ky la lb lg li ln lo lt lu lv mg mh mi mk ml mn mr ms mt my na nb nd ne ng "
+    "nl nn no nr nv ny oc oj om or os pa pi pl ps pt qu rm rn ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su "
+    "sv sw ta te tg th ti tk tl tn to tr ts tt tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu "
+    "eng spa hin ara msa arz egy fra deu tur zho nep ben tam tel mal kan mar urd grn por rus ind tgl swa"
+)
+_LANGUAGE_ID = re.compile(rf"(?i)lang\d|({'|'.join([*_CODES.split(), *NOT_LANGUAGES])})([-_+]\w+)*")
+_MOST_IDS = 50
+_LEAST_SHARE_OF_OTHER_SCRIPTS = 0.05
+UNKNOWN = "unknown"
 
 _SCRIPT_NAMES = {"CJK": "Han", "IDEOGRAPHIC": "Han", "MASCULINE": "Latin", "FEMININE": "Latin"}
 
@@ -17,16 +46,25 @@ _SCRIPT_NAMES = {"CJK": "Han", "IDEOGRAPHIC": "Han", "MASCULINE": "Latin", "FEMI
 @dataclass(frozen=True)
 class Mixing:
     source: str
-    """`language ids`, or `scripts` where the corpus has none."""
+    """`language ids`; `scripts`, if the corpus has no ids and mixes scripts; or else `unknown`."""
     shares: dict[str, float]
-    """Of the words that have a language, from the commonest language down."""
-    mixed_share: float
-    """Of the sentences that have more than one."""
-    code_mixing_index: float
+    """Each language's share of the words that have one, from the commonest language down."""
+    mixed_share: float | None
+    """The share of the sentences that have more than one language."""
+    code_mixing_index: float | None
     """Das and Gambäck's (2014), from 0 to 100: the share of words outside their sentence's main language, averaged."""
 
 
+def are_language_ids(column: Sequence[str]) -> bool:
+    """Whether a column holds language ids: a few values, of which nine in ten are codes such as `gn` or `ar_dz`."""
+    counts = Counter(column)
+    known = sum(count for value, count in counts.items() if _LANGUAGE_ID.fullmatch(value))
+    return len(counts) <= _MOST_IDS and known >= 0.9 * len(column)
+
+
 def measure_mixing(sentences: Sequence[Sentence]) -> Mixing:
+    if language_source(sentences) == UNKNOWN:
+        return Mixing(UNKNOWN, {}, None, None)
     counts = [Counter(filter(None, word_languages(sentence))) for sentence in sentences]
     total: Counter[str] = Counter()
     for own in counts:
@@ -41,7 +79,12 @@ def measure_mixing(sentences: Sequence[Sentence]) -> Mixing:
 
 
 def language_source(sentences: Sequence[Sentence]) -> str:
-    return "language ids" if any(sentence.languages for sentence in sentences) else "scripts"
+    """Say how languages can be told. Romanised text has a few words in another script, which tell nothing."""
+    if any(sentence.languages for sentence in sentences):
+        return "language ids"
+    scripts = Counter(filter(None, chain.from_iterable(map(word_languages, sentences))))
+    others = scripts.total() - max(scripts.values(), default=0)
+    return "scripts" if others > _LEAST_SHARE_OF_OTHER_SCRIPTS * scripts.total() else UNKNOWN
 
 
 def word_languages(sentence: Sentence) -> list[str | None]:

@@ -27,8 +27,8 @@ SAMPLE = Path(__file__).parent.parent / "sample"
 
 _LONG_FOR_AN_ONLY_SENTENCE = 20
 _DESCRIPTION_KEYS: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(["encoding", "outside", "text", "field", "offsets", "name_id"], (str,)),
-    **dict.fromkeys(["columns", "tag_names", "labelled_types"], (str, list)),
+    **dict.fromkeys(["encoding", "outside", "field", "offsets", "name_id"], (str,)),
+    **dict.fromkeys(["columns", "text", "tag_names", "labelled_types"], (str, list)),
     "rename": (dict,),
 }
 
@@ -39,7 +39,7 @@ def read_corpus(
     encoding: str = DEFAULT_ENCODING,
     columns: str | Sequence[str] | None = None,
     outside: str = OUTSIDE,
-    text: StrPath | None = None,
+    text: StrPath | Sequence[StrPath] | None = None,
     field: str | None = None,
     tag_names: str | Sequence[str] | None = None,
     offsets: Offsets | None = None,
@@ -53,8 +53,8 @@ def read_corpus(
         path: The file, which may be compressed. Or a TOML file that has its path as `file`, and any of these keys.
         encoding: Its encoding.
         columns: What its columns hold, where that is ambiguous, as in `"token,lang,_,label"`.
-        outside: The label of words outside every entity.
-        text: The file of tweets that a CALCS file of offsets points into.
+        outside: The label of words outside every entity, or several with commas between.
+        text: The file or files of tweets that a CALCS file of offsets points into.
         field: The JSON field, or the key in CoNLL-U's MISC, that holds the labels.
         tag_names: The tags that the numbers 0, 1, 2 and so on stand for.
         offsets: Whether spans count `characters`, `utf16` units or UTF-8 `bytes`.
@@ -98,9 +98,13 @@ def read_file(path: StrPath, options: ReadOptions, *, complete: bool = False) ->
     """Read a corpus in any layout. With `complete`, no row of data may be set aside."""
     if is_description(path):
         described, keys = read_description(path, _DESCRIPTION_KEYS)
-        keys |= {"text": Path(path).parent / keys["text"]} if "text" in keys else {}
+        if "text" in keys:
+            keys["text"] = [Path(path).parent / file for file in ReadOptions(text=keys["text"]).text_files]
         path, options = described, replace(options, **keys)
-    remarks = Remarks(path, complete=complete)
+    remarks, options = (
+        Remarks(path, complete=complete),
+        replace(options, keep_deleted=options.keep_deleted and complete),
+    )
     file = _read_layout(list(read_lines(path, options.encoding, long_json=True)), options, remarks)
     if (options.rename or options.labelled_types) and file.sentences and file.sentences[0].tags is not None:
         types = as_list(options.labelled_types) if options.labelled_types else None
@@ -109,7 +113,8 @@ def read_file(path: StrPath, options: ReadOptions, *, complete: bool = False) ->
     remarks.report()
     if Path(path).is_file():  # a pipe cannot be read again
         given = {name: value for name, value in vars(options).items() if value != getattr(ReadOptions, name)}
-        origin = {"file": stamp_of(path), "options": given | ({"text": stamp_of(options.text)} if options.text else {})}
+        given |= {"text": list(map(stamp_of, options.text_files))} if options.text else {}
+        origin = {"file": stamp_of(path), "options": given}
         origin = json.loads(json.dumps(origin, default=sorted)) | {"content": hash_sentences(file.sentences)}
         for sentence in file.sentences:
             object.__setattr__(sentence, "origin", origin)  # they are still ours alone, and copies would be slow

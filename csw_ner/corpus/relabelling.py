@@ -74,8 +74,10 @@ def spelled_like(sentences: Sequence[Sentence], types: Collection[str] = ()) -> 
 
 
 def _as_type(name: str) -> str:
-    if not isinstance(name, str) or len(name.split()) != 1 or "" in name.split("|"):
-        raise InputError(f"{name!r} cannot be a type. Give a name with no spaces, or several with | between them.")
+    if not isinstance(name, str) or len(name.split()) != 1 or "" in name.split("|") or "\\" in name:
+        raise InputError(
+            f"{name!r} cannot be a type. Give a name with no spaces or backslashes, or several with | between them."
+        )
     return ANY_TYPE + name.strip().removeprefix(ANY_TYPE) if "|" in name else name.strip()
 
 

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from csw_ner.corpus.alignment import check_aligned
-from csw_ner.corpus.languages import script_of, word_languages
+from csw_ner.corpus.languages import UNKNOWN, language_source, script_of, word_languages
 from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span, is_open
@@ -157,9 +157,11 @@ def score_groups(gold: Sequence[Sentence], predicted: Sequence[Sentence], *, str
         for way, group in _groups_of(gold[number].mention(span), span, languages(number)).items():
             for tally, counts in zip(tallies[way], is_in):
                 tally[group] += counts
+    left_out = ("sentence", "place") if language_source(gold) == UNKNOWN else ()
     return {
         way: {group: Counts(*(tally[group] for tally in own)) for group in sorted(own[0])}
         for way, own in tallies.items()
+        if way not in left_out
     }
 
 
@@ -189,9 +191,13 @@ class Pair(NamedTuple):
 
     gold: Span | None
     predicted: Span | None
+    overlaps: "Pair | None" = None
+    """For a lone entity that overlaps one which is paired already: those two."""
 
     @property
     def kind(self) -> Kind:
+        if self.overlaps is not None:
+            return self.overlaps.kind
         if self.gold is None or self.predicted is None:
             return "spurious" if self.gold is None else "missed"
         if self.gold[:2] == self.predicted[:2]:
@@ -209,8 +215,9 @@ def pair_entities(gold: Sequence[Span], predicted: Sequence[Span]) -> Iterator[P
             free_gold.remove(a)
             free_predicted.remove(b)
             yield Pair(a, b)
-    yield from (Pair(span, None) for span in sorted(free_gold))
-    yield from (Pair(None, span) for span in sorted(free_predicted))
+    of_gold, of_predicted = ({pair[side]: Pair(*pair) for pair in sorted(candidates)} for side in (0, 1))
+    yield from (Pair(span, None, of_gold.get(span)) for span in sorted(free_gold))
+    yield from (Pair(None, span, of_predicted.get(span)) for span in sorted(free_predicted))
 
 
 def split_counts(

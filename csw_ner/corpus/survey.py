@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from csw_ner.corpus.layouts.base import CorpusFile
 from csw_ner.corpus.sentence import Sentence, count_entities
+from csw_ner.corpus.splits import count_overlap
 
 RARE_BELOW = 10
 
@@ -35,7 +36,10 @@ def survey(file: CorpusFile, others: Mapping[str, CorpusFile]) -> Survey:
         rare_types=[name for name, count in entities.items() if count < RARE_BELOW],
         invalid_lines=[line for sentence in sentences for line in _invalid_lines(sentence)],
         duplicates=len(texts) - len(set(texts)),
-        overlap={name: _shared(file, other) for name, other in others.items()},
+        overlap={
+            name: count_overlap(other.sentences, sentences) if file.has_tokens and other.has_tokens else 0
+            for name, other in others.items()
+        },
     )
 
 
@@ -46,11 +50,6 @@ def answers(submission: CorpusFile, test: CorpusFile) -> bool:
     is_bare = test.sentences[0].tags is None
     texts = set(_texts(submission))
     return not submission.has_tokens or (is_bare and 2 * len(texts.intersection(_texts(test))) > len(texts))
-
-
-def _shared(file: CorpusFile, other: CorpusFile) -> int:
-    there = set(_texts(other))
-    return sum(text in there for text in _texts(file))
 
 
 def _texts(file: CorpusFile) -> list[Sequence[str]]:

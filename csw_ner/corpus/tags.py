@@ -31,7 +31,10 @@ class Span(NamedTuple):
 def parse_tag(text: str, outside: str = OUTSIDE) -> str | None:
     """Return the usual spelling of a tag (`b_per` is `B-per`, `U-LOC` is `S-LOC`), or None if it is not one."""
     text = fold(text).strip()
-    if text.upper() in (OUTSIDE, outside.upper()):  # our own output says O, whatever the corpus does
+    if text.upper() in (
+        OUTSIDE,
+        *map(str.strip, outside.upper().split(",")),
+    ):  # our own output says O, whatever the corpus does
         return OUTSIDE
     match = _PREFIXED.fullmatch(text) or _SUFFIXED.fullmatch(text)
     if match is None:

@@ -14,7 +14,7 @@ from csw_ner.corpus.folding import fold, folded_clusters, is_plain
 from csw_ner.corpus.normalizer import token_kind
 from csw_ner.limits import MAX_SENTENCE_TOKENS
 
-TokenizerName = Literal["tweet", "whitespace"]
+TokenizerName = Literal["tweet", "whitespace", "punctuation"]
 
 # twokenize takes quadratic time on a run without spaces, so it never gets more than this at once.
 _LONGEST_RUN = 120
@@ -47,6 +47,9 @@ SCRIPT_BOUNDARY = regex.compile(
 )
 _CLITIC = regex.compile(r"(?i)(?<=\w)(?:n['’′]t|['’′´](?:ve|ll|d|re|s|m|all))(?!\w)")
 _EDGES = regex.compile(r"([(\[{«“\"]*)(\w.*?)([)\]}»”\"!?.,:;…]*)")
+_BERT_APART = r"\p{P}!-/:-@\[-`{-~\p{Han}"
+_BERT_WORD = regex.compile(rf"[{_BERT_APART}]|[^{_BERT_APART}]+")
+_ADDRESS_AND_PUNCTUATION = regex.compile(r"\w\.\p{L}{2}.*[?!,;:]$")
 
 
 class Token(NamedTuple):
@@ -62,7 +65,8 @@ def tokenize(text: str, tokenizer: TokenizerName = "tweet") -> list[Token]:
 
     Args:
         text: Any text.
-        tokenizer: `tweet` splits as the CALCS corpus is split, and `whitespace` at whitespace alone.
+        tokenizer: `tweet` splits as the CALCS corpus is split, `whitespace` at whitespace alone, and `punctuation`
+            also around each punctuation mark, as BERT does.
 
     Returns:
         The tokens in order, each with its `text`, `start` and `end`. Only whitespace and invisible marks are left out.
@@ -78,6 +82,8 @@ def split_words(text: str, tokenizer: TokenizerName) -> list[str]:
     runs = text.replace("\u180e", " ").split()  # twokenize takes the Mongolian vowel separator for a space
     if tokenizer == "whitespace":
         return runs if is_plain(text) else [word for run in runs for word in _as_typed(run, lambda folded: [folded])]
+    if tokenizer == "punctuation":
+        return [word for run in runs for word in _as_typed(run, _BERT_WORD.findall)]
     words: list[str] = []
     for run in runs:
         if (run.isascii() and run.isalnum()) or _WHOLE.fullmatch(run):
@@ -149,8 +155,9 @@ def _ark_tokens(run: str) -> Iterator[str]:
 
 
 def _split_clitic(token: str) -> Iterator[str]:
-    """Split `don't` into `do` and `n't`. twokenize also leaves punctuation stuck in `(Ana's)` and `Ana)?`."""
+    """Split `don't` into `do` and `n't`. twokenize also leaves punctuation stuck in `(Ana's)`, `Ana)?` and `x.com?`."""
     may_split = token[0] in "([{«“" or token[-1] in ")]}»”" or any(mark in token for mark in "'’′´")
+    may_split = may_split or _ADDRESS_AND_PUNCTUATION.search(token) is not None
     edges = _EDGES.fullmatch(token) if may_split else None
     if edges is None:
         yield token
@@ -163,29 +170,39 @@ def _split_clitic(token: str) -> Iterator[str]:
 
 _SENTENCE_ENDS = tuple(".!?…。！？؟।॥")
 
-_MOST_WORDS_IN_AN_ITEM = 4
+# Two lines that fill one width are evidence of wrapping. One line alone must fit a width at which programs wrap.
+_NARROWEST_WRAPPING, _USUAL_WRAPPING = 38, range(60, 81)
 
 
 def split_sentences(text: str, tokenizer: TokenizerName) -> list[Sequence[str]]:
-    """Return the words of each sentence. Only a line break ends one, and not where a line has merely been wrapped."""
+    """Return the words of each sentence. A line break ends one, unless the text shows that it was wrapped."""
     lines = text.splitlines()
     passages = lines if len(lines) < 2 else _unwrapped(lines)
     return [part for passage in passages for part in within_limit(split_words(passage, tokenizer))]
 
 
 def _unwrapped(lines: Sequence[str]) -> Iterator[str]:
-    for _, group in groupby(lines, lambda line: not fold(line).strip()):
-        paragraph = list(group)
-        words = [fold(line).split() for line in paragraph]
-        is_list = len(words) > 2 and all(
-            0 < len(line) <= _MOST_WORDS_IN_AN_ITEM and not line[0][0].islower() for line in words
-        )
-        start = 0
-        for end, (line, following) in enumerate(pairwise(words), 1):
-            if is_list or not line or _ends_sentence(line[-1], following[0]):
+    """Join the lines that were only wrapped, and yield every other line as it is."""
+    for is_blank, group in groupby(lines, lambda line: not fold(line).strip()):
+        paragraph, start = list(group), 0
+        for end, is_wrap in enumerate([] if is_blank else [*_wraps(paragraph), False], 1):
+            if not is_wrap:
                 yield " ".join(paragraph[start:end])
                 start = end
-        yield " ".join(paragraph[start:])
+
+
+def _wraps(paragraph: Sequence[str]) -> list[bool]:
+    """Say for each line break whether it only wraps: long lines fill one width, and no sentence ends there."""
+    lines = [fold(line).rstrip() for line in paragraph]
+    width = max((len(line) for line in lines if " " in line.strip()), default=0)  # a long link may overflow it
+    needed = [len(line) + 1 + len(following.split()[0]) for line, following in pairwise(lines)]
+    ends = [_ends_sentence(line.split()[-1], following.split()[0]) for line, following in pairwise(lines)]
+    full = [size for size in needed if size > width]
+    if len(full) == 1:
+        is_wrapped = len(needed) == 1 and any(width <= usual < full[0] for usual in _USUAL_WRAPPING)
+    else:
+        is_wrapped = width >= _NARROWEST_WRAPPING and 3 * len(full) >= 2 * len(needed)
+    return [is_wrapped and size > width and not is_end for size, is_end in zip(needed, ends)]
 
 
 def _ends_sentence(last: str, following: str) -> bool:

@@ -1,12 +1,13 @@
 """The shared tasks' two submission formats. `calcs` is also plain two-column CoNLL."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal, get_args
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, did_you_mean
-from csw_ner.files.atomic import atomic_file
-from csw_ner.files.lines import StrPath, through_compression
+from csw_ner.files.atomic import write_together
+from csw_ner.files.lines import StrPath
 
 SubmissionFormat = Literal["calcs", "lince"]
 
@@ -36,13 +37,15 @@ def write_corpus(path: StrPath, sentences: Iterable[Sentence], format: Submissio
     Example:
         csw_ner.write_corpus("submission.txt", tagger.predict("test.conll"), "lince")
     """
+    write_together({Path(path): corpus_bytes(sentences, format)})
+
+
+def corpus_bytes(sentences: Iterable[Sentence], format: SubmissionFormat) -> bytes:
     if format not in get_args(SubmissionFormat):
         raise InputError(f"There is no format '{format}'. {did_you_mean(format, get_args(SubmissionFormat))}")
-    with atomic_file(path) as draft, draft.open("wb") as file, through_compression(file, path, "wb") as out:
-        for sentence in sentences:
-            try:
-                out.write(format_sentence(sentence, format).encode())
-            except UnicodeEncodeError as error:
-                raise InputError(
-                    f"{sentence.tokens!r:.80} holds half of a surrogate pair, which is not text."
-                ) from error
+    text = "".join(format_sentence(sentence, format) for sentence in sentences)
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        around = text[max(error.start - 20, 0) : error.end + 20]
+        raise InputError(f"{around!r} holds half of a surrogate pair, which is not text.") from error

@@ -10,8 +10,8 @@ import numpy as np
 
 from csw_ner.progress import progress_bar
 
-Example = tuple[Sequence[dict[str, float]], Sequence[int]]
-"""One sentence: each word's features, keyed by the feature's number as a string, and each word's label."""
+Example = tuple[Sequence[dict[str, float] | list[str]], Sequence[int]]
+"""One sentence: each word's features, by their numbers as strings and with or without values, and its label."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,13 @@ class CrfWeights:
     transitions: np.ndarray
     seen: np.ndarray
     """Which labels the training data had. crfsuite knows no others, and would never predict them."""
+    loss: float
+    """The penalized negative log-likelihood of all the examples."""
+
+    @property
+    def bias(self) -> np.ndarray:
+        """A score for each label that rules out those that were never seen."""
+        return np.where(self.seen, 0, -1e4).astype(np.float32)
 
 
 def fit_crf(
@@ -52,7 +59,7 @@ def fit_crf(
         for (row, column), weight in weights.items():
             matrix[int(row), int(column)] = weight
     seen = np.isin(np.arange(shape[1]), list(map(int, learned.labels)))
-    return CrfWeights(state, transitions, seen)
+    return CrfWeights(state, transitions, seen, (trainer.logparser.last_iteration or {}).get("loss", 0.0))
 
 
 def _plain_temporary_folder() -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -20,6 +21,7 @@ from csw_ner.files.protection import note_input
 
 _TYPES = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": ml_dtypes.bfloat16, "I64": "i8", "I32": "i4", "I8": "i1"}
 _HEADER_SIZE_BYTES = 8
+_MOST_VALUES_TO_CHECK = 20_000_000
 
 
 class Place(NamedTuple):
@@ -94,6 +96,19 @@ def check_weights(shapes: Mapping[str, tuple[int, ...]], arrays: Mapping[str, np
 def check_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
     if array.shape != shape:
         raise InputError(f"The weight {name} has the shape {array.shape}, not {shape}.")
+
+
+def check_finite(name: str, array: np.ndarray) -> None:
+    """Refuse NaN and infinity. A huge table stays unread in its file, and a fault in it shows when its row is used."""
+    if array.size < _MOST_VALUES_TO_CHECK and not np.isfinite(array).all():
+        raise InputError(
+            f"The weight {name} holds NaN or infinity, so its training diverged. Use an earlier checkpoint."
+        )
+
+
+def without_wrappers(name: str) -> str:
+    """Take off the prefixes that `torch.compile` and `DataParallel` put on the names of a state dict."""
+    return re.sub(r"^(_orig_mod\.|module\.)+", "", name)
 
 
 def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:

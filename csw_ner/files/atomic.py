@@ -1,8 +1,8 @@
 """Outputs appear whole or not at all: each is written as a draft, then renamed into its place.
 
-A folder that exists is replaced from inside, a file at a time, so it keeps its mode and the user's own files, and may
-be a mount point. Its manifest moves in last. If a kill cuts that short, the next run that touches the folder finishes
-it.
+A folder that exists is replaced from inside, so it keeps its mode and the user's own files, and may be a mount point.
+Its old files are first linked into a backup, and its manifest leaves first and comes back last. A failure puts the
+backup back. After a kill, readers read the backup, and the next writer puts it back.
 """
 
 import errno
@@ -11,24 +11,23 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from csw_ner.errors import InputError, WriteError
-from csw_ner.files.hashing import MANIFEST
-from csw_ner.files.lines import StrPath
-from csw_ner.files.protection import note_output
+from csw_ner.files.lines import StrPath, through_compression
+from csw_ner.files.protection import MANIFEST, note_output, refuse_part_of_saved_folder, refuse_read_only
 
-_READY, _OBSOLETE = "ready", "obsolete.json"
+_BACKUP, _INCOMING = "backup", "incoming.json"
 
 
 @contextmanager
-def atomic_file(path: StrPath) -> Iterator[Path]:
-    """Yield a path to write, which replaces `path` if the block succeeds."""
-    target = _file_target(path)
+def atomic_file(path: StrPath, *, is_ours: bool = False) -> Iterator[Path]:
+    """Yield a path to write, which replaces `path` if the block succeeds. Only `is_ours` may alter a saved folder."""
+    target = _file_target(path, is_ours)
     with _scratch(target) as scratch:
         draft = scratch / f"new{target.suffix}"
         yield draft
@@ -36,15 +35,28 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
         _replace(draft, target)
 
 
-def write_text(path: StrPath, text: str) -> None:
-    with atomic_file(path) as draft:
+def write_text(path: StrPath, text: str, *, is_ours: bool = False) -> None:
+    with atomic_file(path, is_ours=is_ours) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """Write files that belong together. All are on the disk before the first takes its place.
+
+    A suffix such as `.gz` compresses a file.
+    """
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            draft = stack.enter_context(atomic_file(path))
+            with draft.open("wb") as file, through_compression(file, path, "wb") as out:
+                out.write(content)
+            _flush(draft)
 
 
 @contextmanager
 def atomic_folder(path: StrPath, replaceable: Collection[str] = ()) -> Iterator[Path]:
     """Yield a folder to fill. If the block succeeds, its files take the place of the `replaceable` ones in `path`."""
-    target = Path(path).resolve()
+    target = _resolved(path)
     with _scratch(target) as scratch:
         draft = scratch / "new"
         draft.mkdir()
@@ -55,36 +67,46 @@ def atomic_folder(path: StrPath, replaceable: Collection[str] = ()) -> Iterator[
             if not is_inside(target, name) or (name not in replaceable and os.path.lexists(target / name)):
                 raise InputError(f"{target / name} was not written by csw_ner, and is in the way. Move it elsewhere.")
         if target.is_dir():
-            (scratch / _OBSOLETE).write_text(json.dumps(sorted(set(replaceable) - set(names))))
-            draft.rename(scratch / _READY)
+            _replace_files(target, scratch, replaceable, names)
         else:
             draft.rename(target)
 
 
 def check_writable(path: StrPath) -> None:
     """Fail now, not after an hour of work, if the file `path` cannot be written or is an input of this run."""
-    target = _file_target(path)
     note_output(Path(path))
+    target = _file_target(path, is_ours=False)
     with _scratch(target):
         pass
 
 
 def check_folder_writable(path: StrPath) -> None:
-    target = Path(path).resolve()
+    target = _resolved(path)
+    refuse_part_of_saved_folder(target)
+    refuse_read_only(target)
     with _scratch(target):
         pass
 
 
-def finish_interrupted_writes(target: Path) -> None:
-    """A draft that is not locked was left by a killed run."""
-    for used in _workplace(target).glob(f"{glob.escape(_side_prefix(target))}draft-*/in-use"):
-        with suppress(Timeout, OSError), FileLock(used.with_name("lock"), blocking=False):
-            _finish(used.parent, target)
+def check_replaceable(folder: Path, names: Iterable[str]) -> None:
+    """Fail now if any of these files in the folder is an input of this run, or cannot be replaced."""
+    for name in names:
+        note_output(folder / name)
+        for part in (folder / name, (folder / name).parent):
+            refuse_read_only(part)
+
+
+def last_whole_version(folder: Path) -> Path:
+    """Return the folder or, if a kill has cut its replacement short, the backup of what it held. Nothing is written."""
+    if not folder.is_dir() or (folder / MANIFEST).exists():
+        return folder
+    backups = (scratch / _BACKUP for scratch in _scratches_of(_resolved(folder)) if (scratch / _INCOMING).exists())
+    return next(backups, folder)
 
 
 def side_path(path: StrPath, suffix: str) -> Path:
     """Return a hidden place that belongs to an output folder, such as its checkpoints'."""
-    target = Path(path).resolve()
+    target = _resolved(path)
     return _workplace(target) / f"{_side_prefix(target)}{suffix}"
 
 
@@ -123,11 +145,25 @@ def _side_prefix(target: Path) -> str:
     return f".{target.name[:100]}."
 
 
-def _file_target(path: StrPath) -> Path:
-    target = Path(path).resolve()
+def _resolved(path: StrPath) -> Path:
+    target = Path(os.path.realpath(path))
+    if any(part.is_symlink() for part in (target, *target.parents)):
+        raise InputError(f"Cannot write {path}: its links lead in a circle.")
+    return target
+
+
+def _file_target(path: StrPath, is_ours: bool) -> Path:
+    target = _resolved(path)
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is not a regular file.")
+    if not is_ours:
+        refuse_part_of_saved_folder(target)
+    refuse_read_only(target)
     return target
+
+
+def _scratches_of(target: Path) -> list[Path]:
+    return sorted(_workplace(target).glob(f"{glob.escape(_side_prefix(target))}draft-*"))
 
 
 @contextmanager
@@ -136,33 +172,63 @@ def _scratch(target: Path) -> Iterator[Path]:
     workplace = _workplace(target)
     try:
         workplace.mkdir(parents=True, exist_ok=True)
-        finish_interrupted_writes(target)
+        for left in _scratches_of(target):
+            if (left / "in-use").exists():
+                with suppress(Timeout, OSError), FileLock(left / "lock", blocking=False):  # so its run was killed
+                    _clear(left, target)
         scratch = Path(tempfile.mkdtemp(prefix=f"{_side_prefix(target)}draft-", dir=workplace))
         with FileLock(scratch / "lock"):
             try:
                 (scratch / "in-use").touch()  # only once locked, or another run could clear it in between
                 yield scratch
             finally:
-                _finish(scratch, target)
+                _clear(scratch, target)
         shutil.rmtree(scratch, ignore_errors=True)  # Windows could not delete the lock while it was held
     except OSError as error:
         raise WriteError(f"Cannot write {target}: {error.strerror or error}.") from error
 
 
-def _finish(scratch: Path, target: Path) -> None:
-    """Move a draft in if it is ready, and clear the scratch folder. Repeating any step does no harm."""
-    if (scratch / _READY).exists():
-        for name in json.loads((scratch / _OBSOLETE).read_bytes()):
-            if is_inside(target, name):
-                (target / name).unlink(missing_ok=True)
-                with suppress(OSError):  # unless it still holds something
-                    for emptied in Path(name).parents[:-1]:
-                        (target / emptied).rmdir()
-        for name in sorted(_files_in(scratch / _READY), key=lambda name: name == MANIFEST):
-            if is_inside(target, str(Path(name).parent)):
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                _replace(scratch / _READY / name, target / name)
+def _replace_files(target: Path, scratch: Path, old: Collection[str], new: Collection[str]) -> None:
+    old = [name for name in old if is_inside(target, name) and (target / name).is_file()]
+    (scratch / _BACKUP).mkdir()
+    for name in old:
+        _link(target / name, scratch / _BACKUP / name)
+    (scratch / _INCOMING).write_text(json.dumps(sorted(new)))
+    _remove(target, sorted(set(old) - set(new) | {MANIFEST}, key=lambda name: name != MANIFEST))
+    for name in sorted(new, key=lambda name: name == MANIFEST):
+        with suppress(FileNotFoundError):
+            shutil.copymode(scratch / _BACKUP / name, scratch / "new" / name)
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        _replace(scratch / "new" / name, target / name)
+    (scratch / _INCOMING).unlink()
+
+
+def _clear(scratch: Path, target: Path) -> None:
+    """Undo a replacement that did not finish, and remove the scratch folder. Repeating any step does no harm."""
+    if (scratch / _INCOMING).exists() and target.is_dir() and not (target / MANIFEST).exists():
+        kept = sorted(_files_in(scratch / _BACKUP), key=lambda name: name == MANIFEST)
+        with suppress(ValueError):  # a list that was cut short shows that nothing had moved yet
+            _remove(target, [*json.loads((scratch / _INCOMING).read_bytes()), *kept])
+            for name in kept:
+                _link(scratch / _BACKUP / name, target / name)
     shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _link(file: Path, other_name: Path) -> None:
+    other_name.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        other_name.hardlink_to(file)
+    except OSError:  # not every file system has hard links, and none reaches into a mount
+        shutil.copy2(file, other_name)
+
+
+def _remove(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        if is_inside(folder, name):
+            (folder / name).unlink(missing_ok=True)
+            with suppress(OSError):  # unless it still holds something
+                for emptied in Path(name).parents[:-1]:
+                    (folder / emptied).rmdir()
 
 
 def _files_in(folder: Path) -> list[str]:

@@ -16,13 +16,13 @@ import numpy as np
 from csw_ner.files.hashing import hash_file, hash_value
 from csw_ner.runtime import describe_setup
 
-_PACKAGE = Path(__file__).parent.parent
+PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 @cache
 def hash_package() -> str:
-    return hash_value([hash_file(file) for file in sorted(_PACKAGE.rglob("*.py"))])
+    return hash_value([hash_file(file) for file in sorted(PACKAGE.rglob("*.py"))])
 
 
 def describe_setup_and_code() -> dict[str, Any]:
@@ -84,4 +84,4 @@ def _names_in(code: CodeType) -> list[str]:
 
 def _is_from_a_library(item: type | FunctionType) -> bool:
     file = getattr(sys.modules.get(item.__module__), "__file__", None) or ""
-    return item.__module__ == "builtins" or file.startswith((*_LIBRARIES, f"{_PACKAGE}{os.sep}"))
+    return item.__module__ == "builtins" or file.startswith((*_LIBRARIES, f"{PACKAGE}{os.sep}"))

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from csw_ner.files.lines import StrPath
-from csw_ner.files.protection import note_input
+from csw_ner.files.protection import MANIFEST, note_input
 
-MANIFEST = "manifest.json"
 # A smaller file can be rewritten within one tick of the clock that dates it.
 _LARGE_FILE_BYTES = 50_000_000
 

@@ -64,6 +64,8 @@ DEFAULT_ENCODING = "utf-8-sig"
 STDIN = "-"
 
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+# Excel reads and writes this line above a table. The separator shows in the table itself too.
+_SEPARATOR_HINT = re.compile(r"sep=[,;|\t]")
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -101,6 +103,12 @@ def read_lines(
                     raw, limit = raw + stream.readline(MAX_JSON_CHARACTERS), MAX_JSON_CHARACTERS
                 # Joining files with `cat` leaves their byte order marks at the starts of lines.
                 line = raw.rstrip("\r\n").removeprefix("\ufeff")
+                if (
+                    number == 1
+                    and _SEPARATOR_HINT.fullmatch(line)
+                    and {".csv", ".tsv"} & set(Path(str(path).lower()).suffixes)
+                ):
+                    continue
                 if fault := _fault_in(line, limit, encoding, has_escapes=keep_going):
                     start, line = line[:MAX_LINE_CHARACTERS], BadLine()
                     line.content = start

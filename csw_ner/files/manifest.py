@@ -11,16 +11,14 @@ from csw_ner.errors import InputError
 from csw_ner.files.atomic import (
     atomic_folder,
     check_folder_writable,
+    check_replaceable,
     contents_of,
-    finish_interrupted_writes,
     is_inside,
+    last_whole_version,
 )
-from csw_ner.files.hashing import MANIFEST, hash_file, hash_value
+from csw_ner.files.hashing import hash_file, hash_value
 from csw_ner.files.lines import StrPath
-from csw_ner.files.protection import note_input, note_output
-
-CARD = "README.md"
-"""It is the user's to edit, so no manifest lists it."""
+from csw_ner.files.protection import CARD, MANIFEST, UNLISTED_FILES, note_input
 
 
 @dataclass(frozen=True)
@@ -51,30 +49,28 @@ class FolderFormat:
 
     kind: str
     version: int
-    unlisted: tuple[str, ...] = ()
-    """Patterns of the files that we write there apart from the manifest, such as logs."""
 
     def check_target(self, path: StrPath, *, force: bool) -> None:
         """Refuse a place that holds something. `force` gives up our own files in a folder of this kind."""
         folder = Path(path)
-        check_folder_writable(folder)  # first, since it also mends what a killed run left
+        check_folder_writable(folder)  # first, since it also undoes what a killed run left half done
         if folder.exists() and (not folder.is_dir() or contents_of(folder)):
             if not self.is_at(folder):
                 raise InputError(f"{path} exists and is not a csw_ner {self.kind}. Choose another place.")
             if not force:
                 raise InputError(f"{path} already holds a {self.kind}. Replace it with --force.")
-            for name in self._replaceable(folder):
-                note_output(folder / name)
+            check_replaceable(folder, self._replaceable(folder))
 
     def _replaceable(self, folder: Path) -> list[str]:
         if not self.is_at(folder):
             return []
-        unlisted = (file for pattern in self.unlisted for file in folder.glob(pattern) if file.is_file())
+        patterns = UNLISTED_FILES.get(self.kind, ())
+        unlisted = (file for pattern in patterns for file in folder.glob(pattern) if file.is_file())
         return [*_listed_throughout(folder), *(file.relative_to(folder).as_posix() for file in unlisted)]
 
     def is_at(self, folder: Path) -> bool:
         try:
-            return bool(json.loads((folder / MANIFEST).read_bytes())["csw_ner"] == self.kind)
+            return bool(json.loads((last_whole_version(folder) / MANIFEST).read_bytes())["csw_ner"] == self.kind)
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return False
 
@@ -94,7 +90,8 @@ class FolderFormat:
     def opening(self, path: StrPath) -> Iterator[SavedFolder]:
         """Yield the checked folder. If what it holds makes no sense to the block, that is reported as damage."""
         try:
-            yield SavedFolder(Path(path), self._checked_manifest(path))
+            folder = last_whole_version(Path(path))
+            yield SavedFolder(folder, self._checked_manifest(folder))
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, OSError, RuntimeError) as error:
@@ -110,7 +107,6 @@ class FolderFormat:
         folder = Path(path)
         if not folder.exists():
             raise InputError(f"There is no {self.kind} at {path}.")
-        finish_interrupted_writes(folder.resolve())
         note_input(folder / MANIFEST)
         if not self.is_at(folder):
             raise InputError(f"{path} is not a csw_ner {self.kind}, or its {MANIFEST} is missing or damaged.")

@@ -1,19 +1,36 @@
-"""A run never replaces a file that it reads.
+"""What an output may not replace: an input of the same run, a read-only file, or a part of a saved folder.
 
 Readers report each file that they open, and writers each file that they will replace. Whichever comes second is
 refused.
 """
 
+import glob
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from csw_ner.errors import InputError
+from csw_ner.errors import InputError, WriteError
 
 Identity = tuple[int, int, int]
+
+MANIFEST = "manifest.json"
+CARD = "README.md"
+"""A model's card. It is the user's to edit, so no manifest lists it."""
+UNLISTED_FILES = {
+    "model": (CARD,),
+    "search": ("trials.jsonl", "retrained.jsonl", "best.toml", "ensemble.toml", "report.html", "plot.png"),
+    "benchmark": (
+        *("results.md", "results.tex", "results.csv", "results.json", "plot.png", "runs.jsonl", "predictions/*.txt"),
+        *("runs/" + "[0-9a-f]" * 24 + ".json", "runs/*.checkpoints/**/*"),
+    ),
+}
+"""For each kind of saved folder, the patterns of the files that we write there and that its manifest does not list."""
+_REWRITTEN = {"ensemble.toml", "runs/*.checkpoints/**/*"}
 
 
 @dataclass
@@ -48,6 +65,24 @@ def note_output(file: Path) -> None:
         if identity in run.inputs:
             raise _refusal(file)
         run.outputs[identity] = file
+
+
+def refuse_read_only(path: Path) -> None:
+    """Refuse a file or folder that is marked read-only, even if this account could override that."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise WriteError(f"Cannot write {path}: it is read-only. Choose another place, or make it writable.")
+
+
+def refuse_part_of_saved_folder(path: Path) -> None:
+    for folder in path.parents:
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            kind, name = manifest["csw_ner"], path.relative_to(folder).as_posix()
+            patterns = [MANIFEST, *map(glob.escape, manifest["files"]), *set(UNLISTED_FILES.get(kind, ())) - _REWRITTEN]
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
+            continue
+        if path.exists() and any(fnmatchcase(name, pattern) or pattern.startswith(f"{name}/") for pattern in patterns):
+            raise InputError(f"{path} is a part of the {kind} at {folder}, which would break. Choose another place.")
 
 
 def _identity(file: Path | int) -> Identity | None:

@@ -5,9 +5,10 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from csw_ner.errors import InputError
-from csw_ner.files.lines import StrPath, read_lines
+from csw_ner.files.lines import Line, StrPath, read_lines
 from csw_ner.limits import MAX_LINE_CHARACTERS
 
 logger = logging.getLogger(__name__)
@@ -31,10 +32,11 @@ class Remarks:
         self._counts[what] += 1
         self._first.setdefault(what, f"line {line}" + (f", where {example}" if example else ""))
 
-    def set_aside(self, what: str, line: int) -> None:
+    def set_aside(self, what: str, line: int, remedy: str = "") -> None:
         """Count one row as set aside. `what` is a plural noun phrase, such as "rows with no token"."""
         if self._complete:
-            raise InputError(f"{self.at(line)}: a submission must answer every row, so {what} cannot be set aside.")
+            fault = f"{self.at(line)}: a submission must answer every row, so {what} cannot be set aside."
+            raise InputError(f"{fault} {remedy}".strip())
         self.count(f"{what} were set aside", line)
 
     def note(self, message: str) -> None:
@@ -57,9 +59,9 @@ _SYNONYMS = {
 _SPREADSHEET_QUOTES = re.compile(r'"((?:[^"]|"")*)"')
 
 
-def split_csv(line: str, separator: str, *, strict: bool = False) -> list[str]:
+def split_csv(line: str, separator: str) -> list[str]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=strict), [])
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def unquoted(cell: str) -> str:
@@ -84,7 +86,8 @@ def read_table(
     separator, width = "", 0
     places = [place if place < (without_heading or len(columns)) else -1 for place in range(len(columns))]
     remarks = Remarks(path)
-    for number, line in read_lines(path, encoding):
+    lines = read_lines(path, encoding)
+    for number, line in lines:
         if not line.strip(' \t,;"') or (line.startswith("# ") and "\t" not in line.rstrip()):
             continue
         is_first = not separator
@@ -95,7 +98,7 @@ def read_table(
             # A few tab-separated names start with a quote, so quotes count only if every cell has them.
             is_quoted = separator != "\t" or all(cell[:1] == cell[-1:] == '"' for cell in line.strip().split("\t"))
         try:
-            row = split_csv(line.rstrip(), separator, strict=True) if is_quoted else line.split("\t")
+            row = _csv_row(line, lines, separator, width) if is_quoted else line.split("\t")
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: its quotes do not pair up ({error}).") from error
         cells = [cell.strip() if is_quoted else unquoted(cell.strip()) for cell in row]
@@ -120,3 +123,13 @@ def read_table(
             remarks.count(f"rows have columns beside {', '.join(columns)}, which were set aside", number)
         yield number, [cells[place] if 0 <= place < len(cells) else "" for place in places]
     remarks.report()
+
+
+def _csv_row(line: str, following: Iterator[Line], separator: str, width: int) -> list[str]:
+    """Parse one row, taking more lines if a quoted cell runs over them. A whole row in a cell is a stray quote's."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    lines = (text.rstrip() + "\n" for text in chain([line], (text for _, text in following)))
+    row = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    if any(part.count(separator) >= width - 1 > 0 for cell in row for part in cell.split("\n")[:-1]):
+        raise csv.Error("a quoted cell runs over a whole row")
+    return [cell.replace("\n", " ") for cell in row]

@@ -122,6 +122,8 @@ def create_app(tagger: Tagger, *, min_score: float = 0.0) -> FastAPI:
     app.get("/", include_in_schema=False)(lambda: HTMLResponse(page))
     app.exception_handler(InputError)(lambda _request, error: _json({"detail": str(error)}, 422))
     app.exception_handler(RequestValidationError)(_explain_refusal)
+    unreadable = {"detail": "The request cannot be read. Send JSON in UTF-8, nested no deeper than it needs."}
+    app.exception_handler(400)(lambda _request, _error: _json(unreadable, 422))
     return app
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from csw_ner.corpus.labels import Labels
+from csw_ner.files.protection import CARD
 
 _FACT_NAMES = (
     "Entity types",
@@ -43,18 +44,32 @@ trained on. The folder holds its word vectors and lists of names, so their terms
 
 ## What it can reveal
 
-The folder holds no training text. Words that a network learned are stored as hashes: they cannot be read, but someone
-who guesses a word can test for it. Weights, too, can reveal a name that they were trained on, by how they tag it. The
-characters seen in training, the lists of names and the words of the vectors can all be read.
+The folder holds no training text, and no entry for each training word: words are hashed into rows that many share. Any
+tagger can still reveal a name that it was trained on, by how it tags it. The characters seen in training, the lists of
+names and the words of the vectors can all be read. If a member's `features.json` has `word_hashes`, it comes from a
+release before 0.4, and a dictionary gives back nearly all its training words. Fine-tune it, or train it again.
 """
-_IN_CARDS_OF_VERSION_2 = (
-    "Any choice that was made on dev data, such as the best epoch, flatters a score on it. `manifest.json` has the "
-    "whole\nrecipe, and the hash of each input."
+# How the paragraphs of earlier releases' templates begin.
+_IN_EARLIER_CARDS = (
+    "Any choice that was made on dev data, such as the best epoch, flatters a score on it.",
+    "The folder holds no training text. Words that a network learned are stored as hashes",
 )
 
 
 def read_card(file: Path | None) -> str:
-    return file.read_text("utf-8-sig", "replace") if file and file.is_file() else ""
+    """Read a card. Bytes that are not UTF-8 come through, so that `write_card` keeps them."""
+    return file.read_text("utf-8-sig", "surrogateescape") if file and file.is_file() else ""
+
+
+def write_card(folder: Path, card: str) -> None:
+    (folder / CARD).write_text(card, "utf-8", "surrogateescape")
+
+
+def dev_score(record: dict[str, Any]) -> str:
+    """Return a model's F1 on its dev data, with how much of that data it was also trained on."""
+    overlap, total = record.get("dev_overlap") or (0, 0)
+    caveat = f", but {overlap:,} of those {total:,} sentences are also in its training data" if overlap else ""
+    return f"{100 * record['dev_f1']:.2f}{caveat}"
 
 
 def inherited_card(*source_cards: str) -> str:
@@ -87,7 +102,7 @@ def model_card(recipe: dict[str, Any], labels: Labels, record: dict[str, Any], c
         recipe["source"],
         recipe["teacher"]["model"],
         record.get("sentences") and f"{record['sentences']:,}",
-        record.get("dev_f1") and f"{100 * record['dev_f1']:.2f}",
+        record.get("dev_f1") and dev_score(record),
     )
     facts = "".join(f"- **{name}:** {html.escape(value)}\n" for name, value in zip(_FACT_NAMES, values) if value)
     card = carried if _own_paragraphs(carried) else _TEMPLATE
@@ -102,7 +117,7 @@ def _own_paragraphs(card: str) -> list[str]:
     def paragraphs(text: str) -> list[str]:
         return [part.strip("\n") for part in _FACTS.sub("", _FRONT_MATTER.sub("", text)).split("\n\n") if part.strip()]
 
-    usual, front_matter = [*paragraphs(_TEMPLATE), _IN_CARDS_OF_VERSION_2], _FRONT_MATTER.match(card)
+    usual, front_matter = paragraphs(_TEMPLATE), _FRONT_MATTER.match(card)
     added = [line for line in (front_matter[0].splitlines() if front_matter else ()) if line not in _TEMPLATE]
-    own = [paragraph for paragraph in paragraphs(card) if paragraph not in usual]
+    own = [part for part in paragraphs(card) if part not in usual and not part.startswith(_IN_EARLIER_CARDS)]
     return [*own, "\n".join(f"    {line}" for line in added)] if added and not own else own

@@ -14,6 +14,7 @@ from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.scoring import entity_sets
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.crf.decoding import Chain, RowSpan, log_likelihoods, path_spans, span_probabilities, viterbi
+from csw_ner.errors import InputError
 from csw_ner.files.manifest import SavedFolder
 from csw_ner.networks.batching import Batch, starts_of
 from csw_ner.networks.config import MemberConfig
@@ -103,7 +104,7 @@ class Decoder(ABC):
     def save(self, folder: Path) -> None: ...
 
     @abstractmethod
-    def scores(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
+    def scores(self, outputs: Sequence[np.ndarray], lengths: np.ndarray) -> np.ndarray:
         """Combine each member's `stage` into a new array of scores."""
 
     def over(self, members: Sequence[TrainedMember]) -> Self:
@@ -111,7 +112,9 @@ class Decoder(ABC):
         return self
 
     def emissions(self, members: Sequence[Batch], lengths: np.ndarray) -> np.ndarray:
-        scores = self.scores([stages[self.stage] for stages in members])
+        scores = self.scores([stages[self.stage] for stages in members], lengths)
+        if np.isnan(scores).any():
+            raise InputError("The model's scores are NaN, so some of its weights are damaged. Use another copy of it.")
         scores[:, 0] += self.outside_bias
         return _with_stray_insides_opening(scores, lengths) if self.inside_opens else scores
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,7 +9,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt, field_validator
 
 from csw_ner.crf.crfsuite import Example, fit_crf
-from csw_ner.crf.decoding import Chain, log_likelihood
+from csw_ner.crf.decoding import Chain, log_likelihood, word_probabilities
 from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.files.manifest import SavedFolder
 from csw_ner.model.decoder import Decoder, DecoderKeys
@@ -18,9 +17,13 @@ from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.trained import TrainedMember
 
+_TINY = 1e-30
+
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkDecoder(Decoder):
+    """Averages the members' own scores, by their `weight`."""
+
     learns = False
 
     shares: Sequence[float]
@@ -43,11 +46,33 @@ class NetworkDecoder(Decoder):
     def save(self, folder: Path) -> None:
         """Write nothing, since it has no weights of its own."""
 
-    def scores(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
-        return reduce(np.add, (share * output for share, output in zip(self.shares, outputs)))
+    def scores(self, outputs: Sequence[np.ndarray], lengths: np.ndarray) -> np.ndarray:
+        nothing = np.zeros((np.sum(lengths), len(self.labels)), np.float32)
+        return sum((share * output for share, output in zip(self.shares, outputs)), nothing)
 
     def over(self, members: Sequence[TrainedMember]) -> Self:
         return replace(self, chain=self.of(members).chain)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoteDecoder(NetworkDecoder):
+    """Averages the members' probabilities at each word. Unlike scores, those are comparable between kinds of member."""
+
+    chains: Sequence[Chain] = ()
+
+    @classmethod
+    def of(cls, members: Sequence[TrainedMember]) -> Self:
+        decoder = super().of(members)
+        free = Chain.of(np.zeros_like(decoder.chain.transitions))
+        return replace(decoder, chain=free, chains=[member.chain().constrained() for member in members])
+
+    def scores(self, outputs: Sequence[np.ndarray], lengths: np.ndarray) -> np.ndarray:
+        own = [word_probabilities(output, lengths, chain) for output, chain in zip(outputs, self.chains)]
+        scores: np.ndarray = np.log(super().scores(own, lengths) + _TINY)
+        return scores
+
+    def over(self, members: Sequence[TrainedMember]) -> Self:
+        return replace(self, chains=self.of(members).chains)
 
 
 Combination = Literal["average", "concatenate"]
@@ -56,11 +81,13 @@ _FILE = "crf.safetensors"
 
 @dataclass(frozen=True, kw_only=True)
 class LinearDecoder(Decoder):
+    """A linear layer over the members' outputs, which is what both fitted decoders come to."""
+
     combine: Combination
     weights: np.ndarray
     bias: np.ndarray
 
-    def scores(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
+    def scores(self, outputs: Sequence[np.ndarray], lengths: np.ndarray) -> np.ndarray:
         return combine_members(outputs, self.combine) @ self.weights + self.bias
 
     def save(self, folder: Path) -> None:
@@ -87,6 +114,8 @@ def combine_members(outputs: Sequence[np.ndarray], how: Combination) -> np.ndarr
 
 
 class BlendDecoder(LinearDecoder):
+    """A stacker with a weight for each member and a bias on `O`, which a small held-out slice is enough to fit."""
+
     @classmethod
     def check(cls, keys: DecoderKeys, members: Sequence[MemberConfig]) -> None:
         if not keys.held_out:
@@ -127,9 +156,6 @@ def fit_shares(
     return found[:-1], float(found[-1])
 
 
-_NEVER = -1e4
-
-
 class CrfsuiteKeys(DecoderKeys):
     combine: Combination = "average"
     dimensions: PositiveInt = 100
@@ -139,6 +165,8 @@ class CrfsuiteKeys(DecoderKeys):
 
 
 class CrfsuiteDecoder(LinearDecoder):
+    """Section 2.3 of the 2018 paper: crfsuite, trained on the members' penultimate activations."""
+
     stage = "activations"
     takes_partial_labels = False
 
@@ -158,9 +186,8 @@ class CrfsuiteDecoder(LinearDecoder):
         features = activations @ projection
         examples = _examples(features, labels.ids(train.sentences), train.lengths)
         crf = fit_crf(examples, (features.shape[1], len(labels)), c1=keys.c1, c2=keys.c2, iterations=keys.iterations)
-        bias = np.where(crf.seen, 0, _NEVER).astype(np.float32)
         chain = Chain.of(crf.transitions)
-        return cls(labels=labels, chain=chain, combine=keys.combine, weights=projection @ crf.state, bias=bias)
+        return cls(labels=labels, chain=chain, combine=keys.combine, weights=projection @ crf.state, bias=crf.bias)
 
 
 def _projection(activations: np.ndarray, dimensions: int) -> np.ndarray:
@@ -180,7 +207,12 @@ def _examples(features: np.ndarray, labels: np.ndarray, lengths: np.ndarray) -> 
         yield [dict(zip(names, row)) for row in rows.tolist()], gold.tolist()
 
 
-DECODERS: dict[str, type[Decoder]] = {"network": NetworkDecoder, "crfsuite": CrfsuiteDecoder, "blend": BlendDecoder}
+DECODERS: dict[str, type[Decoder]] = {
+    "network": NetworkDecoder,
+    "vote": VoteDecoder,
+    "crfsuite": CrfsuiteDecoder,
+    "blend": BlendDecoder,
+}
 
 
 class DecoderConfig(CrfsuiteKeys, DecoderKeys):

@@ -17,11 +17,12 @@ from csw_ner.crf.decoding import word_probabilities
 from csw_ner.errors import InputError
 from csw_ner.files.arrays import hash_arrays
 from csw_ner.files.atomic import is_inside
-from csw_ner.files.hashing import MANIFEST, hash_value
+from csw_ner.files.hashing import hash_value
 from csw_ner.files.lines import StrPath
-from csw_ner.files.manifest import CARD, FolderFormat, SavedFolder
+from csw_ner.files.manifest import FolderFormat, SavedFolder
+from csw_ner.files.protection import CARD, MANIFEST
 from csw_ner.limits import check_type_count
-from csw_ner.model.card import model_card, read_card
+from csw_ner.model.card import model_card, read_card, write_card
 from csw_ner.model.decoder import Calibration, Decoder
 from csw_ner.model.decoders import DECODERS
 from csw_ner.model.recipe import Precision, Recipe, recipe_of
@@ -31,7 +32,7 @@ from csw_ner.resources.collection import Resources
 from csw_ner.resources.hub import without_paths
 from csw_ner.runtime import describe_setup
 
-MODEL_FORMAT = FolderFormat("model", version=3, unlisted=(CARD,))
+MODEL_FORMAT = FolderFormat("model", version=4)
 
 
 _LARGE = "large"
@@ -164,7 +165,7 @@ class Model:
             **({"threshold": self.fallback.threshold} if self.fallback else {}),
         }
         with MODEL_FORMAT.writing(path, fields, force=force) as folder:
-            (folder / CARD).write_text(self.card_at(path), "utf-8", "backslashreplace")
+            write_card(folder, self.card_at(path))
             self.resources.save(folder)
             for number, member in enumerate(self.members):
                 member.save(folder / f"member-{number}")

@@ -20,7 +20,7 @@ from csw_ner.errors import InputError, did_you_mean
 from csw_ner.files.atomic import write_text
 from csw_ner.files.lines import StrPath, parse_toml, read_toml
 from csw_ner.model.decoders import DECODERS, DecoderConfig
-from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.config import MemberConfig, NetworkConfig
 from csw_ner.networks.kinds import NETWORKS, add_kinds, own_kinds
 from csw_ner.resources.collection import ResourceNames
 from csw_ner.section import Section, Share
@@ -111,6 +111,11 @@ class Recipe(Section):
         return [number for number, member in enumerate(self.members) if member.pretrains and self.pretraining.text]
 
     @property
+    def networks(self) -> list[NetworkConfig]:
+        """The members that are neural networks."""
+        return [member for member in self.members if isinstance(member, NetworkConfig)]
+
+    @property
     def named_inputs(self) -> tuple[str, ...]:
         """The values of the keys that name a file or a model."""
         resources = (value for _, value in self.resources if isinstance(value, str))
@@ -137,6 +142,9 @@ class Recipe(Section):
         with suppress(InputError):
             return bool(tables_with(key, self.model_dump()))
         return False
+
+    def as_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump())
 
     def __getstate__(self) -> dict[Any, Any]:
         """Send a user's own networks along with their recipe, to the processes of a search.
@@ -266,4 +274,4 @@ def save_recipe(recipe: Recipe, path: StrPath) -> None:
     Example:
         csw_ner.save_recipe(csw_ner.load_recipe("small"), "mine.toml")
     """
-    write_text(path, tomli_w.dumps(recipe.model_dump()))
+    write_text(path, recipe.as_toml())

@@ -1,36 +1,25 @@
-"""The keys that every member network has. docs/recipes.md explains them."""
+"""The keys that every member has, and those that every neural network has. docs/recipes.md explains them."""
 
 from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from csw_ner.networks.augmentation import AugmentationKeys
+from csw_ner.section import Section
 
 
-class MemberConfig(AugmentationKeys):
-    """The keys that every network has, and what the rest of the package may ask of any."""
+class MemberConfig(Section):
+    """The keys that every member has, and what the rest of the package may ask of any."""
 
     runs_best_on_one_thread: ClassVar[bool] = False
     """Whether its operations are too small to share among threads. It then tags in ONNX Runtime, with no export."""
-    structure: ClassVar[tuple[str, ...]] = ()
-    """The keys that decide which weights there are, and that fine-tuning therefore cannot change."""
-    fine_tuning: ClassVar[dict[str, Any]] = {}
-    """Values that suit a few hundred sentences and no dev data, in place of those that it was trained with."""
 
     network: str
-    framework: Literal["keras", "torch"] = "keras"
-    epochs: PositiveInt = 15
-    min_steps: NonNegativeInt = 0
-    batch_size: PositiveInt = 512
-    keep: Literal["best", "last", "average"] = "best"
-    patience: NonNegativeInt = 0
     weight: PositiveFloat = 1.0
-
-    clip_norm: NonNegativeFloat = 0.0
 
     @property
     def total_epochs(self) -> int:
-        return self.epochs
+        return 1
 
     @property
     def pretrains(self) -> bool:
@@ -62,3 +51,24 @@ class MemberConfig(AugmentationKeys):
     def default_space(self, has_vectors: bool) -> str | None:
         """Return the built-in search space that suits it."""
         return None
+
+
+class NetworkConfig(AugmentationKeys, MemberConfig):
+    """The keys of a member that is trained in epochs, by gradient descent."""
+
+    structure: ClassVar[tuple[str, ...]] = ()
+    """The keys that decide which weights there are, and that fine-tuning therefore cannot change."""
+    fine_tuning: ClassVar[dict[str, Any]] = {}
+    """Values that suit a few hundred sentences and no dev data, in place of those that it was trained with."""
+
+    framework: Literal["keras", "torch"] = "keras"
+    epochs: PositiveInt = 15
+    min_steps: NonNegativeInt = 0
+    batch_size: PositiveInt = 512
+    keep: Literal["best", "last", "average"] = "best"
+    patience: NonNegativeInt = 0
+    clip_norm: NonNegativeFloat = 0.0
+
+    @property
+    def total_epochs(self) -> int:
+        return self.epochs

@@ -18,7 +18,7 @@ from csw_ner.errors import InputError
 from csw_ner.files.arrays import map_arrays, save_arrays
 from csw_ner.networks.batching import Batch, plan_batches
 from csw_ner.networks.checkpoint import Checkpoint
-from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.config import NetworkConfig
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.member import Epoch, History, MemberTask, example_batch
@@ -149,7 +149,7 @@ def fit(network: Network, task: MemberTask, epoch_name: str = "epoch") -> Histor
     return state.history
 
 
-def plan_epoch(phase: Phase, config: MemberConfig, rng: np.random.Generator) -> list[Callable[[], Batch]]:
+def plan_epoch(phase: Phase, config: NetworkConfig, rng: np.random.Generator) -> list[Callable[[], Batch]]:
     """Return a function that makes each batch. A small corpus is passed over again until the epoch has its steps."""
     plan: list[Callable[[], Batch]] = []
     for _ in range(_MOST_PASSES):
@@ -183,7 +183,7 @@ def _keep_weights(state: Checkpoint, dev_f1: float | None, epochs_to_average: in
         state.add_to_average(epochs_to_average)
 
 
-def _is_out_of_patience(config: MemberConfig, history: Sequence[dict[str, Any]], warm_up_epochs: int) -> bool:
+def _is_out_of_patience(config: NetworkConfig, history: Sequence[dict[str, Any]], warm_up_epochs: int) -> bool:
     """Whether dev F1 has stopped rising.
 
     Only the last phase counts, and only once some entity has been found: F1 can stay at 0 for several epochs.

@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 from csw_ner.errors import InputError
 from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.feature_crf import FeatureCrfConfig, FeatureCrfFeaturizer, crf_stages
 from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.runtime import start_tensorflow
 
 Part = Literal["featurizer", "train", "network", "graph", "twin", "to_transformers", "language_model"]
-_MEANINGS = {"graph": "ONNX graph", "twin": "PyTorch twin"}
+_MEANINGS = {"network": "Keras model or port", "graph": "ONNX graph", "twin": "PyTorch twin"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ NETWORKS = {
         network="gated.network:GatedNetwork",
         graph="gated.graph:gated_stages",
         twin="gated.twin:GatedTwin",
+    ),
+    "crf": NetworkKind(
+        FeatureCrfConfig, FeatureCrfFeaturizer, network=None, graph=crf_stages, train="feature_crf_training:train_crf"
     ),
     "moe": NetworkKind(
         MoeConfig,

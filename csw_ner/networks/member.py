@@ -33,6 +33,18 @@ class Featurizer(Protocol):
         """Find what `config` names outside the recipe, such as an encoder, and give the hash of each."""
 
     @classmethod
+    def load(cls, config: Any, saved: SavedFolder) -> Self: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def encode(self, inputs: Inputs, labels: Labels | None = None) -> Features:
+        """Return features for tagging or, given `labels`, for training. Those include `inputs.targets(labels)`."""
+
+
+class NetworkFeaturizer(Featurizer, Protocol):
+    """What fine-tuning and the PyTorch twins also need of a neural network's featurizer."""
+
+    @classmethod
     def fit(cls, config: Any, labels: Labels, train: Inputs) -> Self: ...
 
     def extended(self, config: Any, labels: Labels, train: Inputs) -> Self:
@@ -41,16 +53,8 @@ class Featurizer(Protocol):
         An entry of a table keeps its row.
         """
 
-    @classmethod
-    def load(cls, config: Any, saved: SavedFolder) -> Self: ...
-
-    def save(self, folder: Path) -> None: ...
-
     def published_names(self) -> dict[str, str]:
         """Return the twin's names for those of the network's weights that another library has named."""
-
-    def encode(self, inputs: Inputs, labels: Labels | None = None) -> Features:
-        """Return features for tagging or, given `labels`, for training. Those include `inputs.targets(labels)`."""
 
 
 def example_batch(featurizer: Featurizer, resources: Resources) -> Batch:

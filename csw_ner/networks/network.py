@@ -18,10 +18,10 @@ from csw_ner.errors import InputError
 from csw_ner.files.arrays import check_weights
 from csw_ner.networks.augmentation import augment
 from csw_ner.networks.batching import Batch, Features, map_words
-from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.config import NetworkConfig
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
-from csw_ner.networks.member import Featurizer, example_batch
+from csw_ner.networks.member import NetworkFeaturizer, example_batch
 from csw_ner.networks.trained import TrainedMember
 from csw_ner.runtime import claim_tensorflow, thread_count
 
@@ -70,7 +70,7 @@ class Network(keras.Layer, ABC):
 
     uses_bfloat16 = False
 
-    def __init__(self, config: MemberConfig, labels: Labels, featurizer: Featurizer, precision: str) -> None:
+    def __init__(self, config: NetworkConfig, labels: Labels, featurizer: NetworkFeaturizer, precision: str) -> None:
         claim_tensorflow()
         super().__init__(name=config.network)
         self.config = config
@@ -79,7 +79,7 @@ class Network(keras.Layer, ABC):
         self._compiled = _Compiled()
 
     @classmethod
-    def create(cls, config: MemberConfig, labels: Labels, train: Inputs, precision: str) -> Self:
+    def create(cls, config: NetworkConfig, labels: Labels, train: Inputs, precision: str) -> Self:
         """Return an untrained network for this training data."""
         featurizer = kind_of(config).part("featurizer").fit(config, labels, train)
         network = cls(config, labels, featurizer, precision)
@@ -89,7 +89,7 @@ class Network(keras.Layer, ABC):
 
     @classmethod
     def continuing(
-        cls, source: TrainedMember, config: MemberConfig, labels: Labels, train: Inputs, precision: str
+        cls, source: TrainedMember, config: NetworkConfig, labels: Labels, train: Inputs, precision: str
     ) -> Self:
         """Return a network that starts where `source` ended, with this training data's labels and characters."""
         featurizer = source.featurizer.extended(config, labels, train)
@@ -99,9 +99,9 @@ class Network(keras.Layer, ABC):
     def _starting_at(
         cls,
         source: TrainedMember,
-        config: MemberConfig,
+        config: NetworkConfig,
         labels: Labels,
-        featurizer: Featurizer,
+        featurizer: NetworkFeaturizer,
         train: Inputs,
         precision: str,
     ) -> Self:
@@ -130,13 +130,17 @@ class Network(keras.Layer, ABC):
         return [Group(self.trainable_weights, self.optimizer())]
 
     def phases(self, train: Inputs) -> list[Phase]:
-        """Return how the network is trained. By default, every epoch is alike."""
+        """Return how the network is trained. The default, for networks that read words, makes every epoch alike."""
 
         @lru_cache(maxsize=1)
-        def features(inputs: Inputs) -> Features:
+        def encoded(inputs: Inputs) -> Any:
             return self.featurizer.encode(inputs, self.labels)
 
-        return [Phase(self.config.epochs, self.groups, lambda rng: features(augment(train, self.config, rng)))]
+        def features(rng: np.random.Generator) -> Features:
+            own: Features = encoded(augment(train, self.config, rng)).with_rare_words_unseen(rng)
+            return own
+
+        return [Phase(self.config.epochs, self.groups, features)]
 
     def chain(self) -> Chain:
         return Chain.in_weights(self.named_weights(), len(self.labels))

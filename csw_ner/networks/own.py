@@ -32,7 +32,7 @@ class WordNetwork(Network):
 
     Attributes:
         config: The member's keys, as the class that it was registered with.
-        vocabulary_size: How many word ids there are. 0 is padding, or a word that training saw at most once.
+        vocabulary_size: How many word ids there are. A word's hash picks one, and 0 is padding.
         alphabet_size: How many character ids there are. 0 is padding.
 
     Example:
@@ -43,7 +43,7 @@ class WordNetwork(Network):
 
     def __init__(self, config: WordConfig, labels: Labels, featurizer: WordFeaturizer, precision: str) -> None:
         super().__init__(config, labels, featurizer, precision)
-        self.vocabulary_size = len(featurizer.vocabulary) + 1
+        self.vocabulary_size = featurizer.word_rows + 1
         self.alphabet_size = len(featurizer.alphabet) + 2
         self.make_layers()
         # Recurrent layers do honour a mask, but Keras 3.16 does not mark them so, and warns on every call.

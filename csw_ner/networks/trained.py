@@ -68,6 +68,7 @@ class TrainedMember(ABC):
         return graph
 
     def in_keras(self) -> "KerasMember":
+        kind_of(self.config).check_has("network")
         if self.is_quantized:
             raise InputError("An int8 model can only tag. Use the model that it was exported from.")
         return KerasMember(**self.__getstate__())

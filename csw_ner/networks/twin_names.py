@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from csw_ner.networks.batching import Batch
-from csw_ner.networks.member import Featurizer
+from csw_ner.networks.member import NetworkFeaturizer
 
 _LSTM = re.compile(r"(?P<owner>.*bilstm)/(?P<side>forward|backward)_(?:lstm/lstm_cell/)?(?P<leaf>\w+)")
 _LSTM_LEAVES = {"kernel": "weight_ih_l0", "recurrent_kernel": "weight_hh_l0", "bias": "bias_ih_l0"}
@@ -19,7 +19,7 @@ def torch_name(name: str, published: dict[str, str]) -> str:
     return re.sub(r"/(kernel|embeddings)$", "/weight", name).replace("gate/dense", "gate").replace("/", ".")
 
 
-def to_torch_layout(arrays: Batch, featurizer: Featurizer) -> Batch:
+def to_torch_layout(arrays: Batch, featurizer: NetworkFeaturizer) -> Batch:
     """Convert weights for PyTorch. Kernels have their axes reversed, and an LSTM's second bias is zero."""
     published = featurizer.published_names()
     converted = {torch_name(name, published): _flip(name, array) for name, array in arrays.items()}
@@ -27,12 +27,12 @@ def to_torch_layout(arrays: Batch, featurizer: Featurizer) -> Batch:
     return converted | second_biases
 
 
-def gradients_in_torch_layout(gradients: Batch, featurizer: Featurizer) -> Batch:
+def gradients_in_torch_layout(gradients: Batch, featurizer: NetworkFeaturizer) -> Batch:
     """Convert gradients for PyTorch. An LSTM's second bias is not trained, and so has none."""
     return {name: array for name, array in to_torch_layout(gradients, featurizer).items() if "bias_hh" not in name}
 
 
-def from_torch_layout(arrays: Batch, names: list[str], featurizer: Featurizer) -> Batch:
+def from_torch_layout(arrays: Batch, names: list[str], featurizer: NetworkFeaturizer) -> Batch:
     """Return the Keras weights `names`. An LSTM's two biases are added."""
     published = featurizer.published_names()
 

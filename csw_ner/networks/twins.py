@@ -1,6 +1,7 @@
 """Running and training a PyTorch twin, with optimizers that take the same steps as their Keras namesakes."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +14,7 @@ from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.network import Group, Network
 from csw_ner.networks.step import rate_ratios
 from csw_ner.networks.twin_names import from_torch_layout, to_torch_layout, torch_name
-from csw_ner.runtime import thread_count, uses_gpu
+from csw_ner.runtime import chosen_device, thread_count
 
 
 def twin_of(member: Network, arrays: Batch, example: Batch) -> Any:
@@ -26,6 +27,28 @@ def twin_of(member: Network, arrays: Batch, example: Batch) -> Any:
     weights = {name: torch.tensor(array) for name, array in to_torch_layout(arrays, member.featurizer).items()}
     twin.to(next(iter(weights.values())).dtype).load_state_dict(weights)
     return twin.eval()
+
+
+def exact_device() -> str:
+    """Choose PyTorch's device, and make float32 mean float32 there and a seed fix the result, as Keras does."""
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    accelerator = torch.accelerator.current_accelerator()
+    if chosen_device() == "cpu" or accelerator is None or not torch.accelerator.is_available():
+        return "cpu"
+    if accelerator.type == "cuda":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+        # Under warn_only, the fused kernels of attention would stay nondeterministic.
+        torch.backends.cuda.enable_flash_sdp(False)
+        torch.backends.cuda.enable_mem_efficient_sdp(False)
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    return accelerator.type
+
+
+def describe_torch() -> dict[str, str]:
+    device = exact_device()
+    return {"torch": torch.__version__, "torch_device": torch.cuda.get_device_name() if device == "cuda" else device}
 
 
 def to_tensors(batch: Batch, twin: Any) -> dict[str, torch.Tensor]:
@@ -106,11 +129,12 @@ class TwinTrainer:
     """The twin takes the network's weights as an epoch begins, and gives them back as it ends."""
 
     def __init__(self, network: Network, groups: list[Group], example: Batch, dropout: bool = True) -> None:
-        torch.use_deterministic_algorithms(True, warn_only=True)
-        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         self._network, self._first, self._ratios = network, groups[0].optimizer, rate_ratios(groups)
-        self._device = "cuda" if uses_gpu() and torch.cuda.is_available() else "cpu"
+        self._device = exact_device()
         self.twin = twin_of(network, network.get_arrays(), example).to(self._device).train(dropout)
+        for module in self.twin.modules():
+            if type(module) is torch.nn.LSTM:
+                module.train()  # it has no dropout, and cuDNN has no backward pass in evaluation mode
 
         names, published = (
             {id(w): name for name, w in network.named_weights().items()},

@@ -4,9 +4,10 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from hashlib import blake2b
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -18,12 +19,12 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.normalizer import NORMALIZED_KINDS, normalize
 from csw_ner.files.manifest import SavedFolder
 from csw_ner.networks.batching import Batch, number_distinct, ranges, starts_of
-from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.config import NetworkConfig
 from csw_ner.networks.inputs import Inputs, kinds_in_names
 from csw_ner.resources.vectors.table import Vectors, unit_length
 
 
-class WordConfig(MemberConfig):
+class WordConfig(NetworkConfig):
     """The keys of a network that reads words and characters. Subclass it to give your own network a name and keys.
 
     Example:
@@ -90,9 +91,11 @@ def _commonness(row: int | None) -> float:
     return 0.0 if row is None else 2 - math.log10(row + 1) / 4
 
 
-# What training sees only once stays unknown, so that the entry for unknown words and characters gets trained.
+# What training sees only once counts as unseen, so that the network learns to handle new words and characters.
 _MIN_COUNT = 2
 UNKNOWN_WORD, _GAP, UNKNOWN_CHARACTER = 0, 0, 1
+# With more, fewer words would share a row, but a trained row would say more about whether a guessed word was seen.
+_ROWS_FOR_A_WORD = 4
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,16 @@ class WordFeatures:
     character_counts: np.ndarray
     by_form: Batch
     by_word: Batch
+    is_rare: np.ndarray | None = None
+    """For each spelling, whether the training data has it only once. It is None outside training."""
+    word_rows: int = 0
+
+    def with_rare_words_unseen(self, rng: np.random.Generator) -> "WordFeatures":
+        """Give each rare word a random row. The network then learns what a new word is like, and no rare word's row."""
+        if self.is_rare is None:
+            return self
+        rows = np.where(self.is_rare, rng.integers(1, self.word_rows + 1, len(self.is_rare)), self.by_form["word_ids"])
+        return replace(self, by_form={**self.by_form, "word_ids": rows.astype(np.int32)})
 
     @property
     def sizes(self) -> np.ndarray:
@@ -136,11 +149,13 @@ class WordFeatures:
 class WordFeaturizer:
     config: WordConfig
     alphabet: Sequence[str]
-    vocabulary: Sequence[str]
-    """The hash of each word that has an embedding, so that a shared model shows none of its training text."""
+    word_rows: int
+    """The rows of the word embedding, after row 0. A word's hash picks one, so no list of words is kept."""
     gazetteer_types: Sequence[str]
     kept_token_kinds: Sequence[str] = ()
     """The kinds of token that `normalize` leaves alone."""
+    listed_hashes: Sequence[str] = ()
+    """In a model of format 1 to 3, the hash of the one word that each row is for. Any other word has row 0."""
 
     @classmethod
     def check(cls, config: WordConfig) -> dict[str, str]:
@@ -148,51 +163,57 @@ class WordFeaturizer:
 
     @classmethod
     def fit(cls, config: WordConfig, labels: Labels, train: Inputs) -> "WordFeaturizer":
-        return cls(config, [], [], []).extended(config, labels, train)
+        return cls(config, [], 0, []).extended(config, labels, train)
 
     def extended(self, config: WordConfig, labels: Labels, train: Inputs) -> "WordFeaturizer":
         in_names = kinds_in_names(train.sentences, NORMALIZED_KINDS) if config.normalize == "auto" else {}
         kept_token_kinds = sorted({*self.kept_token_kinds, *in_names})
         forms, form_ids = _forms(train, config.normalize != "never", kept_token_kinds)
         characters: Counter[str] = Counter()
-        words: Counter[str] = Counter()
         for form, count in zip(forms, np.bincount(form_ids).tolist()):
-            words[form.lower()] += count
             for character in form[: config.max_chars]:
                 characters[character] += count
-
-        def with_common(known: Sequence[str], counts: Counter[str]) -> list[str]:
-            return [*known, *sorted({item for item, count in counts.items() if count >= _MIN_COUNT} - set(known))]
-
-        known = set(self.vocabulary)
-        new = [hashed for hashed in map(hash_word, with_common([], words)) if hashed not in known]
-        vocabulary = [*self.vocabulary, *new] if config.learns_words else []
+        common = {character for character, count in characters.items() if count >= _MIN_COUNT}
+        alphabet = [*self.alphabet, *sorted(common - set(self.alphabet))]
+        rows = _ROWS_FOR_A_WORD * max(1, len(_common_words(forms, form_ids)), len(self.listed_hashes))
+        if self.word_rows and not self.listed_hashes:
+            rows = self.word_rows * math.ceil(rows / self.word_rows)  # a multiple, so that each word keeps its vector
         listed = sorted({*self.gazetteer_types, *train.resources.gazetteer.types})
-        return WordFeaturizer(config, with_common(self.alphabet, characters), vocabulary, listed, kept_token_kinds)
+        return WordFeaturizer(config, alphabet, rows if config.learns_words else 0, listed, kept_token_kinds)
+
+    def rows_in(self, source: "WordFeaturizer") -> np.ndarray:
+        """Return, for each row of the word embedding, the row of the source's that it starts as."""
+        if not source.listed_hashes:
+            return np.append(UNKNOWN_WORD, np.resize(np.arange(1, source.word_rows + 1), self.word_rows))
+        rows = np.full(self.word_rows + 1, UNKNOWN_WORD)
+        rows[list(map(self._row_of, source.listed_hashes))] = np.arange(1, source.word_rows + 1)
+        return rows
 
     def published_names(self) -> dict[str, str]:
         return {}
 
     def save(self, folder: Path) -> None:
         fields = {"alphabet": self.alphabet, "gazetteer_types": self.gazetteer_types, "spared": self.kept_token_kinds}
-        fields["word_hashes"] = self.vocabulary
-        (folder / "features.json").write_text(json.dumps(fields), encoding="utf-8")
+        words = {"word_hashes": self.listed_hashes} if self.listed_hashes else {"word_rows": self.word_rows}
+        (folder / "features.json").write_text(json.dumps({**fields, **words}), encoding="utf-8")
 
     @classmethod
     def load(cls, config: WordConfig, saved: SavedFolder) -> "WordFeaturizer":
         fields = json.loads(saved.file("features.json").read_bytes())
-        fields["kept_token_kinds"] = fields.pop("spared", ())
-        if saved.manifest["format_version"] >= 3:
-            return cls(config, vocabulary=fields.pop("word_hashes"), **fields)
-        # Earlier versions listed the words as they were typed. A word that was also typed plainly keeps the plain row.
-        words = dict.fromkeys(fields.pop("vocabulary"))
-        return cls(
-            config, vocabulary=[hash_word(word if fold(word) in words else fold(word)) for word in words], **fields
-        )
+        # Formats 1 and 2 listed the words as they were typed. A word that was also typed plainly keeps the plain row.
+        typed = dict.fromkeys(fields.get("vocabulary", ()))
+        hashes = fields.get("word_hashes") or [hash_word(word if fold(word) in typed else fold(word)) for word in typed]
+        rows = int(fields.get("word_rows", len(hashes)))
+        return cls(config, fields["alphabet"], rows, fields["gazetteer_types"], fields.get("spared", ()), hashes)
 
     @cached_property
-    def _word_ids(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self.vocabulary, UNKNOWN_WORD + 1)}
+    def _listed_rows(self) -> dict[str, int]:
+        return {word_hash: row for row, word_hash in enumerate(self.listed_hashes, UNKNOWN_WORD + 1)}
+
+    def _row_of(self, word_hash: str) -> int:
+        if self.listed_hashes or not self.word_rows:
+            return self._listed_rows.get(word_hash, UNKNOWN_WORD)
+        return 1 + int(word_hash, 16) % self.word_rows
 
     @cached_property
     def _character_ids(self) -> np.ndarray:
@@ -216,13 +237,15 @@ class WordFeaturizer:
         config = self.config
         normalized = config.normalize in ("auto", "always") or (config.normalize == "training" and labels is not None)
         forms, form_ids = _forms(inputs, normalized, self.kept_token_kinds)
-        by_form, by_word = {}, {}
+        by_form, by_word, is_rare = {}, {}, None
         if inputs.resources.vectors is not None:
             # One length for all, so that tables of any scale train alike.
             by_form["vectors"] = unit_length(inputs.resources.vectors.lookup(forms)) * config.vector_length
         if config.learns_words:
-            rows = [self._word_ids.get(hash_word(form.lower()), UNKNOWN_WORD) for form in forms]
-            by_form["word_ids"] = np.array(rows, np.int32)
+            by_form["word_ids"] = np.array([self._row_of(hash_word(form.lower())) for form in forms], np.int32)
+            if labels is not None and not self.listed_hashes:
+                common = _common_words(*_forms(inputs.drawn_from or inputs, normalized, self.kept_token_kinds))
+                is_rare = np.array([form.lower() not in common for form in forms])
         if inputs.pos_ids is not None:
             by_word["pos"] = inputs.pos_ids
         if config.shapes:
@@ -231,7 +254,7 @@ class WordFeaturizer:
             by_word["gazetteer"] = inputs.all_match_bits(self.gazetteer_types).astype(np.float32)
         if labels is not None:
             by_word |= inputs.targets(labels)
-        return WordFeatures(inputs.lengths, form_ids, *self._spell(forms), by_form, by_word)
+        return WordFeatures(inputs.lengths, form_ids, *self._spell(forms), by_form, by_word, is_rare, self.word_rows)
 
 
 def _forms(inputs: Inputs, normalized: bool, kept_token_kinds: Sequence[str]) -> tuple[list[str], np.ndarray]:
@@ -241,6 +264,11 @@ def _forms(inputs: Inputs, normalized: bool, kept_token_kinds: Sequence[str]) ->
         return words, ids
     forms, renumbered = number_distinct([normalize(word, kept_token_kinds) for word in words])
     return forms, renumbered[ids]
+
+
+def _common_words(forms: Sequence[str], form_ids: np.ndarray) -> set[str]:
+    words, ids = number_distinct([form.lower() for form in forms])
+    return set(compress(words, np.bincount(ids[form_ids]) >= _MIN_COUNT))
 
 
 @lru_cache(maxsize=100_000)

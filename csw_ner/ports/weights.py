@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from csw_ner.files.arrays import check_weights, load_arrays, save_arrays
+from csw_ner.files.arrays import check_finite, check_weights, load_arrays, save_arrays, without_wrappers
 from csw_ner.files.atomic import check_writable
 from csw_ner.files.hashing import hash_file
 from csw_ner.files.lines import StrPath
@@ -46,7 +46,9 @@ def import_weights(model: StrPath, weights: StrPath, out: StrPath, *, force: boo
         import_weights("model", "weights.safetensors", "model-from-torch")
     """
     MODEL_FORMAT.check_target(out, force=force)
-    arrays, _ = load_arrays(weights)
+    arrays = {without_wrappers(name): array for name, array in load_arrays(weights)[0].items()}
+    for name, array in arrays.items():
+        check_finite(f"{name} of {weights}", array)
     loaded = open_model(model)
     check_weights({name: array.shape for name, array in _state_dict(loaded).items()}, arrays)
     members = []

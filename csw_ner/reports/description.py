@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import tomli_w
-
+from csw_ner.model.card import dev_score
 from csw_ner.model.model import Model
 from csw_ner.networks.trained import TrainedMember
 from csw_ner.reports.tables import markdown_table, percent
+
+_LISTED_WORDS = "can be recovered, since it is from before 0.4. Fine-tune it or train it again before you share it."
 
 
 def describe(model: Model) -> str:
@@ -23,7 +24,7 @@ def describe(model: Model) -> str:
                 for epoch, seen in enumerate(history, 1)
             ]
             parts.append(markdown_table(["Epoch", "Loss", "Dev F1"], rows))
-    parts += ["# The recipe", f"```toml\n{tomli_w.dumps(model.recipe.model_dump())}```"]
+    parts += ["# The recipe", f"```toml\n{model.recipe.as_toml()}```"]
     if model.fallback:
         opening = ["# A cascade", "The small model comes first, and then the large one."]
         parts = [*opening, cascade_table(model.record["cascade"]), *parts, describe(model.fallback.model)]
@@ -44,7 +45,8 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
     yield "Decoder", f"{model.recipe.decoder.kind}, with a bias of {model.decoder.outside_bias:g} on O"
     yield "Scores", "not calibrated" if (calibration.slope, calibration.intercept) == (1, 0) else "calibrated"
     yield "Training sentences", record.get("sentences") and f"{record['sentences']:,}"
-    yield "Dev F1", record.get("dev_f1") is not None and percent(record["dev_f1"])
+    yield "Training words", any(getattr(m.featurizer, "listed_hashes", ()) for m in model.members) and _LISTED_WORDS
+    yield "Dev F1", record.get("dev_f1") is not None and dev_score(record)
 
 
 def _layers(member: TrainedMember) -> str:

@@ -1,7 +1,7 @@
 """A system's mistakes as one web page."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from csw_ner.corpus.languages import language_source
@@ -28,14 +28,10 @@ def mistakes_page(
     train: Sequence[Sentence] = (),
     disputes: Sequence[Dispute] = (),
     strict: bool = False,
-    sides_named: tuple[str, str] = ("Gold", "Predicted"),
-    introduction: str = "",
-    notes: Mapping[int, str] | None = None,
 ) -> str:
     """Return the report as HTML.
 
     With `train`, it also scores the mentions that training saw apart from those that it did not.
-    `notes` go beside the sentences of those numbers.
     """
     scores = score(gold, predicted, strict=strict)
     kinds: Counter[str] = Counter(dict.fromkeys(get_args(Kind), 0))
@@ -48,23 +44,21 @@ def mistakes_page(
     for number, wanted in enumerate(gold, 1):
         sides = spans_of[number]
         pairs = list(pair_entities(*sides))
-        kinds.update(pair.kind for pair in pairs)
-        confusion.update(tuple(None if span is None else span.label for span in pair) for pair in pairs)
+        counted = [pair for pair in pairs if pair.overlaps is None]  # an entity cut in two is one mistake
+        kinds.update(pair.kind for pair in counted)
+        confusion.update(tuple(None if span is None else span.label for span in pair[:2]) for pair in counted)
         if wrong := sorted({pair.kind for pair in pairs} - {"correct"}):
-            rows.append((number, wrong, [list(_pieces(wanted.tokens, spans)) for spans in sides]))
+            rows.append((number, wrong, [list(marked_pieces(wanted.tokens, spans)) for spans in sides]))
     seen = {_folded(sentence.mention(span)) for sentence in train for span in sentence.spans()}
     familiarity = split_counts(gold, predicted, lambda words: _folded(words) in seen, strict=strict) if train else None
     disputed = [
-        (dispute, [list(_pieces(side.tokens, side.spans())) for side in (dispute.gold, dispute.predicted)])
+        (dispute, [list(marked_pieces(side.tokens, side.spans())) for side in (dispute.gold, dispute.predicted)])
         for dispute in disputes
     ]
     return TEMPLATES.get_template("mistakes.html").render(
         title=title,
         mark=marker(),
         headings=_HEADINGS,
-        sides_named=sides_named,
-        introduction=introduction,
-        notes=notes or {},
         scores=scores,
         kinds=kinds,
         confusion=confusion,
@@ -90,7 +84,7 @@ def _folded(words: Sequence[str]) -> str:
     return " ".join(words).casefold()
 
 
-def _pieces(tokens: Sequence[str], spans: Sequence[Span]) -> Iterator[tuple[str, str | None]]:
+def marked_pieces(tokens: Sequence[str], spans: Sequence[Span]) -> Iterator[tuple[str, str | None]]:
     copied = 0
     for start, end, label in spans:
         yield " ".join(tokens[copied:start]), None

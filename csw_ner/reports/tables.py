@@ -41,7 +41,8 @@ def format_groups(groups: Groups, language_source: str) -> str:
         if len(own) > 1
     ]
     table = markdown_table(["Group", "Precision", "Recall", "F1", "Entities"], rows)
-    return f"{table}\n\nLanguages are told by their {language_source.removeprefix('language ')}." if rows else ""
+    told = f"\n\nLanguages are told by their {language_source.removeprefix('language ')}." * ("place" in groups)
+    return table + told if rows else ""
 
 
 def format_comparison(comparison: Comparison) -> str:

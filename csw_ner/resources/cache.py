@@ -16,13 +16,14 @@ from platformdirs import user_cache_path
 from csw_ner.errors import InputError, WriteError
 from csw_ner.files.arrays import load_arrays, save_arrays
 from csw_ner.files.atomic import write_text
-from csw_ner.files.code_hashes import hash_package
+from csw_ner.files.code_hashes import PACKAGE, hash_package
 from csw_ner.files.hashing import hash_path, hash_value
 
 logger = logging.getLogger(__name__)
 
 MOVING_THE_CACHE = "Set CSW_NER_CACHE to a folder that can be written to and has room."
 
+_INSTALLED_AT = "installed-at.txt"
 T = TypeVar("T")
 
 
@@ -45,7 +46,7 @@ def cached(kind: str, key: object, write: Callable[[Path], None], read: Callable
     """
     name = f"{kind}-{hash_value([hash_package(), key])[:24]}"
     try:
-        return _read_or_write(private_folder(cache_folder() / "derived") / name, write, read)
+        return _read_or_write(_derived_folder() / name, write, read)
     except (OSError, WriteError) as error:
         try:
             found = _read_or_write(Path(_stand_in().name) / name, write, read)
@@ -57,6 +58,20 @@ def cached(kind: str, key: object, write: Callable[[Path], None], read: Callable
 
 def cached_array(kind: str, key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
     return cached(kind, key, lambda path: save_arrays(path, {kind: compute()}), lambda path: load_arrays(path)[0][kind])
+
+
+def _derived_folder() -> Path:
+    """Return the folder for this code's work. Making it removes the work that no installed code can use any more."""
+    top = private_folder(cache_folder() / "derived")
+    folder = top / hash_package()[:16]
+    if not folder.is_dir():
+        for entry in top.iterdir():
+            installed_at = entry / _INSTALLED_AT
+            place = Path(installed_at.read_text("utf-8")) if installed_at.is_file() else PACKAGE
+            if entry != folder and (place == PACKAGE or not place.exists()):
+                shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink(missing_ok=True)
+        write_text(folder / _INSTALLED_AT, str(PACKAGE))
+    return folder
 
 
 def _read_or_write(entry: Path, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:

@@ -1,10 +1,13 @@
 """A search's folder: what it was started with, and the log of its trials."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
@@ -15,7 +18,8 @@ from csw_ner.search.trial import Trial
 from csw_ner.training.runs import append_to_log, claim_folder, read_log
 
 LOG, RETRAINED = "trials.jsonl", "retrained.jsonl"
-SEARCH_FORMAT = FolderFormat("search", 4, (LOG, RETRAINED, "best.toml", "ensemble.toml", "report.html", "plot.png"))
+SEARCH_FORMAT = FolderFormat("search", version=4)
+_TRIAL = TypeAdapter(Trial)
 
 
 def open_search(path: StrPath) -> Search:
@@ -34,12 +38,14 @@ def open_search(path: StrPath) -> Search:
         setup = saved.manifest["setup"]
         recipe, options = recipe_of(setup["recipe"], str(path)), setup["options"]
         facts = options["member"], options.get("metric", "f1").partition("#")[0], saved.manifest.get("overlap", 0)
-    trials, again = (
-        {t.number: t for t in read_log(Path(path) / name, lambda e: Trial(**e))} for name in (LOG, RETRAINED)
-    )
+    trials, again = ({t.number: t for t in read_log(Path(path) / name, _parse_trial)} for name in (LOG, RETRAINED))
     for number in set(again) & set(trials):
         trials[number] = confirmed(trials[number], again[number])
     return Search(recipe, facts[0], [trials[number] for number in sorted(trials)], *facts[1:])
+
+
+def _parse_trial(entry: dict[str, Any]) -> Trial:
+    return _TRIAL.validate_json(json.dumps(entry), strict=True)
 
 
 def confirmed(trial: Trial, again: Trial) -> Trial:

@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 
 from csw_ner.errors import InputError
-from csw_ner.model.recipe import save_recipe
+from csw_ner.files.atomic import write_text
 from csw_ner.progress import TensorBoardLog
 from csw_ner.reports.tables import percent
 from csw_ner.search.folder import RETRAINED, append_trial, confirmed
@@ -174,7 +174,7 @@ class Loop:
 
     def _write_outputs(self, is_final: bool) -> None:
         if by_score(self.search.trials):
-            save_recipe(self.search.best_recipe, self.folder / "best.toml")
+            write_text(self.folder / "best.toml", self.search.best_recipe.as_toml(), is_ours=True)
             self._report.write(self.search, is_final)
 
 

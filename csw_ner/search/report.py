@@ -25,20 +25,23 @@ class Report:
         self._folder, self._plot, self._drawn_at = folder, b"", -math.inf
 
     def write(self, search: Search, is_final: bool = True) -> None:
-        metric, importance = METRIC_NAMES.get(search.metric, search.metric), search.importance()
+        metric, importance = (
+            METRIC_NAMES.get(search.metric, search.metric),
+            search.importance() if search.has_winner else {},
+        )
         if is_final or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_PLOTS:
             self._plot, self._drawn_at = plot_search(search, metric, importance), time.monotonic()
-            with atomic_file(self._folder / "plot.png") as draft:
+            with atomic_file(self._folder / "plot.png", is_ours=True) as draft:
                 draft.write_bytes(self._plot)
         page = TEMPLATES.get_template("search.html").render(
             search=search,
             metric=metric,
             importance=importance,
             front=pareto_front(search.trials),
-            keys=sorted(importance),
+            keys=sorted({key for trial in search.trials for key in trial.params}),
             plot=base64.b64encode(self._plot).decode(),
         )
-        write_text(self._folder / "report.html", page)
+        write_text(self._folder / "report.html", page, is_ours=True)
 
 
 if TYPE_CHECKING:
@@ -54,7 +57,7 @@ def pareto_front(trials: Iterable[Trial]) -> list[Trial]:
     merits = [
         (t, (t.dev_f1 or 0, t.tokens_per_second, -t.weights))
         for t in by_score(trials)
-        if t.weights and t.tokens_per_second
+        if t.dev_f1 and t.weights and t.tokens_per_second
     ]
     return [trial for trial, own in merits if not any(other != own and all(map(ge, other, own)) for _, other in merits)]
 
@@ -90,16 +93,16 @@ def _over_time(axes: "Axes", trials: Sequence[Trial]) -> None:
     finished = [(at, 100 * (trial.dev_f1 or 0)) for at, trial in zip(minutes, trials) if trial.status == "ok"]
     best = list(accumulate((score for _, score in finished), max))
     axes.step([*(at for at, _ in finished), minutes[-1]], [*best, best[-1]], where="post", c="k", label="best so far")
-    axes.legend(loc="lower right", ncols=3)
+    _legend_above(axes)
 
 
 def _curves(axes: "Axes", search: Search) -> None:
-    named = {"winner": (search.best, "k"), "starting recipe": (search.start, _ORANGE)}
+    named = {"winner": (search.best if search.has_winner else None, "k"), "starting recipe": (search.start, _ORANGE)}
     lines = [(trial, _MARKERS.get(trial.status, {}).get("color"), 0.7, None) for trial in search.trials]
     for trial, colour, width, label in [*lines, *((t, c, 2, name) for name, (t, c) in named.items() if t)]:
         axes.plot(range(1, len(trial.curve) + 1), [100 * s for s in trial.curve], c=colour, lw=width, label=label)
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    axes.legend(loc="lower right")
+    _legend_above(axes)
 
 
 def _against_cost(axes: "Axes", trials: Sequence[Trial], cost: Callable[[Trial], float]) -> None:
@@ -129,3 +132,8 @@ def _scatter(axes: "Axes", positions: Sequence[Any], trials: Sequence[Trial]) ->
         points = [(at, 100 * (trial.dev_f1 or 0)) for at, trial in zip(positions, trials) if trial.status == status]
         if points:
             axes.scatter([at for at, _ in points], [score for _, score in points], s=20, label=status, **style)
+
+
+def _legend_above(axes: "Axes") -> None:
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)

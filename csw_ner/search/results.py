@@ -54,6 +54,11 @@ class Search:
         """The whole recipe of `best`."""
         return self.recipe_of(self.best)
 
+    @property
+    def has_winner(self) -> bool:
+        """Whether any trial has a score above 0."""
+        return any(trial.dev_f1 for trial in self.trials)
+
     @cached_property
     def start(self) -> Trial | None:
         """The trial of the recipe's own values, once it has ended."""
@@ -67,7 +72,7 @@ class Search:
     def summary(self) -> str:
         """Return a few sentences on the winner, how sure it is, and how it stands against the starting recipe."""
         best, start, name = self.best, self.start, METRIC_NAMES.get(self.metric, self.metric)
-        if not any(trial.dev_f1 for trial in self.trials):
+        if not self.has_winner:
             return f"No trial has any {name}, so there is no winner. Give the trials more epochs or more data."
         said = f"Best of {len(self.trials)} trials: number {best.number}, dev {name} {percent(best.dev_f1 or 0)}"
         if best.retrained is None:

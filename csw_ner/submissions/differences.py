@@ -1,15 +1,21 @@
 """What differs between two submissions."""
 
+import operator
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from csw_ner.corpus.alignment import for_predictions, read_predictions
+from csw_ner.corpus.alignment import (
+    check_aligned,
+    on_shared_tokens,
+    read_predicted_tags,
+)
 from csw_ner.corpus.layouts.base import ReadOptions
-from csw_ner.corpus.reading import Corpus, as_sentences, read_file
+from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.relabelling import spelled_like
 from csw_ner.corpus.scoring import entity_sets, score
-from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.corpus.significance import Comparison, compare
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
@@ -18,12 +24,13 @@ from csw_ner.submissions.record import entities_of
 
 @dataclass(frozen=True)
 class Change:
-    """A sentence whose tags differ. `number` counts from 1, and `verdict` says which side makes fewer mistakes."""
+    """A sentence whose entities differ. `number` counts from 1, and `verdict` says which side has the gold ones."""
 
     number: int
     first: Sentence
     second: Sentence
     verdict: Literal["first", "second", "neither"] | None = None
+    gold: Sentence | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Difference:
     Attributes:
         first: Its sentences, with their tokens if any file had them.
         second: The other's.
-        changes: The sentences whose tags differ.
+        changes: The sentences whose entities differ.
         types: For each type, how many entities are in `both`, in the `first` alone and in the `second` alone.
         f1: Of each side, if the corpus has labels.
         comparison: The paired test of the first's F1 minus the second's, if the corpus has labels.
@@ -51,7 +58,7 @@ class Difference:
 
     @property
     def identical(self) -> bool:
-        """Whether all tags are equal, in whichever layouts."""
+        """Whether all entities are equal, in whichever layouts and tagging schemes."""
         return not self.changes
 
     @property
@@ -78,7 +85,7 @@ class Difference:
 
 
 def diff(first: StrPath, second: StrPath, *, corpus: Corpus | None = None) -> Difference:
-    """Compare two submissions for the same test file.
+    """Compare the entities of two submissions for the same test file, by their place in the text.
 
     Args:
         first: A submission, in either layout.
@@ -95,31 +102,32 @@ def diff(first: StrPath, second: StrPath, *, corpus: Corpus | None = None) -> Di
 
 
 def diff_files(first: StrPath, second: StrPath, corpus: Sequence[Sentence] | None, options: ReadOptions) -> Difference:
-    files = (read_file(path, for_predictions(options)) for path in (first, second))
+    files = [read_predicted_tags(path, replace(options, cuts_at_spans=True)) for path in (first, second)]
     text = max(files, key=lambda file: file.has_tokens).sentences if corpus is None else corpus
     if not text:
         raise InputError(f"There are no sentences in {first} to compare.")
-    sides = [
-        [Sentence(s.tokens, own.tags) for s, own in zip(text, read_predictions(path, text, options))]
-        for path in (first, second)
-    ]
-    return compare_tags(sides[0], sides[1], corpus if corpus and corpus[0].tags is not None else None)
+    role, sides = "other file's" if corpus is None else "test", []
+    for path, file in zip((first, second), files):
+        if not file.has_tokens or len(file.sentences) != len(text):
+            check_aligned(text, file.sentences, str(path), role)
+        sides.append(
+            file.sentences
+            if file.has_tokens
+            else [Sentence(s.tokens, own.tags) for s, own in zip(text, file.sentences)]
+        )
+    text, ours, theirs = zip(*map(on_shared_tokens, zip(text, *sides)))
+    check_aligned(text, ours, str(first), role)
+    check_aligned(text, theirs, str(second), role)
+    return compare_tags(ours, theirs, text if corpus and corpus[0].tags is not None else None)
 
 
 def compare_tags(
     first: Sequence[Sentence], second: Sequence[Sentence], gold: Sequence[Sentence] | None = None
 ) -> Difference:
-    def verdict(number: int) -> Any:
-        if gold is None:
-            return None
-        wanted = gold[number : number + 1]
-        ours, theirs = (
-            len(set.symmetric_difference(*entity_sets(wanted, [side[number]], strict=False)))
-            for side in (first, second)
-        )
-        return "first" if ours < theirs else "second" if theirs < ours else "neither"
-
-    changes = [Change(n + 1, a, b, verdict(n)) for n, (a, b) in enumerate(zip(first, second)) if a.tags != b.tags]
+    spelled = spelled_like([*first, *second], list(count_entities(gold or first)))
+    first, second = spelled[: len(first)], spelled[len(first) :]
+    pairs = enumerate(zip(first, second))
+    changes = [_change(n + 1, a, b, gold[n] if gold else None) for n, (a, b) in pairs if a.spans() != b.spans()]
     ours, theirs = set(entities_of(first)), set(entities_of(second))
     counts = {
         side: Counter(span.label for _, span in own)
@@ -134,3 +142,11 @@ def compare_tags(
     return Difference(
         first, second, changes, types, (score(gold, first).f1, score(gold, second).f1), compare(gold, first, second)
     )
+
+
+def _change(number: int, first: Sentence, second: Sentence, gold: Sentence | None) -> Change:
+    if gold is None:
+        return Change(number, first, second)
+    is_right = [operator.eq(*entity_sets([gold], [side], strict=False)) for side in (first, second)]
+    verdict: Any = "neither" if is_right[0] == is_right[1] else "first" if is_right[0] else "second"
+    return Change(number, first, second, verdict, gold)

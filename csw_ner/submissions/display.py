@@ -9,15 +9,16 @@ _MOST_SHOWN = 20
 
 def format_difference(difference: Difference, names: tuple[str, str]) -> str:
     if difference.identical:
-        return f"The tags of all {len(difference.first):,} sentences are the same."
+        return f"The entities of all {len(difference.first):,} sentences are the same."
     rows = [[name, *own.values()] for name, own in difference.types.items()]
     parts = [
         _overview(difference, names),
         markdown_table(["Type", "In both", *(f"Only in {name}" for name in names)], rows),
     ]
     for change in difference.changes[:_MOST_SHOWN]:
-        sides = (f"  {name}: {_bracketed(side)}" for name, side in zip(names, (change.first, change.second)))
-        parts.append("\n".join([f"Sentence {change.number} {_verdict(change, names)}".strip(), *sides]))
+        sides = (f"  {name}: {_bracketed(side)}" for name, side in _sides(change, names).items())
+        verdict = f" ({_verdict(change, names)})" if change.verdict else ""
+        parts.append("\n".join([f"Sentence {change.number}{verdict}", *sides]))
     if len(difference.changes) > _MOST_SHOWN:
         parts.append(
             f"{len(difference.changes) - _MOST_SHOWN:,} more sentences differ. `csw-ner diff --html FILE` shows all."
@@ -25,18 +26,26 @@ def format_difference(difference: Difference, names: tuple[str, str]) -> str:
     return "\n\n".join(parts)
 
 
-def difference_page(difference: Difference, names: tuple[str, str]) -> str:
-    """Return the page of mistakes, with the first side in the place of the gold."""
-    from csw_ner.reports.mistakes import mistakes_page
+def difference_page(difference: Difference, files: tuple[str, str]) -> str:
+    """Return every change as HTML. The sides are called A and B, since their paths may be long."""
+    from csw_ner.reports.mistakes import marked_pieces
+    from csw_ner.reports.pages import TEMPLATES, marker
 
-    first, second = ([Sentence(_words(s), s.tags) for s in side] for side in (difference.first, difference.second))
-    return mistakes_page(
-        first,
-        second,
-        title=f"{names[1]} against {names[0]}",
-        sides_named=names,
-        introduction=f"{_overview(difference, names)} Below, {names[1]} is scored as if {names[0]} were right.",
-        notes={change.number: _verdict(change, names) for change in difference.changes},
+    names = ("A", "B")
+    rows = [
+        (
+            change.number,
+            {name: list(marked_pieces(_words(side), side.spans())) for name, side in _sides(change, names).items()},
+            _verdict(change, names),
+        )
+        for change in difference.changes
+    ]
+    return TEMPLATES.get_template("differences.html").render(
+        files=dict(zip(names, files)),
+        overview=_overview(difference, names),
+        types=difference.types,
+        rows=rows,
+        mark=marker(),
     )
 
 
@@ -49,17 +58,19 @@ def _overview(difference: Difference, names: tuple[str, str]) -> str:
         return said
     better = difference.to_dict()["better"]
     return (
-        f"{said} {names[0]} is better in {better['first']:,} of them, and {names[1]} in {better['second']:,}. Their F1 "
-        f"is {' and '.join(map(percent, difference.f1))}, a difference of {format_comparison(difference.comparison)}."
+        f"{said} {names[0]} is right in {better['first']:,} of them, {names[1]} in {better['second']:,}, and neither "
+        f"in {better['neither']:,}. Their F1 is {' and '.join(map(percent, difference.f1))}. That of {names[0]} minus "
+        f"that of {names[1]}: {format_comparison(difference.comparison)}."
     )
+
+
+def _sides(change: Change, names: tuple[str, str]) -> dict[str, Sentence]:
+    return {**({"Gold": change.gold} if change.gold else {}), names[0]: change.first, names[1]: change.second}
 
 
 def _verdict(change: Change, names: tuple[str, str]) -> str:
-    return (
-        ""
-        if change.verdict is None
-        else f"({dict(zip(('first', 'second'), names)).get(change.verdict, 'neither')} is better)"
-    )
+    verdicts = {"first": f"{names[0]} is right", "second": f"{names[1]} is right", "neither": "neither is right"}
+    return verdicts[change.verdict] if change.verdict else ""
 
 
 def _words(sentence: Sentence) -> list[str]:

@@ -7,30 +7,48 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, FiniteFloat
+
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span, tags_from_spans
+from csw_ner.corpus.writing import SubmissionFormat
 from csw_ner.errors import InputError
-from csw_ner.files.atomic import write_text
-from csw_ner.files.lines import StrPath, read_lines, through_compression
+from csw_ner.files.atomic import write_together
+from csw_ner.files.lines import StrPath, read_lines
+from csw_ner.model.recipe import Precision
 
 _KIND, _VERSION = "submission record", 1
+
+
+class RecordedOptions(BaseModel, strict=True, frozen=True):
+    """The options of `submit` that change its output."""
+
+    format: SubmissionFormat
+    keep_gazetteer: bool
+    outside_bias: FiniteFloat
+    precision: Precision | None
+    fuzzy: bool = False
 
 
 def record_path(submission: StrPath) -> Path:
     return Path(f"{submission}.json")
 
 
-def write_record(submission: StrPath, fields: dict[str, Any], predicted: Sequence[Sentence]) -> None:
-    """Write the record. It keeps the entities too, so that a later file can be compared even if this one is gone."""
+def write_with_record(
+    submission: StrPath, content: bytes, fields: dict[str, Any], predicted: Sequence[Sentence]
+) -> None:
+    """Write a submission and its record, which keeps the entities so that a later file can be compared with them."""
     entities = " ".join(f"{number}:{start}:{end}:{label}" for number, (start, end, label) in entities_of(predicted))
-    output = {"name": Path(submission).name, "sha256": hash_content(submission), "entities": entities}
-    record = {"csw_ner": _KIND, "format_version": _VERSION, **fields, "output": output}
-    write_text(record_path(submission), json.dumps(record, indent=1) + "\n")
+    output = {"name": Path(submission).name, "sha256": sha256(content).hexdigest(), "entities": entities}
+    record = json.dumps({"csw_ner": _KIND, "format_version": _VERSION, **fields, "output": output}, indent=1) + "\n"
+    write_together({Path(submission): content, record_path(submission): record.encode()})
 
 
 def read_record(path: StrPath) -> dict[str, Any]:
     text = "\n".join(line for _, line in read_lines(path, long_json=True))
     if not is_record(text):
+        if _KIND in text[:100]:
+            raise InputError(f"The record {path} is not whole JSON. It was cut short, or damaged by an edit.")
         raise InputError(f"{path} is not the record of a submission. `submit --out FILE` writes one as FILE.json.")
     record: dict[str, Any] = json.loads(text)
     if record.get("format_version") != _VERSION:
@@ -55,9 +73,3 @@ def recorded_tags(record: dict[str, Any], sentences: Sequence[Sentence]) -> list
 
 def entities_of(sentences: Sequence[Sentence]) -> list[tuple[int, Span]]:
     return [(number, span) for number, sentence in enumerate(sentences) for span in sentence.spans()]
-
-
-def hash_content(path: StrPath) -> str:
-    """Hash a file's decompressed content, since a compressed file holds the time at which it was written."""
-    with Path(path).open("rb") as file, through_compression(file, path, "rb") as content:
-        return sha256(content.read()).hexdigest()

@@ -5,9 +5,13 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
+from csw_ner.corpus.writing import corpus_bytes
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import side_path
 from csw_ner.files.code_hashes import describe_setup_and_code
@@ -15,14 +19,17 @@ from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
 from csw_ner.model.model import MODEL_FORMAT
 from csw_ner.model.recipe import Recipe, recipe_of, values_at
+from csw_ner.model.sources import LOOKUP
 from csw_ner.resources.cache import cache_folder, private_folder
 from csw_ner.resources.catalogue import catalogue
 from csw_ner.resources.hub import without_paths
 from csw_ner.runtime import Device, configure
 from csw_ner.submissions.differences import Difference, compare_tags
 from csw_ner.submissions.locating import Locator
-from csw_ner.submissions.record import hash_content, read_record, recorded_tags
-from csw_ner.submissions.submitting import check_places, submit
+from csw_ner.submissions.record import RecordedOptions, read_record, record_path, recorded_tags
+from csw_ner.submissions.submitting import check_places, write_submission
+from csw_ner.tagging.opening import Opening
+from csw_ner.tagging.tagger import model_of
 from csw_ner.training.line import train
 from csw_ner.training.plan import TrainingData, resolve
 
@@ -93,20 +100,33 @@ def reproduce(
                 "\n  ".join(["Not all inputs were found. Give the folder that has them with --data.", *locator.faults])
             )
         test = read_test()
-        before, wanted = recorded_tags(recorded, test), str(recorded["output"]["sha256"])
-        options = {
-            name: recorded["options"][name] for name in ("format", "keep_gazetteer", "outside_bias", "precision")
-        }
-        options["fuzzy"] = bool(recorded["options"].get("fuzzy"))
+        options, before = RecordedOptions(**recorded["options"]), recorded_tags(recorded, test)
+        if sha256(corpus_bytes(before, options.format)).hexdigest() != recorded["output"]["sha256"]:
+            raise InputError(f"The record {record} is damaged: output.sha256 is not the hash of output.entities.")
         # The choices of how to run are made again for training alone, since tagging does not depend on them.
         then = [item for item in _flat(recorded["setup"]).items() if item[0] not in _CHOICES]
         then += _flat(recorded["model"]["provenance"]["setup"]).items() if "provenance" in recorded["model"] else ()
-    names: dict[str, Any] = {role: read() for role, read in lists.items()}
-    predicted = submit(model(), test, out, **options, **names)
+        then += recorded["model"].get("provenance", {}).get("twin", {}).items()
+    names: dict[str, Any] = {role: [read()] for role, read in lists.items()}
+    opening = Opening(model(), **names, **options.model_dump(exclude={"format"}))
+    _check_hash(opening, recorded["model"])
+    predicted = write_submission(opening, test, out, options.format)
     shutil.rmtree(workplace, ignore_errors=True)
-    now = _flat(describe_setup_and_code())
+    now = _flat(describe_setup_and_code()) | read_record(record_path(out))["model"].get("provenance", {}).get(
+        "twin", {}
+    )
     changes |= {name: (value, now.get(name)) for name, value in then if value != now.get(name)}
-    return Reproduction(hash_content(out) == wanted, compare_tags(before, predicted), changes)
+    difference = compare_tags(before, predicted)
+    return Reproduction(difference.identical, difference, changes)
+
+
+def _check_hash(opening: Opening, recorded: dict[str, Any]) -> None:
+    """Refuse a model that was found, not trained, unless it is the very one that the record means."""
+    if "provenance" in recorded or recorded["found_as"] == LOOKUP:
+        return
+    model = model_of(opening.unchanged)
+    if recorded.get("sha256") not in (model.content_hash(), *model.record.get("earlier_hashes", ())):
+        raise InputError(f"The model {opening.model} does not have the hash that the record gives as model.sha256.")
 
 
 def _model_maker(
@@ -115,10 +135,12 @@ def _model_maker(
     """Return a function that gives the model's place, and the resources that differ though they may."""
     if "provenance" not in model:
         configure(threads=threads)
-        found = locator.model_or_recipe(model["found_as"], "The model, which has no record of training to follow,")
+        cause = model.get("cannot_be_trained_again", "has no record of its training")
+        role = f"The model cannot be trained again, since it {cause}. Its folder"
+        found = locator.model_or_recipe(model["found_as"], role, model.get("sha256"))
         return lambda: found, {}
     provenance, recipe = model["provenance"], recipe_of(model["recipe"], "The record")
-    values, changes = _located_keys(recipe, provenance, locator)
+    values, changes = _located_keys(recipe, provenance, model["inputs"], locator)
     recipe = recipe if locator.faults else recipe.with_values(values)
     read_train, read_dev = (locator.corpus(provenance[role], f"The {role} corpus") for role in ("train", "dev"))
     read_lists, hashes, setup = (
@@ -150,7 +172,7 @@ def _model_maker(
 
 
 def _located_keys(
-    recipe: Recipe, provenance: dict[str, Any], locator: Locator
+    recipe: Recipe, provenance: dict[str, Any], hashes: dict[str, str], locator: Locator
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return values for every recipe key that names an input, and the resources that differ though they may."""
     values: dict[str, Any] = {"resources.gazetteers": []}
@@ -159,7 +181,7 @@ def _located_keys(
     changes = {}
     for key, found_as in provenance["keys"].items():
         name, known_faults = values_at(recipe, key)[0], len(locator.faults)
-        values[key] = locator.model_or_recipe(found_as, f"{key}:")
+        values[key] = locator.model_or_recipe(found_as, f"{key}:", hashes.get(key.removesuffix(".model")))
         # Aligned vectors are computed when they are fetched, so their last bits depend on the processor.
         if (
             locator.faults[known_faults:]
@@ -183,5 +205,8 @@ def _reported_as_damage(record: StrPath) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"The record {record} is damaged: options.{first['loc'][0]}: {first['msg']}.") from error
     except (LookupError, TypeError, ValueError, AttributeError, StopIteration) as error:
         raise InputError(f"The record {record} is damaged ({error!r:.100}).") from error

@@ -2,13 +2,16 @@
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from csw_ner.corpus.layouts.base import ReadOptions
+from csw_ner.corpus.layouts.columns import DELETED
 from csw_ner.corpus.reading import Corpus, as_sentences, read_file, require_tokens
 from csw_ner.corpus.sentence import Sentence, count_entities, origins_of
-from csw_ner.corpus.writing import CALCS_TYPES, SubmissionFormat, write_corpus
+from csw_ner.corpus.tags import OUTSIDE
+from csw_ner.corpus.writing import CALCS_TYPES, SubmissionFormat, corpus_bytes
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import check_writable
 from csw_ner.files.code_hashes import describe_setup_and_code
@@ -19,12 +22,11 @@ from csw_ner.model.recipe import Precision
 from csw_ner.model.sources import LOOKUP
 from csw_ner.resources.gazetteer.lists import GazetteerSource, as_sources
 from csw_ner.resources.hub import without_paths
-from csw_ner.submissions.record import is_record, record_path, write_record
+from csw_ner.submissions.record import RecordedOptions, is_record, record_path, write_with_record
 from csw_ner.tagging.opening import Opening
 from csw_ner.tagging.tagger import Tagger, model_of
 
 logger = logging.getLogger(__name__)
-RECORDED_OPTIONS = ("keep_gazetteer", "outside_bias", "precision", "fuzzy")
 
 
 @protecting_inputs()
@@ -72,11 +74,14 @@ def write_submission(
 ) -> list[Sentence]:
     check_places(out)
     sentences = read_test(test, ReadOptions()) if isinstance(test, str | os.PathLike) else as_sentences(test)
-    predicted = opening.tagger.predict(sentences)
+    predicted = [_without_entities(s) if set(s.tokens) == {DELETED} else s for s in opening.tagger.predict(sentences)]
     if is_for_calcs and (foreign := sorted(set(count_entities(predicted)) - set(CALCS_TYPES))):
         logger.warning("CALCS has no type %s, and its scorer will crash on this file.", " or ".join(foreign))
-    write_corpus(out, predicted, format)
-    options = {"format": format, **{name: getattr(opening, name) for name in RECORDED_OPTIONS}}
+    content = corpus_bytes(predicted, format)
+    options = {
+        "format": format,
+        **{name: value for name, value in vars(opening).items() if name in RecordedOptions.model_fields},
+    }
     fields = {
         "test": origins_of(sentences),
         "options": options,
@@ -84,7 +89,7 @@ def write_submission(
         "setup": describe_setup_and_code(),
         "model": _describe(opening.model, opening.unchanged),
     }
-    write_record(out, fields, predicted)
+    write_with_record(out, content, fields, predicted)
     return predicted
 
 
@@ -109,10 +114,24 @@ def _describe(name: StrPath, tagger: Tagger) -> dict[str, Any]:
         return {"found_as": LOOKUP}
     model = model_of(tagger)
     found = {"found_as": stamp_of(name) if Path(name).is_dir() else model.origin, "sha256": model.content_hash()}
-    provenance = model.record.get("provenance")
-    if not provenance or model.record.get("changed_after_training"):
-        return found
-    if None in (*provenance["train"], *provenance["dev"], *provenance["lists"]):  # made in Python
-        return found
+    if cause := _why_not_trainable(model.record):
+        return {**found, "cannot_be_trained_again": cause}
     training = {name: model.record[name] for name in ("inputs", "provenance")}
     return {**found, "recipe": without_paths(model.recipe.model_dump()), **training}
+
+
+def _why_not_trainable(record: dict[str, Any]) -> str:
+    provenance = record.get("provenance")
+    if not provenance:
+        return "has no record of its training"
+    if record.get("changed_after_training"):
+        return "was changed after training"
+    if provenance.get("callbacks"):
+        return "was trained with Keras callbacks"
+    if None in (*provenance["train"], *provenance["dev"], *provenance["lists"]):
+        return "was trained on sentences or names that were made or cut in Python"
+    return ""
+
+
+def _without_entities(sentence: Sentence) -> Sentence:
+    return replace(sentence, tags=[OUTSIDE] * len(sentence))

@@ -80,5 +80,5 @@ def downsampling_bias(train: Inputs, members: Sequence[MemberConfig]) -> float:
     """Return the bias that gives `O` back the prior that negative downsampling took from it (Elkan 2001)."""
     outside = np.array([(sentence.tags or ()).count(OUTSIDE) for sentence in train.sentences]) + 1e-9
     is_always_kept = np.array([bool(sentence.spans()) or sentence.tokens in train.hard for sentence in train.sentences])
-    kept = [outside @ np.where(is_always_kept, 1, member.entity_free_share) for member in members]
+    kept = [outside @ np.where(is_always_kept, 1, getattr(member, "entity_free_share", 1)) for member in members]
     return round(float(np.average(np.log(outside.sum() / np.array(kept)), weights=[m.weight for m in members])), 3)

@@ -13,7 +13,8 @@ from csw_ner.model.recipe import Recipe, RecipeSource, built_in_recipes, is_reci
 from csw_ner.model.sources import names_a_model
 from csw_ner.networks.kinds import kind_of
 from csw_ner.resources.cache import cache_folder
-from csw_ner.resources.catalogue import catalogue, download_resource
+from csw_ner.resources.catalogue import catalogue
+from csw_ner.resources.downloads import download_resource
 from csw_ner.resources.vectors.alignment import align_vectors
 from csw_ner.resources.vectors.loading import load_vectors
 from csw_ner.resources.vectors.table import VECTORS_FORMAT

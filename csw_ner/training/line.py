@@ -14,6 +14,7 @@ from csw_ner.corpus.reading import Corpus
 from csw_ner.corpus.scoring import Scores, score
 from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.corpus.splits import check_overlap, count_overlap, split_folds
+from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
 from csw_ner.model.model import MODEL_FORMAT, Model
@@ -81,6 +82,8 @@ def train(
     if plan.data.dev:
         check_overlap(count_overlap(plan.data.train, plan.data.dev), len(plan.data.dev), "dev", may_refuse=False)
     if callbacks:
+        if not plan.recipe.networks:
+            raise InputError("Keras callbacks need a neural network, and this recipe has none. Use on_epoch.")
         plan = replace(plan, provenance={**plan.provenance, "callbacks": True})
     if log is not None:
         on_epoch = partial(_log_epoch, TensorBoardLog(log), on_epoch)

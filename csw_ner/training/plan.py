@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from csw_ner.networks.kinds import kind_of, own_kinds
 from csw_ner.resources.collection import Resources, stamp_resources
 from csw_ner.resources.gazetteer.index import Gazetteer
 from csw_ner.resources.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
+from csw_ner.runtime import start_tensorflow
 from csw_ner.tagging.tagger import Tagger, model_of
 from csw_ner.training.start import IN_MEMORY, Start, check_continues, continued_labels, load_recipe, report_types
 
@@ -139,6 +141,9 @@ def resolve(recipe: Recipe, data: TrainingData, earlier: Plan | None = None) -> 
         if isinstance(inner, Plan):
             hashes[role], files = inner.fingerprint, files | inner.files
     provenance |= _stamp_other_inputs(recipe, stamps) | {"lists": lists.origins, "setup": describe_setup_and_code()}
+    if any(member.framework == "torch" for member in recipe.networks):
+        start_tensorflow()  # the twins' module imports Keras
+        provenance["twin"] = import_module("csw_ner.networks.twins").describe_torch()
 
     if source is not None:
         resources = replace(source.resources, gazetteer=source.resources.gazetteer + lists)
@@ -216,17 +221,22 @@ def _check_recipe_suits_data(recipe: Recipe, data: TrainingData, labels: Labels)
     if not labels.types:
         raise InputError("No entity of the training data has a type. Add a corpus whose names have types.")
     check_type_count(labels.types, "The training data")
-    kind = recipe.decoder.kind
-    if not DECODERS[kind].takes_partial_labels and any(map(is_partly_labelled, data.train)):
+    kind, is_partial = recipe.decoder.kind, any(map(is_partly_labelled, data.train))
+    if is_partial and not DECODERS[kind].takes_partial_labels:
         raise InputError(f"{kind} cannot learn from partly labelled data. Set decoder.kind to network or blend.")
-    for number, member in enumerate(recipe.members):
+    if len(recipe.networks) < len(recipe.members) and (is_partial or recipe.scout.gap < 1):
+        raise InputError(
+            'A member with network = "crf" cannot learn from partly labelled data, nor from a scout\'s gaps. '
+            "Use a recipe of neural networks alone, such as small or xlmr."
+        )
+    for member in recipe.networks:
         if member.patience and data.dev is None:
             raise InputError("members.patience stops training when dev F1 no longer rises, so it needs dev data.")
         if member.framework == "torch":
             require("torch", "members.framework=torch")
             kind_of(member).check_has("twin")
-        if number in recipe.pretrained_members:
-            kind_of(member).part("featurizer").check_pretrains(member)
+    for number in recipe.pretrained_members:
+        kind_of(recipe.members[number]).part("featurizer").check_pretrains(recipe.members[number])
 
 
 def _hold_out(recipe: Recipe, train: Sequence[Sentence]) -> Split:
@@ -276,8 +286,9 @@ def _scout(recipe: Recipe, data: TrainingData) -> Plan | None:
     """Plan the scout. It keeps the seed of its own recipe, so that runs of any seed share its work."""
     if not recipe.scout.recipe:
         return None
-    alone = {"teacher.model": "", "teacher.text": [], "scout.recipe": "", "members.patience": 0}
+    alone = {"teacher.model": "", "teacher.text": [], "scout.recipe": ""}
     own = load_recipe(recipe.scout.recipe, {**_shared_resources(recipe), **alone})
+    own = own.with_values({"members.patience": 0} if own.networks else {})
     return resolve(own, replace(data.for_split(data.train, data.dev or ()), dev=None))
 
 

@@ -29,7 +29,7 @@ def checkpoints_for(plan: Plan, out: StrPath) -> Iterator[Path]:
     """Yield a folder that is this run's alone. It is removed once the run has succeeded."""
     folder, code = side_path(out, "checkpoints"), hash_package()[:16]
     # The epochs are left out of the name, so that an interrupted run can be given more.
-    recipe = plan.recipe.with_values({"members.epochs": 1})
+    recipe = plan.recipe.with_values({"members.epochs": 1} if plan.recipe.networks else {})
     this_run = folder / f"{code}-{hash_value([recipe.model_dump(), plan.hashes])[:16]}"
     with sole_use(folder / "lock", f"Another run is training a model for {out}. Wait for it, or choose another --out."):
         others = [entry for entry in private_folder(folder).iterdir() if entry.is_dir() and entry != this_run]

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from csw_ner.errors import InputError, WriteError, require
-from csw_ner.files.atomic import side_path, sole_use
+from csw_ner.files.atomic import check_folder_writable, side_path, sole_use
 from csw_ner.files.lines import StrPath
 from csw_ner.files.manifest import FolderFormat
 from csw_ner.workers import Outcome, Setup, Task, Workers, failure
@@ -104,6 +104,7 @@ T = TypeVar("T")
 @contextmanager
 def claim_folder(kind: FolderFormat, path: StrPath, fields: dict[str, Any], *, force: bool) -> Iterator[Path]:
     """Lock the folder, and start it with a manifest of `fields` unless it has one. `force` starts it anew."""
+    check_folder_writable(path)
     folder = Path(path).resolve()
     with sole_use(side_path(folder, "lock"), f"Another {kind.kind} is running in {path}."):
         if force or not kind.is_at(folder):

@@ -66,24 +66,35 @@ def with_keys_where_known(recipes: Mapping[str, Recipe], overrides: Mapping[str,
 
 
 def _recipe_to_continue(source: Model) -> Recipe:
-    source.check_is_single("fine-tuned")
+    _check_can_be_fine_tuned(source)
     old = source.recipe
+    # A published tagger reads its own tokenizer's words, but will now learn from a corpus's.
+    tokenizer = "tweet" if "checkpoint" in source.record.get("inputs", ()) else old.text.tokenizer
     return Recipe.model_validate(
         {
             "source": source.origin or IN_MEMORY,
             "precision": old.precision,
-            "text": {"tokenizer": old.text.tokenizer, "casing": source.casing},
+            "text": {"tokenizer": tokenizer, "casing": source.casing},
             # The model carries its lists, so the paths that they came from are not needed again.
             "resources": old.resources.model_copy(update={"gazetteers": [], "left_out": []}),
-            "members": [member.model_copy(update={"patience": 0, **member.fine_tuning}) for member in old.members],
+            "members": [member.model_copy(update={"patience": 0, **member.fine_tuning}) for member in old.networks],
             "decoder": {"outside_bias": "dev"},
         }
     )
 
 
+def _check_can_be_fine_tuned(source: Model) -> None:
+    source.check_is_single("fine-tuned")
+    if not source.members or len(source.recipe.networks) < len(source.members):
+        raise InputError(
+            "This model has a feature CRF, which cannot be fine-tuned. Train its recipe again, with --train for both "
+            "the old corpus and the new one."
+        )
+
+
 def check_continues(recipe: Recipe, source: Model) -> None:
     """Refuse a recipe whose networks or resources are not those of its source. An ensemble may repeat the networks."""
-    source.check_is_single("fine-tuned")
+    _check_can_be_fine_tuned(source)
     sources = list(islice(cycle(source.members), len(recipe.members)))
     if len(sources) % len(source.members) or [m.network for m in recipe.members] != [m.config.network for m in sources]:
         raise InputError(f"The recipe's members must be those of {recipe.source}, which it is fine-tuned from.")
@@ -93,7 +104,7 @@ def check_continues(recipe: Recipe, source: Model) -> None:
         for key, value in carried.items()
         if without_paths(value) != without_paths(getattr(recipe.resources, key))
     ]
-    for ours, member in zip(recipe.members, sources):
+    for ours, member in zip(recipe.networks, sources):
         theirs = member.in_keras().config  # which refuses int8
         changed += [f"members.{key}" for key in ours.structure if getattr(ours, key) != getattr(theirs, key)]
     if changed:

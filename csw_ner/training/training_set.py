@@ -47,7 +47,7 @@ def training_set(plan: Plan, scouted: np.ndarray | None, taught: np.ndarray | No
         train = with_hard_negatives(train, scouted, plan.labels, plan.recipe.scout)
     if taught is not None:
         train = replace(prepare(_taught_sentences(plan, train, taught)), hard=train.hard)
-    elif plan.source is not None and needs_rehearsal(plan.recipe.members, train.sentences, plan.source):
+    elif plan.source is not None and needs_rehearsal(plan.recipe.networks, train.sentences, plan.source):
         train = with_rehearsal(train, plan.source, plan.labels, plan.casing)
     return TrainingSet(
         for_members=train,

@@ -1,5 +1,6 @@
 """What every reader takes and returns, and the layouts that are refused by name."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,15 +22,22 @@ class ReadOptions:
     encoding: str = DEFAULT_ENCODING
     columns: str | Sequence[str] | None = None
     outside: str = OUTSIDE
-    text: StrPath | None = None
+    text: StrPath | Sequence[StrPath] | None = None
     field: str | None = None
     tag_names: str | Sequence[str] | None = None
     offsets: Offsets | None = None
     rename: Mapping[str, str] | None = None
     labelled_types: str | Sequence[str] | None = None
     name_id: str | None = None
+    keep_deleted: bool = False
+    cuts_at_spans: bool = False
+    """Whether a span that ends inside a token cuts that token, rather than being widened to it."""
     are_predictions: bool = False
     """Whether the file may be the output of `tag`, whose labels other than `entities` came with the row."""
+
+    @property
+    def text_files(self) -> Sequence[StrPath]:
+        return [self.text] if isinstance(self.text, str | os.PathLike) else self.text or ()
 
     def __post_init__(self) -> None:
         if self.offsets not in (None, *get_args(Offsets)):

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise, starmap
 
+from csw_ner.corpus.languages import are_language_ids
 from csw_ner.corpus.layouts.base import CorpusFile, ReadOptions
 from csw_ner.corpus.layouts.roles import find_roles
-from csw_ner.corpus.layouts.rows import SEPARATOR_NAMES, Row, split_rows
+from csw_ner.corpus.layouts.rows import SEPARATOR_NAMES, Row, Table, split_rows
 from csw_ner.corpus.layouts.schemes import read_tags
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import ANY_TYPE, OUTSIDE, parse_tag
@@ -14,6 +15,8 @@ from csw_ner.files.lines import Line, StrPath, read_lines
 from csw_ner.files.tables import Remarks, unquoted
 from csw_ner.limits import check_sentence_size
 
+DELETED = "<deleted>"
+"""The token of each row of a tweet whose text cannot be had."""
 # What download scripts write in place of a tweet that has been deleted.
 _GONE = {"", "not found", "not available"}
 
@@ -34,19 +37,24 @@ def read_tweets(path: StrPath, encoding: str) -> dict[str, str]:
 
 
 def with_tokens_from_tweets(
-    rows: Sequence[Row], roles: Sequence[str], text: StrPath, encoding: str, remarks: Remarks
+    rows: Sequence[Row], roles: Sequence[str], options: ReadOptions, remarks: Remarks
 ) -> list[Row]:
     """Return the rows with their token as one more field.
 
     Deleted tweets are skipped, as in the organisers' own script.
     """
-    tweets, columns = read_tweets(text, encoding), [roles.index(role) for role in ("id", "start", "end")]
+    tweets = {key: text for file in options.text_files for key, text in read_tweets(file, options.encoding).items()}
+    columns, text = [roles.index(role) for role in ("id", "start", "end")], " or ".join(map(str, options.text_files))
     found = []
     for row in rows:
         tweet, start, last = (row.fields[column].strip() for column in columns)
         if tweet not in tweets:
-            if row.opens_sentence:
-                remarks.set_aside(f"tweets that are not in {text}", row.line)
+            if options.keep_deleted:
+                found.append(row._replace(fields=[*row.fields, DELETED]))
+            if row.opens_sentence and options.keep_deleted:
+                remarks.count(f"tweets are not in {text}, and their rows get O", row.line)
+            elif row.opens_sentence:
+                remarks.set_aside(f"tweets that are not in {text}", row.line, "--keep-deleted answers them with O.")
             continue
         if not (start.isdecimal() and last.isdecimal() and int(start) <= int(last) < len(tweets[tweet])):
             raise InputError(
@@ -54,7 +62,7 @@ def with_tokens_from_tweets(
                 f"which has {len(tweets[tweet])} characters."
             )
         found.append(row._replace(fields=[*row.fields, tweets[tweet][int(start) : int(last) + 1]]))
-    if not found:
+    if all(row.fields[-1] == DELETED for row in found):
         raise InputError(f"None of the tweets of {remarks.path} is in {text}, the file given with --text.")
     return found
 
@@ -63,18 +71,34 @@ def read_columns(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) 
     table = split_rows(lines, options.outside, remarks)
     if not table.rows:
         return CorpusFile([], "empty")
+    table = _without_unknown_heading(table, remarks)
     roles = find_roles(table, options, remarks)
     layout = f"{'CALCS' if 'id' in roles else 'columns'} {','.join(roles)}"
     if len(roles) > 1:
         layout += f", separated by {SEPARATOR_NAMES[table.separator]}"
     rows = list(_with_sentence_starts(table.rows, roles))
     if "token" not in roles and options.text is not None and {"id", "start", "end"} <= set(roles):
-        rows, roles = with_tokens_from_tweets(rows, roles, options.text, options.encoding, remarks), [*roles, "token"]
+        rows, roles = with_tokens_from_tweets(rows, roles, options, remarks), [*roles, "token"]
     if "token" in roles:
         rows = list(_with_a_token(rows, roles.index("token"), remarks))
         if table.separator == "\t":
             _undo_spreadsheet_quotes(rows, roles.index("token"), remarks)
     return CorpusFile(sentences_of(rows, roles, options, remarks), layout, has_tokens="token" in roles)
+
+
+def _without_unknown_heading(table: Table, remarks: Remarks) -> Table:
+    """Set the first row aside if it has a word of its own wherever the other rows have numbers or language ids."""
+    first, *rows = table.rows
+    if table.heading or len(rows) < 2 or len(first.fields) < 2 or any(map(parse_tag, first.fields[1:])):
+        return table
+    is_unlike = []
+    for cell, column in zip(first.fields, zip(*(row.fields for row in rows))):
+        if are_language_ids(column) or all(map(str.isdecimal, column)):
+            is_unlike.append(cell not in column and not cell.isdecimal() and not are_language_ids([cell]))
+    if not (is_unlike and all(is_unlike)):
+        return table
+    remarks.count("rows were taken for a heading, and set aside", first.line)
+    return table._replace(rows=[rows[0]._replace(opens_sentence=True), *rows[1:]])
 
 
 def sentences_of(rows: Sequence[Row], roles: Sequence[str], options: ReadOptions, remarks: Remarks) -> list[Sentence]:

@@ -14,6 +14,7 @@ from csw_ner.files.tables import Remarks
 
 _ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){3,}")
 _MISC = 9
+_LANGUAGE_KEYS = ("Lang", "lang", "LangID", "LANG", "Language", "LID", "CSID")
 
 
 def is_conllu(lines: Sequence[Line]) -> bool:
@@ -38,7 +39,12 @@ def read_conllu(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -
     key = _key_of_tags([annotations for _, annotations in words], options, remarks)
     rows = [row._replace(fields=[*row.fields, found.get(key, OUTSIDE) if key else ""]) for row, found in words]
     layout = f"CoNLL-U, with tags in {key}" if key else "CoNLL-U"
-    return CorpusFile(sentences_of(rows, ["token", "label"], options, remarks), layout)
+    roles = ["token", "label"]
+    if language_key := next((key for key in _LANGUAGE_KEYS if any(key in found for _, found in words)), None):
+        roles.append("lang")
+        for row, (_, found) in zip(rows, words):
+            row.fields.append(found.get(language_key, "other"))
+    return CorpusFile(sentences_of(rows, roles, options, remarks), layout)
 
 
 def _annotations(fields: Sequence[str]) -> dict[str, str]:
@@ -57,7 +63,7 @@ def _key_of_tags(words: Sequence[dict[str, str]], options: ReadOptions, remarks:
     tagged = sorted({key for word in words for key, value in word.items() if parse_tag(value, options.outside)})
     if len(tagged) > 1:
         raise InputError(f"{remarks.path} has tags under {' and '.join(tagged)}. Choose one with --field.")
-    if not tagged and (unread := sorted(keys - {"SpaceAfter"})):
+    if not tagged and (unread := sorted(keys - {"SpaceAfter", *_LANGUAGE_KEYS})):
         remarks.note(
             f"{len(unread)} keys of MISC hold no tags such as B-PER, and went unread: {', '.join(unread[:5])}."
         )

@@ -126,7 +126,7 @@ def _tagged_texts(rows: Sequence[JsonRow], key: str | None, options: ReadOptions
         check_units(list(spans.values()), remarks)
     for place, (number, fields) in enumerate(rows):
         if place in spans:
-            yield number, *tag_text(*spans[place][1:], _tokens(fields), options.offsets, number, remarks)
+            yield number, *tag_text(*spans[place][1:], _tokens(fields), options, number, remarks)
         elif _tokens(fields) is not None:
             yield from _tagged_tokens([(number, fields)], None, remarks)
         elif (text := _text(fields)) is not None:

@@ -13,7 +13,7 @@ from csw_ner.files.lines import Line, StrPath
 JsonRow = tuple[int, dict[str, Any]]
 """An object, and the line on which it starts."""
 
-_OPENING = re.compile(r'^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\A\s*\[\s*\[\s*"', re.MULTILINE)
+_OPENING = re.compile(r'^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\A\s*\[\s*\[\s*"|\A *\[ *"[^"\n]*" *,.*\] *$', re.MULTILINE)
 _BETWEEN = re.compile(r"\s*(,\s*)?")
 
 
@@ -27,8 +27,13 @@ def is_json(lines: Iterable[Line]) -> bool:
 
 def parse_rows(lines: Sequence[Line], path: StrPath) -> list[JsonRow]:
     number, first = next(((number, line.strip()) for number, line in lines if line.strip()), (1, ""))
+    if re.match(r'\[\s*"', first):
+        raise InputError(
+            f"{path}, line {number}: its lines are JSON arrays. Write each as an object, such as "
+            '{"tokens": ["en", "Lima"], "tags": ["O", "B-LOC"]}.'
+        )
     if first.startswith("["):
-        return list(_parse_array(lines, path))
+        return list(_parse_items(lines, path))
     with suppress(ValueError, RecursionError):  # unless the file is one object, which may be indented
         whole = json.loads("\n".join(line for _, line in lines))
         if isinstance(whole, dict) and "classes" in whole and isinstance(whole.get("annotations"), list):
@@ -36,7 +41,7 @@ def parse_rows(lines: Sequence[Line], path: StrPath) -> list[JsonRow]:
             return [(number, _as_object(item, f"{path}, line {number}")) for item in whole["annotations"] if item]
         if isinstance(whole, dict):
             return [(number, whole)]
-    return list(parse_objects(lines, path))
+    return list(_parse_items(lines, path) if first == "{" else parse_objects(lines, path))
 
 
 def _as_object(item: Any, where: str) -> dict[str, Any]:
@@ -61,16 +66,17 @@ def parse_objects(lines: Iterable[Line], path: StrPath) -> Iterator[JsonRow]:
         yield number, fields
 
 
-def _parse_array(lines: Sequence[Line], path: StrPath) -> Iterator[JsonRow]:
-    """Parse a JSON array one item at a time, so that each item has its line number."""
+def _parse_items(lines: Sequence[Line], path: StrPath) -> Iterator[JsonRow]:
+    """Parse a JSON array, or indented objects that follow one another, so that each item has its line number."""
     text = "\n".join(line for _, line in lines).rstrip()
-    decoder, position, counted, number = json.JSONDecoder(), text.index("[") + 1, 0, 1
+    is_array = text.lstrip().startswith("[")
+    decoder, position, counted, number = json.JSONDecoder(), text.index("[") + 1 if is_array else 0, 0, 1
     while True:
         between = _BETWEEN.match(text, position)
         assert between, "the pattern matches nothing too"
         position = between.end()
         number, counted = number + text.count("\n", counted, position), position
-        if position == len(text) - 1 and text.endswith("]"):
+        if position == len(text) - is_array and text.endswith("]" if is_array else "}"):
             return
         try:
             fields, position = decoder.raw_decode(text, position)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
+from operator import le
 
-from csw_ner.corpus.languages import NOT_LANGUAGES
+from csw_ner.corpus.languages import are_language_ids
 from csw_ner.corpus.layouts.base import ReadOptions, as_list
 from csw_ner.corpus.layouts.rows import IGNORED, Table, roles_of
 from csw_ner.corpus.layouts.schemes import is_io, is_untyped
@@ -15,7 +16,6 @@ CALCS = ("id", "user", "start", "end")
 ROLES = ("token", "lang", "pos", "label", "sentence", "number", *CALCS, IGNORED)
 
 ARK_TAGS = frozenset("NO^SZVLMAR!DP&TXY#@~UE$,G")
-_LANGUAGE_IDS = {"lang1", "lang2", "en", "es", "hi", "eng", "spa", "hin", *NOT_LANGUAGES}
 _PLACEHOLDERS = {"", "_", "-", "-X-"}
 
 
@@ -52,11 +52,18 @@ def find_roles(table: Table, options: ReadOptions, remarks: Remarks) -> list[str
         roles[free()[0]] = "token"
     for index in free():
         values = set(columns[index])
-        if values <= _LANGUAGE_IDS and "lang" not in roles:
+        if are_language_ids(columns[index]) and "lang" not in roles:
             roles[index] = "lang"
         elif values <= ARK_TAGS and values != {OUTSIDE} and "pos" not in roles:
             roles[index] = "pos"
+    if "id" not in roles and "token" in roles and _has_offsets_for_tokens(columns, roles.index("token")):
+        raise InputError(
+            f"{remarks.path} holds ids and offsets, and no text. Join it to its texts, as JSON lines with `text` and "
+            "`entities`. If the numbers are tokens after all, name the columns with --columns."
+        )
     unread = [index for index in free() if not set(columns[index]) <= _PLACEHOLDERS]
+    if options.are_predictions:  # conlleval's layout has the gold tags before them
+        unread = [index for index in unread if not _holds_tags(columns[index], options, may_be_tokens=False)]
     if unread:
         remarks.note(_describe_unread(unread, roles, columns, table, options))
     return roles
@@ -112,9 +119,18 @@ def _are_offsets(starts: Sequence[str], ends: Sequence[str]) -> bool:
     return all(2 * sum(map(str.isdecimal, column)) > len(column) for column in (starts, ends))
 
 
+def _has_offsets_for_tokens(columns: Sequence[Sequence[str]], token: int) -> bool:
+    """Whether the supposed tokens are numbers or ids, and two columns of numbers run from a start to an end."""
+    numeric = [[int(value) for value in c] if all(v.isdecimal() and len(v) < 30 for v in c) else None for c in columns]
+    has_offsets = any(
+        starts and ends and all(map(le, starts, ends)) and starts != ends for starts, ends in pairwise(numeric)
+    )
+    return has_offsets and all(any(map(str.isdecimal, value)) for value in columns[token])
+
+
 def _spans_its_offsets(column: Sequence[str], starts: Sequence[str], ends: Sequence[str]) -> bool:
     """Whether a column beside CALCS offsets holds the tokens, and not, say, language ids."""
-    if set(column) <= _LANGUAGE_IDS and len(column) > 2:
+    if are_language_ids(column) and len(column) > 2:
         return False
     lengths = [
         (len(value), int(b) - int(a)) for value, a, b in zip(column, starts, ends) if a.isdecimal() and b.isdecimal()

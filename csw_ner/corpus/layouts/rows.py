@@ -45,7 +45,7 @@ SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"
 _SPACES = re.compile(r"[ \t]+")
 _METADATA = re.compile(r"#\s*\w[\w.-]*\s*=\s|# id\s\S{3}")
 
-_UNSPACED_COMMENT = re.compile(r"#[^\s,;|]+ +\S[^\t]*$")
+_UNSPACED_COMMENT = re.compile(r"#[^\s,;|]+ +\S[^\t]*$|#[\w.-]+[=:][^\s,;|]*$")
 _MOST_TITLE_LINES = 5
 _SAMPLE_LINES = 5000
 
@@ -84,6 +84,9 @@ def split_rows(lines: Sequence[Line], outside: str, remarks: Remarks) -> Table:
         )
         if opens_sentence and _UNSPACED_COMMENT.match(line) and len(fields) != width:
             is_comment = not any(parse_tag(field, outside) for field in fields[1:])
+        elif opens_sentence and line.startswith("#") and len(fields) == 1 < (width or 1) and not is_comment:
+            remarks.count("lines start with # and have one column, and were taken for comments", number)
+            is_comment = True
         # Joining files with `cat` repeats their heading.
         if is_comment or not fields or fields == heading or line.startswith("-DOCSTART-"):
             opens_sentence = True
@@ -96,6 +99,11 @@ def split_rows(lines: Sequence[Line], outside: str, remarks: Remarks) -> Table:
             fields = ["", *fields]
         elif heading and separator != " ":
             fields += [""] * (width - len(fields))
+        if len(fields) > width and all(parse_tag(field, outside) for field in fields[width - 1 :]):
+            raise InputError(
+                f"{remarks.at(number)}: has nested tags, in more columns than the other rows. Entities cannot nest "
+                f"here, so keep one level, as `cut -f 1-{width}` does with the file's separator."
+            )
         if len(fields) != width:
             raise InputError(
                 f"{remarks.at(number)}: expected {width} columns separated by "

@@ -36,7 +36,7 @@ def read_tags(values: Sequence[str], lines: Sequence[int], options: ReadOptions,
 
     counts = Counter(values)
     spelled = {value: value for value in counts}
-    if counts and all(value.isdecimal() and value != options.outside for value in counts):
+    if counts and all(value.isdecimal() and value not in as_list(options.outside) for value in counts):
         if options.tag_names is None:
             raise refusal(values[0], "the tags are numbers. Name them in order, as in --tag-names O,B-PER,I-PER.")
         names = {str(number): name for number, name in enumerate(as_list(options.tag_names))}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import regex
 
 from csw_ner.corpus.folding import fold, folded_clusters
-from csw_ner.corpus.layouts.base import Offsets
+from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.corpus.tokenizer import Token, tokenize
 from csw_ner.errors import InputError
@@ -96,20 +96,20 @@ def _cuts_a_word(span: CharacterSpan, text: str) -> bool:
 
 
 def tag_text(
-    text: str, spans: list[CharacterSpan], words: list[str] | None, offsets: Offsets | None, line: int, remarks: Remarks
+    text: str, spans: list[CharacterSpan], words: list[str] | None, options: ReadOptions, line: int, remarks: Remarks
 ) -> tuple[list[str], Sequence[str]]:
     """Return the text's tokens and their tags.
 
     It is split as `tag` splits it, or into the `words` that it was joined from. A span has to give way.
     """
-    spans = _in_characters(text, spans, offsets) if offsets in _UNITS else spans
+    spans = _in_characters(text, spans, options.offsets) if options.offsets in _UNITS else spans
     spans = _outermost([_trimmed(span, text, remarks.at(line)) for span in spans], line, remarks)
     if words and " ".join(words) == text:
         places = accumulate((len(word) + 1 for word in words), initial=0)
         tokens = [Token(word, start, start + len(word)) for word, start in zip(words, places) if word]
     else:
         tokens = tokenize(text)
-    tokens = _cut_between(tokens, spans, line, remarks)
+    tokens = _cut_at(tokens, spans) if options.cuts_at_spans else _cut_between(tokens, spans, line, remarks)
     starts, ends = [token.start for token in tokens], [token.end for token in tokens]
     found = []
     for start, end, label, _ in spans:
@@ -181,4 +181,15 @@ def _cut_between(tokens: list[Token], spans: list[CharacterSpan], line: int, rem
         Token(token.text[start - token.start : end - token.start], start, end)
         for place, token in enumerate(tokens)
         for start, end in pairwise(sorted({token.start, *cuts.get(place, ()), token.end}))
+    ]
+
+
+def _cut_at(tokens: list[Token], spans: list[CharacterSpan]) -> list[Token]:
+    edges = sorted({edge for span in spans for edge in span[:2]})
+    return [
+        Token(token.text[start - token.start : end - token.start], start, end)
+        for token in tokens
+        for start, end in pairwise(
+            [token.start, *edges[bisect_right(edges, token.start) : bisect_left(edges, token.end)], token.end]
+        )
     ]

@@ -1,5 +1,6 @@
 """A published transformer, in a folder or on the Hugging Face hub, and its weight files."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.files.arrays import check_shape, map_arrays
+from csw_ner.files.arrays import check_finite, check_shape, map_arrays, without_wrappers
 from csw_ner.files.hashing import hash_file, hash_value
 from csw_ner.files.lines import read_json
 from csw_ner.networks.encoders.architectures import Encoder, encoder_of
 from csw_ner.networks.encoders.subwords import Subwords, find_tokenizer
 from csw_ner.resources.hub import CONFIG, Repository
+
+_UNUSED_IN_TAGGING = re.compile(r"pooler\.|cls\.|lm_head\.|vocab_|embeddings\.(position|token_type)_ids")
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,13 @@ class Pretrained:
         if key not in self._weights:
             raise InputError(f"{self.repository} lacks the weight {key}.")
         check_shape(key, self._weights[key], shape)
+        check_finite(f"{key} of {self.repository}", self._weights[key])
         return self._weights[key].astype(np.float32, copy=False)
+
+    def weights_beside_encoder(self) -> list[str]:
+        """Return the names of its other weights, leaving out those that `transformers` ignores when it tags."""
+        own = set(map(self.encoder.published_name, self.encoder.weight_shapes()))
+        return sorted(key for key in self._weights if key not in own and not _UNUSED_IN_TAGGING.match(key))
 
     @cached_property
     def _weight_files(self) -> list[Path]:
@@ -82,7 +91,7 @@ class Pretrained:
     @cached_property
     def _weights(self) -> dict[str, np.ndarray]:
         def plain(key: str) -> str:
-            key = key.removeprefix(f"{self.encoder.body_prefix}.")
+            key = without_wrappers(key).removeprefix(f"{self.encoder.body_prefix}.")
             return key.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
 
         return {plain(key): array for file in self._weight_files for key, array in read_weights(file).items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, normalizers, processors
+from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, normalizers, pre_tokenizers, processors
 from tokenizers.implementations import BertWordPieceTokenizer
 
 from csw_ner.errors import InputError
@@ -49,6 +49,10 @@ class Subwords:
 
     def to_json(self) -> str:
         return str(self._tokenizer.to_str())
+
+    @property
+    def splits_at_punctuation(self) -> bool:
+        return isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
 
     def token(self, number: int) -> str:
         return str(self._tokenizer.id_to_token(number))

@@ -41,7 +41,7 @@ def gated_stages(graph: Graph, config: GatedConfig, labels: Labels, featurizer: 
 def _words(graph: Graph, config: GatedConfig, featurizer: WordFeaturizer) -> tuple[Value, int]:
     """Return what the BiLSTM reads, and its width."""
     learned = {
-        "word_ids": ("word_embedding", len(featurizer.vocabulary) + 1, config.word_dim),
+        "word_ids": ("word_embedding", featurizer.word_rows + 1, config.word_dim),
         "pos": ("pos_embedding", len(TAGS), config.pos_dim),
     }
     parts, width = [], 0

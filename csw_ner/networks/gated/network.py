@@ -15,7 +15,7 @@ from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.network import OPTIMIZERS, Group, Network, Stages, weights_except
 from csw_ner.networks.trained import TrainedMember
-from csw_ner.networks.words import UNKNOWN_CHARACTER, UNKNOWN_WORD, WordFeaturizer
+from csw_ner.networks.words import UNKNOWN_CHARACTER, WordFeaturizer
 from csw_ner.resources.pos import TAGS
 
 # At the rate that spares what the network knows, a few hundred steps would not teach it a new type. Where there is
@@ -33,9 +33,7 @@ class GatedNetwork(Network):
     def __init__(self, config: GatedConfig, labels: Labels, featurizer: WordFeaturizer, precision: str) -> None:
         super().__init__(config, labels, featurizer, precision)
         layers = keras.layers
-        self.word_embedding = layers.Embedding(
-            len(featurizer.vocabulary) + 1, config.word_dim or 1, name="word_embedding"
-        )
+        self.word_embedding = layers.Embedding(featurizer.word_rows + 1, config.word_dim or 1, name="word_embedding")
         self.pos_embedding = layers.Embedding(
             len(TAGS), config.pos_dim, uniform_embeddings(config.pos_dim), name="pos_embedding"
         )
@@ -82,7 +80,7 @@ class GatedNetwork(Network):
             "categorization/bias": for_labels(old["categorization/bias"], *labels, handicap=NEW_TYPE_HANDICAP),
         }
         if words in old:
-            arrays[words] = with_more_rows(old[words], len(new.vocabulary) + 1, UNKNOWN_WORD)
+            arrays[words] = old[words][new.rows_in(source.featurizer)]
         return arrays
 
     def call(self, batch: Stages, training: bool = False) -> Stages:

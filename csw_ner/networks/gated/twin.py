@@ -88,7 +88,7 @@ class GatedTwin(nn.Module):
         width = vector_width + config.word_dim + (config.pos_dim if "pos" in example else 0) + shapes
         context = 2 * config.lstm_units
         if config.word_dim:
-            self.word_embedding = nn.Embedding(len(featurizer.vocabulary) + 1, config.word_dim)
+            self.word_embedding = nn.Embedding(featurizer.word_rows + 1, config.word_dim)
         if "pos" in example:
             self.pos_embedding = nn.Embedding(len(TAGS), config.pos_dim)
         self.bilstm = TrigramBiLSTM(width, config)

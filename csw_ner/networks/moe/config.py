@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from csw_ner.networks.augmentation import MatchNoiseKeys
-from csw_ner.networks.config import MemberConfig
+from csw_ner.networks.config import NetworkConfig
 from csw_ner.resources.hub import CONFIG, Repository
 from csw_ner.section import Dropout
 
 
-class MoeConfig(MatchNoiseKeys, MemberConfig):
+class MoeConfig(MatchNoiseKeys, NetworkConfig):
     """The 2021 network."""
 
     structure = ("encoder", "fusion", "gazetteer_dim")

@@ -5,13 +5,16 @@ import re
 import numpy as np
 
 from csw_ner.corpus.labels import Labels
+from csw_ner.corpus.layouts.schemes import UNTYPED, is_untyped
 from csw_ner.corpus.tags import OUTSIDE, parse_tag
+from csw_ner.corpus.tokenizer import TokenizerName
 from csw_ner.errors import InputError
 from csw_ner.limits import check_type_count
 from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.member import example_batch
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
+from csw_ner.networks.moe.to_transformers import OUR_MARK
 from csw_ner.networks.trained import KerasMember
 from csw_ner.resources.collection import Resources
 from csw_ner.resources.gazetteer.index import Gazetteer
@@ -28,6 +31,14 @@ def member_of_classifier(pretrained: Pretrained, precision: str) -> KerasMember:
     """
 
     written, origin = _written_labels(pretrained), str(pretrained.repository)
+    if unused := [name for name in pretrained.weights_beside_encoder() if not name.startswith("classifier.")]:
+        raise InputError(
+            f"{origin} has weights that a plain token classifier lacks, and that would go unused: "
+            f"{', '.join(unused[:5])}. Tag with the code that trained it, or train on its encoder: "
+            f"csw-ner train xlmr --set members.encoder={pretrained.repository.name}"
+        )
+    if is_untyped(written, OUTSIDE):
+        written = [name if name == OUTSIDE else f"{name}-{UNTYPED}" for name in written]
     labels, columns = _our_labels(written, origin)
     check_type_count(labels.types, origin)
     transitions = np.zeros((len(labels), len(labels)), np.float32)
@@ -75,3 +86,10 @@ def _our_labels(written: list[str], origin: str) -> tuple[Labels, list[int]]:
     return labels, [
         next(tags[tag] for tag in (name, f"I{name[1:]}", f"B{name[1:]}") if tag in tags) for name in labels.names
     ]
+
+
+def words_of_classifier(pretrained: Pretrained) -> TokenizerName:
+    """Return the tokenizer whose words are those that `pipeline` labels. Our own export learned from a corpus's."""
+    if OUR_MARK in pretrained.settings:
+        return "tweet"
+    return "punctuation" if pretrained.subwords.splits_at_punctuation else "whitespace"

@@ -9,17 +9,16 @@ from csw_ner import __version__
 from csw_ner.corpus.normalizer import KINDS, PLACEHOLDERS
 from csw_ner.errors import InputError
 from csw_ner.files.arrays import save_arrays
-from csw_ner.files.atomic import atomic_folder, check_folder_writable, contents_of
+from csw_ner.files.atomic import atomic_folder, check_folder_writable, check_replaceable, contents_of
 from csw_ner.files.lines import StrPath
-from csw_ner.files.manifest import CARD
-from csw_ner.files.protection import note_output
+from csw_ner.files.protection import CARD
 from csw_ner.networks.moe.features import MoeFeaturizer
 from csw_ner.networks.trained import TrainedMember
 from csw_ner.resources.hub import CONFIG
 
 logger = logging.getLogger(__name__)
 
-_OUR_MARK = "csw_ner_version"
+OUR_MARK = "csw_ner_version"
 _FILES = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json", CARD)
 
 
@@ -41,7 +40,7 @@ def write_checkpoint(
         "architectures": [encoder.classifier_class],
         "id2label": dict(enumerate(member.labels.names)),
         "label2id": member.labels.places,
-        _OUR_MARK: __version__,
+        OUR_MARK: __version__,
     }
     files = {
         CONFIG: config,
@@ -49,7 +48,7 @@ def write_checkpoint(
         "tokenizer_config.json": _tokenizer_settings(featurizer),
     }
     with atomic_folder(out, _FILES) as folder:
-        (folder / CARD).write_text(card, "utf-8", "backslashreplace")
+        (folder / CARD).write_text(card, "utf-8", "surrogateescape")
         save_arrays(folder / "model.safetensors", weights)
         for name, content in files.items():
             (folder / name).write_text(json.dumps(content), encoding="utf-8")
@@ -60,12 +59,11 @@ def write_checkpoint(
 def _check_target(out: Path, force: bool) -> None:
     check_folder_writable(out)
     if out.exists() and (not out.is_dir() or contents_of(out)):
-        if not ((out / CONFIG).is_file() and _OUR_MARK.encode() in (out / CONFIG).read_bytes()):
+        if not ((out / CONFIG).is_file() and OUR_MARK.encode() in (out / CONFIG).read_bytes()):
             raise InputError(f"{out} exists and is not an earlier export. Choose another place.")
         if not force:
             raise InputError(f"{out} already holds an export. Replace it with --force.")
-        for name in _FILES:
-            note_output(out / name)
+        check_replaceable(out, _FILES)
 
 
 def _tokenizer(featurizer: MoeFeaturizer, is_lower_case: bool) -> dict[str, Any]:

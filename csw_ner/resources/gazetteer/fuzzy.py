@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+import regex
 from rapidfuzz.distance import OSA
 
 from csw_ner.corpus.tags import OUTSIDE
@@ -25,7 +26,8 @@ _SPACING = re.compile(r"[ \-'.:/_!,]")
 _JOINERS = ("- ", "' ", ": ")
 _NUMBER = re.compile(r"\d+")
 _LENGTHENED = re.compile(r"(\w)(?=\1+$)")
-_WORD = re.compile(r"(?![ivx]+$)[^\W\d]{3,30}")
+_LETTERS = regex.compile(r"[\p{L}\p{M}]{1,31}")
+_WORD = regex.compile(r"(?![ivx]+$)[\p{L}\p{M}]{3,30}")
 """What a typo may fall in. In a number, a Roman numeral or a code such as XR, another character is another name."""
 
 _EXACT, _PLURAL, _TYPO = "exact", "plural", "typo"
@@ -70,7 +72,7 @@ class FuzzyIndex:
         self._openings: set[str] = set()
         self._words: set[str] = set()
         for key in names.name_keys():
-            words = list(filter(None, map(_letters, key.split())))
+            words = list(filter(None, map(_letters, (key if key.isascii() else name_key(key)).split())))
             self._names["".join(words)].append(key)
             self._openings.update(accumulate(words))
             self._words.update(words)
@@ -118,7 +120,7 @@ class FuzzyIndex:
         is_everyday = any(
             self._vocabulary.is_ordinary(form, _VERY_COMMON) for form in (letters, _LENGTHENED.sub("", letters))
         )
-        if letters.isalpha() and len(letters) <= 31 and not is_everyday:
+        if _LETTERS.fullmatch(letters) and not is_everyday:
             for word in sorted(
                 {word for shorter in _deletions(letters) for word in self._by_deletion.get(shorter, ())}
             ):
@@ -129,9 +131,12 @@ class FuzzyIndex:
     def _from(
         self, start: int, tokens: Sequence[str], readings: Sequence[list[tuple[str, str]]]
     ) -> Iterator[FuzzyMatch]:
-        waiting = [("", start, _EXACT)]
+        waiting, seen = [("", start, _EXACT)], set()
         while waiting:
-            opening, place, change = waiting.pop()
+            opening, place, change = state = waiting.pop()
+            if state in seen:  # many ways of joining the tokens lead to one state
+                continue
+            seen.add(state)
             own = readings[place] if place < len(tokens) else []
             steps = [(letters, 1, kind) for letters, kind in (own if change == _EXACT else own[:1])]
             # One word of the name may have been typed as two, with or without a hyphen between.

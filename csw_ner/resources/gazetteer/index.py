@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha256
-from itertools import accumulate
+from itertools import accumulate, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.files.hashing import hash_value, stamp_of
 from csw_ner.files.lines import StrPath
 from csw_ner.files.manifest import FolderFormat
-from csw_ner.resources.gazetteer.keys import is_script_boundary, keys_of, name_key, token_key
+from csw_ner.resources.gazetteer.keys import KEY_VERSION, is_script_boundary, keys_of, name_key, token_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Ids:
         return [(self.types[entity_type], name_id) for _, _, entity_type, name_id in rows if self.types[entity_type]]
 
 
-INDEX_FORMAT = FolderFormat("gazetteer index", version=2)
+INDEX_FORMAT = FolderFormat("gazetteer index", version=3)
 
 _MOST_TOKENS_A_SIDE = 4
 
@@ -86,11 +86,14 @@ class _Part:
     type_sets: list[tuple[str, ...]]
     longest_key: int
     ids: Ids | None = None
+    key_version: int = KEY_VERSION
+    source: str = ""
+    """The name of the file that it was loaded from."""
     mapped: np.ndarray | None = None
     """The file that the trie lies in, which must outlive it."""
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Part, (self.trie, self.sets, self.type_sets, self.longest_key, self.ids)
+        return _Part, (self.trie, self.sets, self.type_sets, self.longest_key, self.ids, self.key_version, self.source)
 
     def types_of(self, number: int) -> tuple[str, ...]:
         return self.type_sets[self.sets.item(number)]
@@ -167,22 +170,34 @@ class Gazetteer:
 
     def id_of(self, tokens: Sequence[str], entity_type: str) -> str | None:
         """Return the id in the first row that has this name and type, or else in the first that has the name."""
-        rows = [row for part in self._parts if part.ids for key in keys_of(tokens) for row in part.ids.find(key)]
+        keyed = ((part.ids, key) for part in self._parts if part.ids for key in keys_of(tokens, part.key_version))
+        rows = [row for ids, key in keyed for row in ids.find(key)]
         return min(rows, key=lambda row: entity_type not in row[0])[1] if rows else None
 
     def types_of(self, tokens: Sequence[str]) -> tuple[str, ...]:
         """Return the types of the name that is exactly these tokens; none if it is unknown."""
-        found = ((part, part.trie.get(key)) for key in keys_of(tokens) for part in self._parts)
+        found = ((part, part.trie.get(key)) for part in self._parts for key in keys_of(tokens, part.key_version))
         return tuple(sorted({t for part, i in found if i is not None for t in part.types_of(i)}))
+
+    def source_of(self, tokens: Sequence[str]) -> str:
+        """Return the file name of the first list that has this name. It is empty for a list made in Python."""
+        having = (p for p in self._parts if any(key in p.trie for key in keys_of(tokens, p.key_version)))
+        return next((part.source for part in having), "")
+
+    def loaded_from(self, origin: dict[str, Any]) -> "Gazetteer":
+        """Return the same names, with a note of the file that they came from."""
+        return self._of([replace(part, source=origin["file"]["name"]) for part in self._parts], [origin])
 
     def matches(self, tokens: Sequence[str]) -> list[Match]:
         """Return every known name in the tokens, overlapping ones too."""
-        keys = list(map(token_key, tokens))
-        text = "".join(keys)
-        offsets = list(accumulate(map(len, keys), initial=0))
-        token_at = {offset: position for position, offset in enumerate(offsets)}
         found: dict[tuple[int, int], tuple[str, ...]] = {}
+        version, text = None, ""
         for part in self._parts:
+            if part.key_version != version:
+                version = part.key_version
+                keys = list(map(token_key, tokens, repeat(version)))
+                text, offsets = "".join(keys), list(accumulate(map(len, keys), initial=0))
+                token_at = {offset: position for position, offset in enumerate(offsets)}
             opening_names, reach, types_of = part.trie.iter_prefixes_with_ids, part.longest_key, part.types_of
             for start, offset in enumerate(offsets[:-1]):
                 for key, number in opening_names(text[offset : offset + reach]):
@@ -214,7 +229,8 @@ class Gazetteer:
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         parts = [
-            {"type_sets": part.type_sets, "longest_key": part.longest_key, "id_types": part.ids and part.ids.types}
+            {name: getattr(part, name) for name in ("type_sets", "longest_key", "key_version")}
+            | {"id_types": part.ids and part.ids.types}
             for part in self._parts
         ]
         with INDEX_FORMAT.writing(path, {"parts": parts}, force=force) as folder:
@@ -239,8 +255,12 @@ class Gazetteer:
                     entries, file = _mapped_trie(saved.file(f"ids-{number}.marisa"))
                     ids = Ids(entries, fields["id_types"], file)
                 type_sets = list(map(tuple, fields["type_sets"]))
-                parts.append(_Part(trie, sets, type_sets, fields["longest_key"], ids, content))
-        return cls._of(parts, [{"file": stamp_of(path)}])
+                parts.append(
+                    _Part(
+                        trie, sets, type_sets, fields["longest_key"], ids, fields.get("key_version", 1), mapped=content
+                    )
+                )
+        return cls._of(parts, []).loaded_from({"file": stamp_of(saved.path)})
 
     @classmethod
     def _of(cls, parts: list[_Part], origins: list[dict[str, Any] | None]) -> "Gazetteer":

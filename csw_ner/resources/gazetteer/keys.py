@@ -4,6 +4,7 @@ A key does not depend on how the text was tokenized: `McDonald's` and `McDonald`
 `mcdonald ' s `. Every piece ends with a space, so a match cannot stop inside a word.
 """
 
+import html
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -23,21 +24,36 @@ _LOOK_ALIKES = str.maketrans(
 _PIECE = regex.compile(r"\p{Han}|n't\b|(?:(?!n't\b)[\w--\p{Han}])+|[^\w\s\p{Cf}\p{Cc}\p{Cs}]", regex.V1)
 _PLAIN_WORDS = re.compile(r"[a-z0-9]+(?: [a-z0-9]+)*")
 
+KEY_VERSION = 2
+"""Version 2 also undoes HTML escapes, and folds the marks and the forms of letters below."""
+_ESCAPE = re.compile(r"&(amp|lt|gt|quot|apos|#\d+);")
+# What writers leave out at will: Arabic's tatweel, vowel marks and hamza, Hebrew's points, the nukta of Indic scripts,
+# Greek's accents, and the stress on Cyrillic vowels.
+_OPTIONAL_MARK = regex.compile(
+    r"[\u0640\u064b-\u065f\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u093c\u09bc\u0a3c\u0abc\u0b3c]"
+    r"|(?<=\p{Greek}\p{M}*)[\u0300-\u036f]|(?<=[аеиоуыэюя])\u0301"
+)
+_OTHER_FORMS = str.maketrans("đðłøħŧ\u0671\u0649\u064a\u0629\u0901", "ddloht\u0627\u06cc\u06cc\u0647\u0902")
 
-def name_key(name: str) -> str:
-    folded = fold(name).casefold()
+
+def name_key(name: str, version: int = KEY_VERSION) -> str:
+    """Return a name's key. An index keeps to the `version` of the keys that it was built with."""
+    folded = fold(html.unescape(name) if version > 1 and _ESCAPE.search(name) else name).casefold()
     if _PLAIN_WORDS.fullmatch(folded):
         return folded + " "
     if not folded.isascii():
         decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFC", folded).translate(_LOOK_ALIKES))
-        folded = unicodedata.normalize("NFC", _LATIN_ACCENT.sub("", decomposed.casefold()))
+        bare = _LATIN_ACCENT.sub("", decomposed.casefold())
+        if version > 1:
+            bare = _LATIN_ACCENT.sub("", _OPTIONAL_MARK.sub("", bare).translate(_OTHER_FORMS))
+        folded = unicodedata.normalize("NFC", bare)
     return "".join(piece + " " for piece in _PIECE.findall(folded))
 
 
 @lru_cache(maxsize=200_000)
-def token_key(token: str) -> str:
+def token_key(token: str, version: int = KEY_VERSION) -> str:
     """Return a token's key. It is never empty, so that an invisible token still holds its place."""
-    return name_key(token) or "\x1f "
+    return name_key(token, version) or "\x1f "
 
 
 def is_script_boundary(left: str, right: str) -> bool:
@@ -47,8 +63,8 @@ def is_script_boundary(left: str, right: str) -> bool:
     return SCRIPT_BOUNDARY.match(left[:-1] + right, len(left) - 1) is not None
 
 
-def keys_of(tokens: Sequence[str]) -> list[str]:
+def keys_of(tokens: Sequence[str], version: int) -> list[str]:
     """Return the keys that a name with these tokens may have: apart, and joined where the script changes."""
-    keys = list(map(token_key, tokens))
+    keys = [token_key(token, version) for token in tokens]
     joined = [left[:-1] if is_script_boundary(left, right) else left for left, right in pairwise(keys)]
     return list(dict.fromkeys(["".join(keys), "".join(joined + keys[-1:])]))

@@ -40,7 +40,7 @@ def spanish_names(folder: Path) -> Iterator[Name]:
 
 
 def celebrity_handles(path: Path) -> Iterator[Name]:
-    """The gist's table, which has them under `twitter`, or a plain list."""
+    """Read a plain list of handles, or the original table, which has them under `twitter`."""
     rows = _rows(path)
     heading = [cell.strip().lower() for cell in rows[0]] if rows else []
     column, first = (heading.index("twitter"), 1) if "twitter" in heading and len(heading) > 1 else (0, 0)

@@ -95,8 +95,7 @@ def _load(source: GazetteerSource, encoding: str) -> Gazetteer:
         gazetteer = cached("names", origin, lambda entry: build().save(entry), Gazetteer.open)
     else:
         gazetteer = build()
-    gazetteer.origins = [origin]
-    return gazetteer
+    return gazetteer.loaded_from(origin)
 
 
 def _read_list(path: Path, entity_type: str, encoding: str) -> Iterator[Name]:
@@ -134,6 +133,10 @@ def _read_table(path: Path, encoding: str) -> Iterator[Name]:
                 "differ only in letter case. Spell the type one way."
             )
         yield Name(name, entity_type, language.lower(), name_id)
+    by_letters: dict[str, str] = {}
+    for folded, spelling in spellings.items():
+        if (other := by_letters.setdefault(regex.sub(r"[._/-]", "", folded), spelling)) != spelling:
+            logger.warning("%s: the types '%s' and '%s' differ only in punctuation.", path, other, spelling)
 
 
 def _without_heading(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:

@@ -125,7 +125,7 @@ def _identical_words(source: Vectors, target: Vectors) -> list[tuple[str, str]]:
 
 
 def _known_pairs(source: Vectors, target: Vectors, words: Sequence[tuple[str, str]]) -> np.ndarray:
-    rows = [(source.row_of[a], target.row_of[b]) for a, b in words if a in source.row_of and b in target.row_of]
+    rows = [pair for a, b in words if None not in (pair := (source.find(a), target.find(b)))]
     return np.array(rows, np.int64).reshape(-1, 2)
 
 

@@ -5,6 +5,7 @@ import re
 import struct
 import tempfile
 import zipfile
+from codecs import BOM_UTF8
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from csw_ner.errors import InputError
-from csw_ner.files.hashing import MANIFEST
 from csw_ner.files.lines import StrPath, open_bytes, without_compression
+from csw_ner.files.protection import MANIFEST
 from csw_ner.resources.catalogue import locate
 from csw_ner.resources.vectors.table import Ngrams, Vectors, open_table
 
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 _SUPERVISED = 3
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(\d+)[ \t]+(\d+)[ \t\r]*\n")
+_AFTER_THE_WORD = re.compile(rb"[ \t]")
 _FLORET_HEADER = re.compile(rb"(\d+ ){6}\S \S\r?\n")
 
 
@@ -51,11 +54,7 @@ def load_vectors(source: StrPath, *, rows: int | None = None) -> Vectors:
     except InputError:
         raise
     except (ValueError, TypeError, EOFError, OSError, AssertionError, NotImplementedError, struct.error) as error:
-        raise InputError(
-            f"Cannot read {path} as word2vec, GloVe or fastText vectors: {error}. As text, each line must hold "
-            "a word and the same count of numbers with single spaces between, and end in LF or CRLF. "
-            "The file must be UTF-8, with no byte order mark and no blank line between rows."
-        ) from error
+        raise InputError(f"Cannot read {path} as word2vec, GloVe or fastText vectors: {error}") from error
     if not vectors.matrix.size or not np.isfinite(vectors.matrix).all():
         raise InputError(f"{path} holds no vectors, or holds values that are not numbers.")
     return vectors
@@ -69,33 +68,58 @@ def from_gensim(keyed: Any) -> Vectors:
 
 
 def _from_file(path: Path, rows: int | None) -> Vectors:
-    from gensim.models import KeyedVectors
-    from gensim.models.fasttext import load_facebook_vectors
-
     with open_bytes(path) as stream:
         start = stream.read(1 << 17)
-    first, _, rest = start.partition(b"\n")
-    second = rest.partition(b"\n")[0]
     if not start.strip():
         raise InputError(f"{path} is empty.")
     _refuse_unsupported(path, start)
-    if first.startswith(_FASTTEXT_MAGIC):
+    header = _HEADER.match(start)
+    # fastText's first format has no signature. It opens with small numbers in binary, so with zeros.
+    if start.startswith(_FASTTEXT_MAGIC) or (not header and start[2:4] == b"\0\0"):
+        from gensim.models.fasttext import load_facebook_vectors
+
         return from_gensim(load_facebook_vectors(str(path)))
-    if first.startswith(b"\xef\xbb\xbf"):
-        raise ValueError("it starts with a byte order mark")
-    has_header = len(first.split()) == 2 and all(field.isdigit() for field in first.split())
-    if not has_header:  # gensim would count a blank last line as a row
-        with open_bytes(path) as stream:
-            rows = sum(1 for _ in islice((line for line in stream if not line.isspace()), rows))
-    # With "ignore", a key cut in the middle of a character would take the place of a real word.
-    keyed = KeyedVectors.load_word2vec_format(
-        str(path),
-        binary=has_header and not _is_text_row(second),
-        no_header=not has_header,
-        limit=rows,
-        unicode_errors="replace",
-    )
-    return from_gensim(keyed)
+    if header and _are_binary_values(start[header.end() :].partition(b" ")[2][: 4 * int(header[2])]):
+        from gensim.models import KeyedVectors
+
+        # With "ignore", a key cut in the middle of a character would take the place of a real word.
+        return from_gensim(
+            KeyedVectors.load_word2vec_format(str(path), binary=True, limit=rows, unicode_errors="replace")
+        )
+    return _from_text(path, rows, (int(header[1]), int(header[2])) if header else None)
+
+
+def _from_text(path: Path, most_rows: int | None, header: tuple[int, int] | None) -> Vectors:
+    """Every row must be one word and exactly the width's numbers, and there must be as many as a header says."""
+    count, width = header or (None, 0)
+    words: list[str] = []
+    values, blank = bytearray(), 0
+    with open_bytes(path) as stream:
+        for number, line in islice(enumerate(stream, 1), bool(header), None):
+            if line.isspace():
+                blank = blank or number
+                continue
+            if len(words) == most_rows:
+                break
+            if len(words) == count:
+                raise InputError(f"{path}, line {number}: has more rows than the {count:,} of its first line.")
+            word, *rest = _AFTER_THE_WORD.split(line.removeprefix(BOM_UTF8) if number == 1 else line, 1)
+            try:
+                vector = np.array(b"".join(rest).split(), np.float32)
+            except ValueError:
+                vector = np.zeros(0, np.float32)
+            if blank or not 0 < len(vector) == (width := width or len(vector)):
+                raise InputError(
+                    f"{path}, line {blank or number}: expected one word with no space in it, and then "
+                    f"{width or 'its'} numbers. Mend that line, or delete it."
+                )
+            words.append(word.decode(errors="replace"))
+            values += vector.tobytes()
+    if count is not None and len(words) not in (count, most_rows):
+        raise InputError(f"{path} ends after {len(words):,} of the {count:,} rows that its first line promises.")
+    first_rows = {word: row for row, word in reversed(list(enumerate(words)))}
+    matrix, kept = np.frombuffer(values, np.float32).reshape(len(words), width), sorted(first_rows.values())
+    return Vectors([words[row] for row in kept], np.array(kept, np.int32), matrix)
 
 
 def _refuse_unsupported(path: Path, start: bytes) -> None:
@@ -109,9 +133,9 @@ def _refuse_unsupported(path: Path, start: bytes) -> None:
             )
 
 
-def _is_text_row(line: bytes) -> bool:
-    values = line.split()[1:]
-    return bool(values) and all(not value.translate(None, b"0123456789+-.,eEnaNif") for value in values)
+def _are_binary_values(first_row: bytes) -> bool:
+    """Whether the bytes after the first word cannot be text. The last few may be a character that was cut."""
+    return re.search(r"[\0-\x08\x0e-\x1f]|\ufffd...", first_row.decode(errors="replace"), re.DOTALL) is not None
 
 
 def _from_wheel(wheel: Path) -> Vectors:

@@ -65,4 +65,4 @@ def test_a_drink_is_named_as_a_subclass_but_a_kind_of_city_is_not(file_of, monke
     ]
     gazetteer = build_gazetteer(file_of("\n".join(map(json.dumps, items)), "dump.jsonl"))
     assert (gazetteer.types_of(["Inca Kola"]), len(gazetteer)) == (("PROD",), 1)
-    assert "100.0% read, about 0.0 to go" in caplog.text
+    assert "100.0% done, about 0:00:00 to go" in caplog.text
