@@ -4,6 +4,7 @@ theme:
   font: false  # or each page would fetch fonts from Google
   features: [content.code.copy, navigation.sections, search.highlight]
 hooks: [packaging/site_hooks.py]
+extra_javascript: [packaging/search_options.js]
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
 validation:
   links: { anchors: warn, unrecognized_links: warn }
@@ -24,7 +25,9 @@ nav:
   - README.md
   - Main jobs: [docs/submission.md, docs/search.md, docs/ports.md]
   - Guides:
+      - docs/new-pair.md
       - docs/tagging.md
+      - docs/languages.md
       - docs/fine-tuning.md
       - docs/benchmark.md
       - docs/deployment.md
@@ -38,5 +41,5 @@ nav:
       - docs/best-and-fast.md
       - csw_ner/models/spanglish/README.md
       - experiments/README.md
-  - Reference: [docs/recipes.md, docs/formats.md, docs/python.md, docs/glossary.md, CHANGELOG.md]
+  - Reference: [docs/recipes.md, docs/formats.md, docs/inputs.md, docs/python.md, docs/glossary.md, CHANGELOG.md]
   - Development: [CONTRIBUTING.md, docs/architecture.md]

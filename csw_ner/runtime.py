@@ -28,7 +28,7 @@ _LIBRARIES = ("tensorflow", "keras", "onnxruntime", "python-crfsuite", "numpy", 
 _FIRST_GPUS_WITH_BFLOAT16 = (8, 0)
 
 _GPU_ADVICE = {
-    "linux": "It may need: pip install 'tensorflow[and-cuda]'",
+    "linux": "It may need: pip install 'tensorflow[and-cuda]', in an environment that has no CUDA build of torch.",
     "win32": "On Windows, it can use one only inside WSL2.",
     "darwin": "It has no GPU support of its own on macOS, so leave --device out.",
 }

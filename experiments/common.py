@@ -20,6 +20,7 @@ from csw_ner.benchmark import Benchmark, run_benchmark
 
 Sentences = list[csw_ner.Sentence]
 Item = TypeVar("Item")
+PAIRS = ("gua-spa", "hinglish", "narabizi")
 
 
 def parser(description: str) -> argparse.ArgumentParser:

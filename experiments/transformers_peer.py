@@ -16,7 +16,7 @@ NO_LABEL, TAGGING_BATCH = -100, 32
 
 
 class Peer:
-    """A link becomes `http` and a handle `@user`, unless that kind of token is `spared`."""
+    """A link becomes `http` and a handle `@user`, unless it is one of the `kept_token_kinds`."""
 
     def __init__(
         self, train: Sentences, *, seed: int, threads: int | None, kept_token_kinds: Collection[str] = ()

@@ -18,6 +18,7 @@ PUBLISHED = (
     "csw_ner/models/*/README.md",
     "csw_ner/**/*.toml",
     "csw_ner/**/*.tsv",
+    "packaging/*.js",
 )
 
 

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import settings
 
 import csw_ner
+from csw_ner.cli import app
 from csw_ner.corpus.labels import Labels
 from csw_ner.files.hashing import hash_value
 from csw_ner.networks.kinds import kind_of
@@ -105,6 +106,23 @@ def gated_path(tmp_path_factory):
 @pytest.fixture(scope="session")
 def gated(tiny_paper, train_set, dev_set, gated_path):
     return csw_ner.train(tiny_paper, train_set, dev_set, out=gated_path)
+
+
+@pytest.fixture(scope="session")
+def crf(train_set):
+    return csw_ner.train("crf", train_set)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, which is quicker than `command`. Return what it prints, and its status."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = app(list(map(str, arguments)), standalone_mode=False)
+        return capsys.readouterr().out, status or 0
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from csw_ner.model import recipe as schema
+from csw_ner.networks.feature_crf import FeatureCrfConfig
 from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
 
@@ -66,6 +67,7 @@ def test_every_recipe_key_is_in_the_manual():
         schema.ResourceNames,
         GatedConfig,
         MoeConfig,
+        FeatureCrfConfig,
         schema.DecoderConfig,
         schema.TeacherConfig,
         schema.PretrainingConfig,
@@ -81,3 +83,9 @@ def test_another_keras_backend_in_the_shell_changes_nothing():
         subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"KERAS_BACKEND": "torch"}).strip()
         == b"tensorflow"
     )
+
+
+@pytest.mark.parametrize("name", ["LICENSE", "NOTICE"])
+def test_the_tagging_package_has_the_same_terms(name):
+    root = Path(__file__).parent.parent
+    assert (root / "packaging/tagging" / name).read_bytes() == (root / name).read_bytes()

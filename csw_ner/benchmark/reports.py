@@ -4,10 +4,15 @@ import csv
 import io
 import json
 import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from csw_ner.benchmark.folder import Entry
 from csw_ner.benchmark.results import Benchmark, SystemScores
+from csw_ner.corpus.sentence import Sentence
 from csw_ner.files.atomic import atomic_file, write_text
+from csw_ner.files.hashing import hash_value
 from csw_ner.reports.tables import markdown_table
 
 _LATEX = {
@@ -29,6 +34,22 @@ def write_reports(benchmark: Benchmark, folder: Path) -> None:
     write_text(folder / "results.csv", as_csv(benchmark), is_ours=True)
     write_text(folder / "results.json", json.dumps(benchmark.to_dict(), indent=1) + "\n", is_ours=True)
     _plot(benchmark, folder / "plot.png")
+
+
+def write_predictions(
+    runs: Mapping[str, Sequence[Entry]], parts: Sequence[Sequence[Sentence]], corpus: Sequence[Sentence], folder: Path
+) -> None:
+    """Write a label-only file for each system and seed, which lines up with `corpus`. It joins a seed's folds."""
+    files: dict[str, dict[int, str]] = defaultdict(dict)
+    for system, entries in runs.items():
+        # A name that is not safe as a file's gets a hash, so that no two meet.
+        safe = system if re.fullmatch(r"[a-z0-9][\w-]{0,60}", system) and system.islower() else ""
+        stem = safe or f"{re.sub(r'[^A-Za-z0-9]+', '-', system).strip('-')[:60]}-{hash_value(system)[:6]}"
+        for run in entries:
+            files[f"{stem}-seed-{run['seed']}.txt"] |= dict(zip(map(id, parts[run["fold"] or 0]), run["tags"]))
+    for name, tags in files.items():
+        lines = (tags[id(sentence)].replace(" ", "\n") + "\n\n" for sentence in corpus)
+        write_text(folder / "predictions" / name, "".join(lines), is_ours=True)
 
 
 def as_markdown(benchmark: Benchmark) -> str:
@@ -57,11 +78,14 @@ def as_csv(benchmark: Benchmark) -> str:
 
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(["system", "type", "mean", "sd", "difference", "low", "high"])
+    writer.writerow(["system", "type", "mean", "sd", "difference", "low", "high", "precision", "recall"])
     for name, system in benchmark.systems.items():
-        writer.writerow([as_text(name), "", system.mean, system.sd, system.difference, *(system.interval or ("", ""))])
-        for kind, spread in system.types.items():
-            writer.writerow([as_text(name), as_text(kind), spread["mean"], spread["sd"], "", "", ""])
+        compared = system.difference, *(system.interval or ("", ""))
+        writer.writerow([as_text(name), "", system.mean, system.sd, *compared, system.precision, system.recall])
+        for kind, own in system.types.items():
+            writer.writerow(
+                [as_text(name), as_text(kind), own["mean"], own["sd"], "", "", "", own["precision"], own["recall"]]
+            )
     return out.getvalue()
 
 
@@ -69,17 +93,28 @@ def _tables(benchmark: Benchmark) -> list[list[list[str]]]:
     """Return the systems overall, and by type. Each table's first row is its heading."""
     systems = benchmark.systems
     overall = [
-        [name, _with_sd(found.mean, found.sd), *_difference(found), *_costs(found)] for name, found in systems.items()
+        [
+            name,
+            _with_sd(found.precision),
+            _with_sd(found.recall),
+            _with_sd(found.mean, found.sd),
+            *_difference(found),
+            *_costs(found),
+        ]
+        for name, found in systems.items()
     ]
     by_type = [
-        [kind, *(_with_sd(**found.types[kind]) if kind in found.types else "" for found in systems.values())]
+        [
+            kind,
+            *(_with_sd(own["mean"], own["sd"]) if (own := found.types.get(kind)) else "" for found in systems.values()),
+        ]
         for kind in sorted({kind for found in systems.values() for kind in found.types})
     ]
-    heading = ["System", "F1", "Difference", "95% interval", "Seconds an epoch", "Training MB"]
+    heading = ["System", "Precision", "Recall", "F1", "Difference", "95% interval", "Seconds an epoch", "Training MB"]
     return [[heading, *overall], [["F1 by type", *systems], *by_type]]
 
 
-def _with_sd(mean: float, sd: float | None) -> str:
+def _with_sd(mean: float, sd: float | None = None) -> str:
     return f"{100 * mean:.1f}" + ("" if sd is None else f" ± {100 * sd:.1f}")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import t as student
 
 from csw_ner.benchmark.folder import Entry
-from csw_ner.corpus.scoring import Scores, score
+from csw_ner.corpus.scoring import Counts, Scores, score
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.significance import f1_of, sentence_counts
 
@@ -22,12 +22,15 @@ class SystemScores:
         f1: Of each run, in the order of the seeds and, within a seed, of the folds.
         mean: Of those.
         sd: Their standard deviation.
-        types: The `mean` and the `sd` of each type, over the runs whose gold or predictions have it.
+        types: Each type's F1 as `mean` and `sd`, with its `precision` and `recall`, over the runs whose gold or
+            predictions have it.
         difference: Its mean minus the first system's, or None for the first.
         interval: The 95% interval of that difference.
         overlap: How many of the scored sentences are also in its training data.
         epoch_seconds: The median time of an epoch's optimizer steps, summed over its members.
         megabytes: The memory that those steps take beyond the weights, as the median over its runs.
+        precision: The mean over its runs.
+        recall: The mean over its runs.
 
     Example:
         run_benchmark(["small"], "train.conll", "dev.conll").systems["small"].mean
@@ -42,6 +45,8 @@ class SystemScores:
     overlap: int = 0
     epoch_seconds: float | None = None
     megabytes: float | None = None
+    precision: float = 0.0
+    recall: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,8 @@ def summarize(runs: Mapping[str, Sequence[Entry]], parts: Sequence[Sequence[Sent
         costs = {cost: median(run[cost] for run in measured) for cost in (measured[0] if measured else ())}
         mean, sd = _spread(f1[name]).values()
         overlap = max(run["overlap"] for run in own)
-        systems[name] = SystemScores(f1[name], mean, sd, _by_type(scores[name]), difference, bounds, overlap, **costs)
+        more = costs | _precision_and_recall(scores[name])
+        systems[name] = SystemScores(f1[name], mean, sd, _by_type(scores[name]), difference, bounds, overlap, **more)
     seeds = {name: len(own) // len(parts) for name, own in runs.items()}
     overlap = max(system.overlap for system in systems.values())
     return Benchmark(systems, _method(seeds, folds, is_on_dev, overlap), overlap)
@@ -112,7 +118,12 @@ def _method(seeds_of: Mapping[str, int], folds: int | None, is_on_dev: bool, ove
 
 def _by_type(runs: Sequence[Scores]) -> dict[str, dict[str, Any]]:
     names = sorted({name for run in runs for name in run.types})
-    return {name: _spread([run.types[name].f1 for run in runs if name in run.types]) for name in names}
+    counts = {name: [run.types[name] for run in runs if name in run.types] for name in names}
+    return {name: _spread([run.f1 for run in own]) | _precision_and_recall(own) for name, own in counts.items()}
+
+
+def _precision_and_recall(runs: Sequence[Scores] | Sequence[Counts]) -> dict[str, float]:
+    return {measure: fmean(getattr(run, measure) for run in runs) for measure in ("precision", "recall")}
 
 
 def _spread(values: Sequence[float]) -> dict[str, Any]:

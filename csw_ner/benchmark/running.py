@@ -3,19 +3,22 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import as_completed
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from csw_ner.benchmark.folder import BENCHMARK_FORMAT, RunLog
-from csw_ner.benchmark.reports import write_reports
+from csw_ner.benchmark.folder import BENCHMARK_FORMAT, Entry, RunLog
+from csw_ner.benchmark.reports import write_predictions, write_reports
 from csw_ner.benchmark.results import Benchmark, summarize
+from csw_ner.corpus.alignment import read_predictions
+from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.scoring import entity_sets
 from csw_ner.corpus.sentence import Sentence, hash_sentences
 from csw_ner.corpus.splits import Split, check_overlap, count_overlap, split_folds
 from csw_ner.errors import InputError, did_you_mean
@@ -35,6 +38,9 @@ from csw_ner.training.start import Start, load_recipe, with_keys_where_known
 from csw_ner.workers import Outcome, Setup
 
 logger = logging.getLogger(__name__)
+
+Predictions = StrPath | Sequence[Sentence]
+"""One run of another tool: a file in any layout, or its tagged sentences."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +101,7 @@ def run_benchmark(
     overrides: Mapping[str, Any] | None = None,
     gazetteer: GazetteerSource | Iterable[GazetteerSource] | None = None,
     more_data: Mapping[str, Corpus] | None = None,
+    predictions: Mapping[str, Predictions | Sequence[Predictions]] | None = None,
     out: StrPath | None = None,
     force: bool = False,
     jobs: int = 1,
@@ -115,7 +122,8 @@ def run_benchmark(
         overrides: Values for dotted recipe keys, in every system that has the key.
         gazetteer: Lists of names, beside each recipe's own.
         more_data: For some systems, by name, a corpus that they train on beside `train`.
-        out: A folder for the tables, the plot and the finished runs, from which the same call resumes.
+        predictions: Other tools' output, by name: a file of tags for the scored corpus, or one for each seed.
+        out: A folder for the tables, the plot and each run's predictions, from which the same call resumes.
         force: Discard the runs that `out` holds.
         jobs: How many runs go at once.
         spark: The URL of a Spark master to run them on.
@@ -131,17 +139,20 @@ def run_benchmark(
     seeds = (1 if folds else 3) if seeds is None else seeds
     if seeds < 1 or jobs < 1 or (folds is not None and folds < 2):
         raise InputError("A benchmark needs at least one seed and one job, and at least two folds if it has any.")
-    starts = _by_name(systems)
+    starts = _by_name(systems, predictions or {})
+    if predictions and folds:
+        raise InputError("--predictions answer one scored corpus, so they cannot be given with --folds.")
     if unknown := sorted(set(more_data or ()) - set(starts)):
         raise InputError(f"more_data names '{unknown[0]}', which is not a system. {did_you_mean(unknown[0], starts)}")
     shared = TrainingData.read("", train, dev, gazetteer)
     splits = _splits(shared.train, shared.dev, test, folds)
     scored = [sentence for _, held in splits for sentence in held]
+    given = {name: _entries_of(name, own, scored) for name, own in (predictions or {}).items()}
     more = {name: as_sentences((more_data or {}).get(name, ())) for name in starts}
     overlaps = {name: sum(count_overlap([*rest, *more[name]], held) for rest, held in splits) for name in starts}
-    check_overlap(max(overlaps.values()), len(scored), "scored")
+    check_overlap(max(overlaps.values(), default=0), len(scored), "scored")
     if shared.dev and (folds or test is not None):
-        in_train = max(count_overlap([*shared.train, *own], shared.dev) for own in more.values())
+        in_train = max(count_overlap([*shared.train, *own], shared.dev) for own in [[], *more.values()])
         check_overlap(in_train, len(shared.dev), "dev")
     recipes = with_keys_where_known({name: load_recipe(start) for name, start in starts.items()}, overrides or {})
     with tempfile.TemporaryDirectory() as scratch:
@@ -157,20 +168,46 @@ def run_benchmark(
         with claim_folder(BENCHMARK_FORMAT, out or folder, {}, force=force):
             log = RunLog(folder, [hash_sentences(part) for part in (shared.train, shared.dev or (), scored)], folds)
             _finish(runs, log, overlaps, jobs, spark, Setup(device, threads_for_each(threads, jobs, spark)))
-            entries = log.systems({name: [run.key for run in runs if run.system == name] for name in starts})
+            for entry in chain.from_iterable(given.values()):
+                log.add(entry)
+            keys = {name: [run.key for run in runs if run.system == name] for name in starts}
+            entries = log.systems(keys | {name: [entry["key"] for entry in own] for name, own in given.items()})
             is_on_dev = 2 * count_overlap(shared.dev or (), scored) > len(scored)
             benchmark = summarize(entries, [held for _, held in splits], is_on_dev)
             if out is not None:
                 write_reports(benchmark, folder)
+                write_predictions(entries, [held for _, held in splits], shared.train if folds else scored, folder)
     return benchmark
 
 
-def _by_name(systems: Mapping[str, Start] | Sequence[StrPath]) -> Mapping[str, Start]:
+def _by_name(systems: Mapping[str, Start] | Sequence[StrPath], others: Collection[str]) -> Mapping[str, Start]:
     listed = [systems] if isinstance(systems, str | Path) else systems
     named = listed if isinstance(listed, Mapping) else {str(name): name for name in listed}
-    if not named or len(named) < len(listed):
+    if not (named or others) or len({*named, *others}) < len(listed) + len(others):
         raise InputError("A benchmark needs at least one system, and a different name for each.")
     return named
+
+
+def _entries_of(name: str, given: Any, scored: Sequence[Sentence]) -> list[Entry]:
+    """Return another tool's predictions as finished runs, one for each file."""
+    is_one_run = isinstance(given, str | Path) or all(isinstance(item, Sentence) for item in given)
+    runs = []
+    for run in [given] if is_one_run else given:
+        predicted = read_predictions(run, scored, ReadOptions()) if isinstance(run, str | Path) else run
+        entity_sets(scored, predicted, strict=False)  # which refuses sentences that do not line up
+        runs.append([" ".join(sentence.tags or ()) for sentence in predicted])
+    facts: Entry = {
+        "run": name,
+        "system": name,
+        "fold": None,
+        "overlap": 0,
+        "costs": {},
+        "variant": hash_value(runs)[:24],
+    }
+    return [
+        {**facts, "key": hash_value([name, seed, tags])[:24], "seed": seed, "tags": tags}
+        for seed, tags in enumerate(runs)
+    ]
 
 
 def _splits(

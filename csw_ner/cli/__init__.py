@@ -8,7 +8,21 @@ from typing import Annotated
 import typer
 
 from csw_ner import __version__
-from csw_ner.cli import benchmark, check, gazetteer, models, ports, queries, score, search, submit, tag, train, vectors
+from csw_ner.cli import (
+    benchmark,
+    check,
+    corpora,
+    gazetteer,
+    models,
+    ports,
+    queries,
+    score,
+    search,
+    submit,
+    tag,
+    train,
+    vectors,
+)
 from csw_ner.errors import InputError
 from csw_ner.files.protection import protecting_inputs
 from csw_ner.reports.terminal import printable
@@ -26,6 +40,8 @@ for command in (
     train.demo,
     train.fetch,
     check.check,
+    corpora.split,
+    corpora.convert,
     train.train,
     tag.tag,
     tag.serve,

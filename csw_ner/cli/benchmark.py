@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,8 @@ from csw_ner.reports.terminal import show
 
 @reads_corpora
 def benchmark(
-    recipes: Annotated[list[str], Argument(metavar="RECIPE...", help="Recipes, or models to fine-tune.")],
+    *,
+    recipes: Annotated[list[str] | None, Argument(metavar="RECIPE...", help="Recipes, or models to fine-tune.")] = None,
     train: options.TrainFiles,
     dev: Annotated[Path | None, Option(metavar="FILE", help="A labelled corpus to choose epochs on.")] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="The labelled corpus to score. Dev by default.")] = None,
@@ -25,7 +27,13 @@ def benchmark(
         list[str] | None,
         Option("--variant", metavar="KEY=VALUE", help="Also run each recipe with this key changed. Can be repeated."),
     ] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the runs here, with the tables and a plot.")] = None,
+    predictions: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=FILE", help="Another tool's tags for the scored corpus. Repeat a name for its seeds."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the runs, their tags, the tables and a plot here.")
+    ] = None,
     jobs: Annotated[int, Option(min=1, help="Runs at once.")] = 1,
     spark: options.Spark = None,
     as_json: options.Json = False,
@@ -37,7 +45,6 @@ def benchmark(
     force: options.Force = False,
     device: options.Device = "auto",
     threads: Annotated[int | None, Option(min=1, help="CPU threads for each run. Its share by default.")] = None,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Train systems over seeds or folds, and compare each with the first. With --out, the same command resumes.
@@ -46,9 +53,11 @@ def benchmark(
     """
     from csw_ner.benchmark import run_benchmark
     from csw_ner.benchmark.reports import as_markdown
+    from csw_ner.corpus.alignment import read_predictions
     from csw_ner.model.recipe import parse_assignments
     from csw_ner.training.start import with_keys_where_known
 
+    recipes = recipes or []
     if len(set(recipes)) < len(recipes):
         raise InputError("A recipe is named twice. To compare two settings of one, use --variant.")
     keys = parse_assignments(assignments or ())
@@ -61,11 +70,19 @@ def benchmark(
         for variant, own in varied.items():
             if recipe.has_key(variant.partition("=")[0].strip()):
                 systems[f"{name}, {variant}"] = own[name]
+    sentences = read_labelled(train, reading)
+    held_out, scored = (read_labelled([file], reading) if file else None for file in (dev, test))
+    others = defaultdict(list)
+    for name, _, file in (given.partition("=") for given in predictions or ()):
+        if not (name and file):
+            raise InputError(f"--predictions takes NAME=FILE, not '{name}'.")
+        others[name].append(read_predictions(file, scored or held_out or sentences, reading))
     found = run_benchmark(
         systems,
-        read_labelled(train, reading),
-        read_labelled([dev], reading) if dev else None,
-        test=read_labelled([test], reading) if test else None,
+        sentences,
+        held_out,
+        test=scored,
+        predictions=others,
         seeds=seeds,
         folds=folds,
         first_seed=seed,

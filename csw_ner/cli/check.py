@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,7 +7,7 @@ from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
-from csw_ner.cli.shared import computes, reads_corpora
+from csw_ner.cli.shared import computes, reads_corpora, with_languages_from
 from csw_ner.corpus.alignment import check_aligned, for_predictions
 from csw_ner.corpus.languages import Mixing, measure_mixing
 from csw_ner.corpus.layouts.base import ReadOptions
@@ -34,15 +35,17 @@ def check(
     ] = None,
     vectors: Annotated[str | None, Option(metavar="PATH", help="Word vectors, to report their coverage.")] = None,
     gazetteer: Annotated[list[str] | None, Option(metavar="PATH", help="Names, to report their coverage.")] = None,
+    languages_from: options.LanguagesFrom = None,
     as_json: options.Json = False,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Show how files are read and what they hold. With --json, a line for each file.
+    """Show how files are read and what they hold, and name a recipe for them. With --json, a line for each file.
 
     Example: csw-ner check train.conll dev.conll --gazetteer names.tsv
     """
     from csw_ner.corpus.survey import answers, survey
+    from csw_ner.training.advice import advise
 
     paths = [*files, test] if test else files
     read = {
@@ -58,22 +61,28 @@ def check(
     if len(read) == 2 and not test:
         tests = {name: other for name in read for other in read if answers(read[name], read[other])}
 
+    largest = max((file.sentences for file in read.values() if file.has_tokens), key=len, default=None)
+    advice = advise(largest) if largest and not tests else None
     measure = _coverage(vectors, gazetteer, reading.encoding)
     for name, file in read.items():
         found = survey(file, {other: read[other] for other in read if other != name})
         shares = measure(file.sentences) if file.has_tokens else {}
-        mixing = measure_mixing(file.sentences) if file.has_tokens else None
+        mixing = measure_mixing(with_languages_from(languages_from, file.sentences)) if file.has_tokens else None
+        mixing = mixing and (replace(mixing, source="predicted ids") if languages_from else mixing)
         if name in tests:
             fault = f"{name} does not line up with {tests[name]}"
             check_aligned(read[tests[name]].sentences, file.sentences, fault, "test")
         if as_json:
-            print(
-                json_line(
-                    {**vars(found), **shares, "mixing": mixing and vars(mixing), "lines_up_with": tests.get(name)}
-                )
-            )
+            more = {
+                "mixing": mixing and vars(mixing),
+                "lines_up_with": tests.get(name),
+                "recipe": advice and advice.recipe,
+            }
+            print(json_line({**vars(found), **shares, **more}))
         else:
             show("\n  ".join([name, *_describe(found, mixing, shares, tests.get(name))]))
+    if advice and not as_json:
+        show(f"Recipe: {advice.recipe}. {advice.reason}")
 
 
 def _coverage(
@@ -103,7 +112,7 @@ def _describe(found: "Survey", mixing: Mixing | None, shares: dict[str, float], 
     if found.entities:
         yield ", ".join(f"{name} {count:,}" for name, count in found.entities.items())
     if mixing and mixing.mixed_share is None:
-        yield "mixed sentences: unknown, since it has no language ids"
+        yield "mixed sentences: unknown, since it has no language ids. --languages-from MODEL gives them"
     elif mixing and mixing.shares:
         yield f"words by {mixing.source}: " + ", ".join(f"{name} {share:.1%}" for name, share in mixing.shares.items())
         yield f"mixed sentences: {mixing.mixed_share:.1%}, code-mixing index: {mixing.code_mixing_index:.1f}"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, spanglish, lookup, or hf:NAME.")]
-_RECIPES = "A TOML file, or one of: calcs2018, small, xlmr, gazetteer-moe, best, fast."
+_RECIPES = "A TOML file, or one of: crf, small, light, multilingual, calcs2018, xlmr, gazetteer-moe, best, fast."
 Recipe = Annotated[str, Argument(metavar="RECIPE|MODEL", help=f"{_RECIPES} A model, such as spanglish, is fine-tuned.")]
 TrainFiles = Annotated[list[Path], Option("--train", metavar="FILE", help="A labelled corpus. Can be repeated.")]
 Assignments = Annotated[
@@ -25,6 +25,9 @@ Seed = Annotated[int | None, Option(min=0, help="The random seed, in place of th
 Force = Annotated[bool, Option("--force", help="Replace what an earlier run left at --out.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
+LanguagesFrom = Annotated[
+    str | None, Option(metavar="MODEL", help="Take each word's language from this model, such as spanglish.")
+]
 Encoding = Annotated[str, Option(help="The encoding of the text files.")]
 
 _LIST = "An index, a table of name and type, or TYPE=FILE with a name on each line. Can be repeated."

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +13,7 @@ from typer import Option
 import csw_ner
 from csw_ner.cli import options
 from csw_ner.corpus.layouts.base import Offsets, ReadOptions
+from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError
 from csw_ner.files.lines import DEFAULT_ENCODING
 
@@ -92,6 +94,14 @@ def with_text(recipe: "csw_ner.Recipe", teacher: str | None, unlabelled: list[Pa
     return recipe.with_values({key: unlabelled}) if unlabelled else recipe
 
 
+def with_languages_from(model: str | None, sentences: list[Sentence]) -> list[Sentence]:
+    """Apply `--languages-from`, whose ids take the place of any that the corpus has."""
+    if model is None:
+        return sentences
+    predicted = csw_ner.load(model).predict(sentences, languages=True)
+    return [replace(sentence, languages=own.languages) for sentence, own in zip(sentences, predicted)]
+
+
 def _opening(
     gazetteer: options.OtherLists = None,
     keep_gazetteer: options.KeepLists = True,
@@ -99,6 +109,10 @@ def _opening(
     fuzzy: Annotated[
         bool, Option("--fuzzy", help="Also find an overlay's or lookup's names when mistyped, joined or in the plural.")
     ] = False,
+    pattern: Annotated[
+        list[str] | None,
+        Option(metavar="TYPE=REGEX", help="A form that is always found as this type. Can be repeated."),
+    ] = None,
     outside_bias: Annotated[
         float, Option(help="Added to the model's bias on O. Below 0 finds more entities, and above 0 fewer.")
     ] = 0.0,
@@ -110,7 +124,7 @@ def _opening(
 
     csw_ner.configure(device=device)
     _threads(threads)
-    changes = gazetteer or (), keep_gazetteer, overlay or (), fuzzy, outside_bias, precision
+    changes = gazetteer or (), keep_gazetteer, overlay or (), fuzzy, outside_bias, precision, pattern or ()
     return lambda model, encoding: Opening(model, *changes, encoding=encoding)
 
 

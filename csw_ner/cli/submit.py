@@ -25,6 +25,7 @@ def submit(
         Literal["calcs", "lince"] | None,
         Option(help="calcs, the default, has a token and a label on each line; lince the label alone."),
     ] = None,
+    languages: Annotated[bool, Option("--languages", help="Submit each word's language id, not its tag.")] = False,
     *,
     opening: Opener,
     reading: ReadOptions,
@@ -38,7 +39,8 @@ def submit(
     submitting.check_places(out)
     sentences = submitting.read_test(test, reading)
     is_for_calcs = format == "calcs" or (format is None and reading.text is not None)
-    submitting.write_submission(opening(model, reading.encoding), sentences, out, format or "calcs", is_for_calcs)
+    opened = opening(model, reading.encoding)
+    submitting.write_submission(opened, sentences, out, format or "calcs", languages, is_for_calcs)
     logger.info("Wrote %s sentences to %s", f"{len(sentences):,}", out)
 
 

@@ -29,6 +29,7 @@ def tag(
         Option(help="What to write: by default what the suffix of --out says, or else jsonl."),
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Add each word's gazetteer matches and gate weight.")] = False,
+    languages: Annotated[bool, Option("--languages", help="Add each word's offsets and language id.")] = False,
     min_score: options.MinScore = 0.0,
     choose: Annotated[
         int | None, Option(min=1, metavar="N", help="For label-studio: keep the N texts most worth labelling.")
@@ -64,13 +65,15 @@ def tag(
             raise InputError(f"There is no file {file}.")
     if choose and format != "label-studio":
         raise InputError("--choose picks texts for people to label, so it needs --format label-studio.")
+    if languages and format == "label-studio":
+        raise InputError("Label Studio's tasks have no place for --languages. Choose another --format.")
     if out is not None:
         check_writable(out)
     read = partial(
         read_texts, layout=input_format, column=column, separator=separator, encoding=encoding, keep_going=keep_going
     )
     tokenizer: Any = "whitespace" if tokenized else None
-    tagging = Tagging(opening(model, encoding), format, tokenizer, explain, min_score, keep_going)
+    tagging = Tagging(opening(model, encoding), format, tokenizer, explain, languages, min_score, keep_going)
     batches = tagging.run((record for file in files for record in read(file)), jobs, Setup.for_each_of(jobs))
     parquet_files = [
         file for file in files if (input_format or Path(file).suffix.lower()[1:]) == "parquet" or Path(file).is_dir()

@@ -41,19 +41,22 @@ def train(
     Example: csw-ner train spanglish --train my-200-tweets.conll --out model
     """
     from csw_ner.model.recipe import parse_assignments
-    from csw_ner.reports.tables import format_scores
+    from csw_ner.reports.tables import format_language_scores, format_scores
     from csw_ner.training.assessment import assess
 
     chosen = with_text(csw_ner.load_recipe(recipe, parse_assignments(assignments or ())), teacher, unlabelled)
-    sentences, held_out = read_labelled(train, reading), read_labelled([dev], reading) if dev else None
+    sentences = read_labelled(train, reading, takes_ids=True)
+    held_out = read_labelled([dev], reading, takes_ids=True) if dev else None
     names = csw_ner.load_gazetteer(*gazetteer or (), encoding=reading.encoding)
     csw_ner.configure(device=device, threads=threads, small_networks=chosen.runs_best_on_one_thread)
     tagger = csw_ner.train(chosen, sentences, held_out, gazetteer=names, seed=seed, out=out, force=force, log=log)
     logger.info("Saved the model in %s", out)
-    if held_out:
+    if held_out and held_out[0].languages and tagger.languages:
+        show(format_language_scores(csw_ner.score_languages(held_out, tagger.predict(held_out, languages=True))) + "\n")
+    if held_out and held_out[0].tags is not None and tagger.labels[1:]:
         show(format_scores(tagger.evaluate(held_out)))
-    else:
-        scores, method = assess(tagger, sentences, names)
+    elif any(sentence.spans() for sentence in sentences):
+        scores, method = assess(tagger, [sentence for sentence in sentences if sentence.tags is not None], names)
         show(f"{format_scores(scores)}\n{method}")
 
 

@@ -66,6 +66,16 @@ def read_predicted_tags(path: StrPath, options: ReadOptions) -> CorpusFile:
     return replace(file, sentences=relabel(file.sentences, new_names))
 
 
+def read_predicted_languages(path: StrPath, gold: Sequence[Sentence], options: ReadOptions) -> list[Sentence]:
+    """Read language ids, alone or beside their words, that must line up with `gold`."""
+    file = read_file(path, replace(for_predictions(options), ends_with_languages=True))
+    predicted = file.sentences
+    if file.layout.startswith("JSON") and len(predicted) == len(gold):
+        predicted = list(map(_on_the_tokens_of, gold, predicted))
+    check_aligned(gold, predicted, str(path))
+    return predicted
+
+
 def on_shared_tokens(versions: Sequence[Sentence]) -> Sequence[Sentence]:
     """Cut versions of one text at each other's token edges, so that their entities can be compared by place.
 
@@ -116,7 +126,7 @@ def check_aligned(
 def _on_the_tokens_of(gold: Sentence, predicted: Sentence) -> Sentence:
     """Move predictions onto the gold tokens, if the same text was split in another way.
 
-    An entity then takes every gold token that it touches.
+    An entity then takes every gold token that it touches, and a gold token the language of its first character.
     """
     theirs, ours = _characters(gold), _characters(predicted)
     if theirs == ours or "".join(theirs) != "".join(ours) or predicted.tags is None:
@@ -127,7 +137,10 @@ def _on_the_tokens_of(gold: Sentence, predicted: Sentence) -> Sentence:
         for start, end, label in predicted.spans()
         if edges[start] < edges[end]
     ]
-    return Sentence(gold.tokens, tags_from_spans(spans, len(gold)), lines=tuple(predicted.lines[:1]) * len(gold))
+    ids = predicted.languages
+    ids = ids and [ids[min(bisect_right(edges, start), len(ids)) - 1] for start in gold_edges[:-1]]
+    lines = tuple(predicted.lines[:1]) * len(gold)
+    return Sentence(gold.tokens, tags_from_spans(spans, len(gold)), lines=lines, languages=ids)
 
 
 def _plain(token: str) -> str:

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
 
 from csw_ner.corpus.sentence import Sentence
 
@@ -36,9 +36,10 @@ _CODES = (
     "eng spa hin ara msa arz egy fra deu tur zho nep ben tam tel mal kan mar urd grn por rus ind tgl swa"
 )
 _LANGUAGE_ID = re.compile(rf"(?i)lang\d|({'|'.join([*_CODES.split(), *NOT_LANGUAGES])})([-_+]\w+)*")
-_MOST_IDS = 50
+MOST_IDS = 50
 _LEAST_SHARE_OF_OTHER_SCRIPTS = 0.05
 UNKNOWN = "unknown"
+NAME_ID = "ne"
 
 _SCRIPT_NAMES = {"CJK": "Han", "IDEOGRAPHIC": "Han", "MASCULINE": "Latin", "FEMININE": "Latin"}
 
@@ -59,7 +60,25 @@ def are_language_ids(column: Sequence[str]) -> bool:
     """Whether a column holds language ids: a few values, of which nine in ten are codes such as `gn` or `ar_dz`."""
     counts = Counter(column)
     known = sum(count for value, count in counts.items() if _LANGUAGE_ID.fullmatch(value))
-    return len(counts) <= _MOST_IDS and known >= 0.9 * len(column)
+    return len(counts) <= MOST_IDS and known >= 0.9 * len(column)
+
+
+def has_language_ids(sentence: Sentence) -> bool:
+    """Whether every word has an id, so that the sentence can teach a model its languages."""
+    return bool(sentence.languages) and all(len(name.split()) == 1 and name != "_" for name in sentence.languages or ())
+
+
+def rename_ids(sentences: Sequence[Sentence], new_names: Mapping[str, str]) -> list[Sentence]:
+    return [
+        replace(s, languages=s.languages and [new_names.get(name, name) for name in s.languages]) for s in sentences
+    ]
+
+
+def with_languages_as_tags(sentence: Sentence) -> Sentence:
+    """Return the sentence with each run of one language as an entity, for code that records or compares entities."""
+    runs = groupby(sentence.languages or ())
+    tags = [f"{'I' if place else 'B'}-{name}" for _, run in runs for place, name in enumerate(run)]
+    return Sentence(sentence.tokens, tags)
 
 
 def measure_mixing(sentences: Sequence[Sentence]) -> Mixing:

@@ -79,13 +79,13 @@ def as_sentences(corpus: Corpus) -> list[Sentence]:
     return [s for item in items for s in ([item] if isinstance(item, Sentence) else read_corpus(item))]
 
 
-def read_labelled(paths: Iterable[StrPath], options: ReadOptions) -> list[Sentence]:
+def read_labelled(paths: Iterable[StrPath], options: ReadOptions, *, takes_ids: bool = False) -> list[Sentence]:
     sentences = []
     for path in paths:
         found = require_tokens(read_file(path, options), path)
         if not found:
             raise InputError(f"{path} is empty.")
-        if found[0].tags is None:
+        if found[0].tags is None and not (takes_ids and found[0].languages):
             raise InputError(
                 f"{path} has no tags such as O and B-PER. If it does, say where: "
                 "--columns token,label for a table, or --field NAME for JSON."

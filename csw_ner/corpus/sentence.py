@@ -24,7 +24,7 @@ class Sentence:
         tags: An entity tag for each word, such as `O` or `B-PER`, if the sentence is labelled.
         pos: A part-of-speech tag for each word, in the CMU ARK tagset.
         lines: The line of the file that each word came from.
-        languages: A language id for each word, such as `lang1` or `other`. Scores use them, and models do not.
+        languages: A language id for each word, such as `lang1` or `other`. A model learns to give them.
         labelled_types: The only types that the labeller looked for. `O` then means "none of these".
         probabilities: A teacher's probability of each label at each word, which training aims at in place of the tags.
         origin: The name and hash of the file that it was read from, and how it was read, for a model's record.

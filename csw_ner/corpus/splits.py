@@ -3,20 +3,83 @@
 import base64
 import logging
 import math
+import random
 import zlib
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from csw_ner.corpus.folding import text_key
-from csw_ner.corpus.sentence import Sentence
+from csw_ner.corpus.reading import Corpus, as_sentences
+from csw_ner.corpus.sentence import Sentence, count_entities
 from csw_ner.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 Split = tuple[Sequence[Sentence], Sequence[Sentence]]
 """The sentences to train on, and those to score."""
 
 
 _BITS_FOR_A_TEXT = 3.5
+
+
+def split_corpus(corpus: Corpus, *, dev: float = 0.1, test: float = 0.1, seed: int = 0) -> dict[str, list[Sentence]]:
+    """Divide a corpus at random, keeping copies of a text together and giving every part its share of each type.
+
+    Args:
+        corpus: A file, or a list of files and sentences.
+        dev: The share of the sentences for dev.
+        test: The share for test.
+        seed: Another gives another split.
+
+    Returns:
+        The sentences of `train`, `dev` and `test`, in the corpus's order. A part whose share is 0 is left out.
+
+    Example:
+        csw_ner.write_corpus("dev.conll", csw_ner.split_corpus("all.conll")["dev"], "conll")
+    """
+    if not (dev >= 0 and test >= 0 and 0 < dev + test < 1):
+        raise InputError(
+            "--dev and --test are shares of the corpus, such as 0.1. They must sum to above 0 and below 1."
+        )
+    shares = {part: share for part, share in (("train", 1 - dev - test), ("dev", dev), ("test", test)) if share}
+    sentences = as_sentences(corpus)
+    copies = defaultdict(list)
+    for number, sentence in enumerate(sentences):
+        copies[text_key(sentence.tokens)].append(number)
+    if len(copies) < len(shares):
+        raise InputError(f"{len(copies)} different sentences cannot fill {len(shares)} parts.")
+    groups = list(copies.values())
+    random.Random(seed).shuffle(groups)
+    types = [{span.label for number in group for span in sentences[number].spans()} for group in groups]
+    chosen = _assign(list(map(len, groups)), types, shares)
+    part_of = {number: part for group, part in zip(groups, chosen) for number in group}
+    parts = {part: [s for number, s in enumerate(sentences) if part_of[number] == part] for part in shares}
+    for part, own in parts.items():
+        if lacking := sorted(set().union(*types) - set(count_entities(own))):
+            logger.warning("The %s part has no %s, since too few different texts have any.", part, " or ".join(lacking))
+    return parts
+
+
+def _assign(sizes: Sequence[int], types: Sequence[set[str]], shares: Mapping[str, float]) -> list[str]:
+    """Return a part for each group of copies, taking those with the rarest types first.
+
+    A group goes to a part that lacks one of its types, or else to the one that is furthest below its share.
+    """
+    frequency = Counter(name for own in types for name in own)
+    # None stands for any sentence, so that no part stays empty.
+    ranked = [[*sorted(own, key=lambda name: (frequency[name], name)), None] for own in types]
+    order = sorted(range(len(sizes)), key=lambda n: (frequency.get(ranked[n][0] or "", math.inf), ranked[n][0] or ""))
+    filled, chosen = dict.fromkeys(shares, 0), [""] * len(sizes)
+    having: dict[str, set[str | None]] = {part: set() for part in shares}
+    for group in order:
+        lacking = (part for name in ranked[group] for part in shares if name not in having[part])
+        part = next(lacking, None) or min(shares, key=lambda part: (filled[part] + sizes[group] / 2) / shares[part])
+        chosen[group] = part
+        filled[part] += sizes[group]
+        having[part].update(ranked[group])
+    return chosen
 
 
 def split_folds(sentences: Sequence[Sentence], folds: int) -> list[Split]:
@@ -29,9 +92,6 @@ def split_folds(sentences: Sequence[Sentence], folds: int) -> list[Split]:
         ([s for s in sentences if fold_of[s.tokens] != fold], [s for s in sentences if fold_of[s.tokens] == fold])
         for fold in range(folds)
     ]
-
-
-logger = logging.getLogger(__name__)
 
 
 def count_overlap(train: Iterable[Sentence], scored: Iterable[Sentence]) -> int:

@@ -30,7 +30,6 @@ class CrfKeys(Section):
     shortest_ngram: Annotated[int, Field(ge=1, le=8)] = 2
     longest_ngram: Annotated[int, Field(ge=1, le=8)] = 5
     window: Annotated[int, Field(ge=0, le=4)] = 2
-    neighbours_ngrams: bool = False
 
 
 class Features(NamedTuple):
@@ -83,7 +82,7 @@ def word_features(words: Sequence[str], ids: np.ndarray, lengths: np.ndarray, ke
         return Features.joined([*(Features.one_each(c).named(number) for number, c in enumerate(columns)), *more])
 
     parts = [of_words(spellings, ngrams).take(ids)]
-    near, far = of_words(in_context, *[ngrams] * keys.neighbours_ngrams), of_words(in_context[:2])
+    near, far = of_words(in_context), of_words(in_context[:2])
     for distance in range(1, keys.window + 1):
         for offset in (-distance, distance):
             parts.append((near if distance == 1 else far).named(offset).take(neighbours(ids, lengths, offset)))

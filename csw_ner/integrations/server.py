@@ -18,8 +18,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from csw_ner import __version__
 from csw_ner.errors import InputError
 from csw_ner.limits import MAX_REQUEST_BYTES, MAX_REQUEST_TEXTS
-from csw_ner.model.results import Entity, WordExplanation
-from csw_ner.reports.pages import TEMPLATES, Palette
+from csw_ner.model.results import Entity, Word
+from csw_ner.reports.pages import TEMPLATES, LanguagePalette, Palette
 from csw_ner.reports.terminal import json_line
 from csw_ner.runtime import thread_count
 from csw_ner.tagging.tagger import Tagger
@@ -35,6 +35,7 @@ class Query(BaseModel):
     text: str | None = None
     texts: Annotated[list[str], Field(max_length=MAX_REQUEST_TEXTS)] | None = None
     explain: bool = False
+    languages: bool = False
     min_score: Annotated[float, Field(ge=0, le=1)] | None = None
 
     @model_validator(mode="after")
@@ -47,7 +48,7 @@ class Query(BaseModel):
 class Result(BaseModel):
     text: str
     entities: list[Entity]
-    words: list[WordExplanation] | None = None
+    words: list[Word] | None = None
 
 
 class Results(BaseModel):
@@ -96,7 +97,10 @@ def create_app(tagger: Tagger, *, min_score: float = 0.0) -> FastAPI:
     """
     tagger.tag(["Vamos"], min_score=min_score)  # so that the runtime has started, and a fault shows now
     types, colour = [label[2:] for label in tagger.labels[1::2]], Palette()
-    page = TEMPLATES.get_template("playground.html").render(colours=[[name, colour(name)] for name in types])
+    page = TEMPLATES.get_template("playground.html").render(
+        colours=[[name, colour(name)] for name in types],
+        languages=list(zip(tagger.languages, map(LanguagePalette(), tagger.languages))),
+    )
     # More threads than cores would only slow each other down, and leave none for /health.
     turns = CapacityLimiter(thread_count())
     # FastAPI's own pages of documentation load their scripts from the internet.
@@ -106,7 +110,8 @@ def create_app(tagger: Tagger, *, min_score: float = 0.0) -> FastAPI:
     def answer(query: Query) -> Response:
         texts = [query.text] if query.texts is None else query.texts
         least = min_score if query.min_score is None else query.min_score
-        results = [result.to_dict() for result in tagger.tag(texts, explain=query.explain, min_score=least)]
+        tagged = tagger.tag(texts, explain=query.explain, languages=query.languages, min_score=least)
+        results = [result.to_dict() for result in tagged]
         return _json(results[0] if query.texts is None else {"results": results})
 
     @app.post("/tag", response_model=Result | Results, responses={413: {"model": Refusal}, 422: {"model": Refusal}})
@@ -116,8 +121,9 @@ def create_app(tagger: Tagger, *, min_score: float = 0.0) -> FastAPI:
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
-        """The model's types, and the limits on a request."""
-        return {"status": "ok", "types": types, "limits": {"bytes": MAX_REQUEST_BYTES, "texts": MAX_REQUEST_TEXTS}}
+        """The model's types and language ids, and the limits on a request."""
+        limits = {"bytes": MAX_REQUEST_BYTES, "texts": MAX_REQUEST_TEXTS}
+        return {"status": "ok", "types": types, "languages": tagger.languages, "limits": limits}
 
     app.get("/", include_in_schema=False)(lambda: HTMLResponse(page))
     app.exception_handler(InputError)(lambda _request, error: _json({"detail": str(error)}, 422))

@@ -12,7 +12,7 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.scorer import get_ner_prf
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, Token
 from spacy.util import filter_spans, minibatch, raise_error
 
 import csw_ner
@@ -20,6 +20,7 @@ from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
 
 Span.set_extension("csw_ner_score", default=None, force=True)
+Token.set_extension("csw_ner_language", default=None, force=True)
 
 
 class EntityFinder:
@@ -28,8 +29,11 @@ class EntityFinder:
     It cannot do so sooner: `spacy.load` makes it from the saved config, whose paths may be gone, before `from_disk`.
     """
 
-    def __init__(self, name: str, model: str, overlay: list[str], min_score: float) -> None:
-        self.name, self._model, self._lists, self._min_score = name, model, overlay, min_score
+    def __init__(
+        self, name: str, model: str, overlay: list[str], patterns: list[str], min_score: float, languages: bool
+    ) -> None:
+        self.name, self._model, self._lists, self._patterns = name, model, overlay, patterns
+        self._min_score, self._languages = min_score, languages
         self._on_error: Callable[..., None] = raise_error
 
     @cached_property
@@ -39,7 +43,7 @@ class EntityFinder:
     @property
     def tagger(self) -> "csw_ner.Tagger":
         model, overlay = self._parts
-        return model.with_overlay(overlay)
+        return model.with_overlay(overlay).with_patterns(*self._patterns)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -98,7 +102,11 @@ class EntityFinder:
 
     def _annotated(self, docs: list[Doc]) -> list[Doc]:
         # From the text, since the model learned from other tokens than spaCy's.
-        for doc, result in zip(docs, self.tagger.tag([doc.text for doc in docs], min_score=self._min_score)):
+        results = self.tagger.tag([doc.text for doc in docs], languages=self._languages, min_score=self._min_score)
+        for doc, result in zip(docs, results):
+            for word in reversed(result.words or ()):  # so that a token of several words takes the first's language
+                for token in doc.char_span(word.start or 0, word.end or 0, alignment_mode="expand") or ():
+                    token._.csw_ner_language = word.language
             free: dict[Span, float] = {}
             for entity in result.entities:
                 span = doc.char_span(entity.start, entity.end, entity.label, entity.id or 0, alignment_mode="expand")
@@ -113,9 +121,11 @@ class EntityFinder:
 
 @Language.factory(
     "csw_ner",
-    default_config={"model": "spanglish", "overlay": [], "min_score": 0.0},
+    default_config={"model": "spanglish", "overlay": [], "patterns": [], "min_score": 0.0, "languages": False},
     assigns=["doc.ents"],
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
-def make_component(nlp: Language, name: str, model: str, overlay: list[str], min_score: float) -> EntityFinder:
-    return EntityFinder(name, model, overlay, min_score)
+def make_component(
+    nlp: Language, name: str, model: str, overlay: list[str], patterns: list[str], min_score: float, languages: bool
+) -> EntityFinder:
+    return EntityFinder(name, model, overlay, patterns, min_score, languages)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from csw_ner.files.protection import CARD
 
 _FACT_NAMES = (
     "Entity types",
+    "Language ids",
     "Networks",
     "Fine-tuned from",
     "Distilled from",
@@ -91,14 +93,17 @@ def inherited_card(*source_cards: str) -> str:
     return template + "\n" + "\n\n".join([*new, *theirs]) + "\n"
 
 
-def model_card(recipe: dict[str, Any], labels: Labels, record: dict[str, Any], carried: str, edited: str) -> str:
+def model_card(
+    recipe: dict[str, Any], labels: Labels, ids: Sequence[str], record: dict[str, Any], carried: str, edited: str
+) -> str:
     """Write the card.
 
     `carried` came with the model, and `edited` is the user's card in the folder that the model replaces.
     """
     values = (
-        ", ".join(labels.types),
-        ", ".join(member["network"] for member in recipe["members"]),
+        ", ".join(labels.types) or "none",
+        ", ".join(ids),
+        ", ".join(member["network"] for member in recipe["members"] if labels.types),
         recipe["source"],
         recipe["teacher"]["model"],
         record.get("sentences") and f"{record['sentences']:,}",

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt, field_validator
 
+from csw_ner.corpus.labels import Labels
 from csw_ner.crf.crfsuite import Example, fit_crf
 from csw_ner.crf.decoding import Chain, log_likelihood, word_probabilities
 from csw_ner.files.arrays import load_arrays, save_arrays
@@ -30,6 +31,8 @@ class NetworkDecoder(Decoder):
 
     @classmethod
     def of(cls, members: Sequence[TrainedMember]) -> Self:
+        if not members:  # a model that knows only languages
+            return cls(labels=Labels([]), chain=Chain.of(np.zeros((1, 1))), shares=[])
         weights = np.array([member.config.weight for member in members])
         shares = weights / weights.sum()
         chain = Chain.weighted([member.chain() for member in members], shares)

@@ -25,6 +25,7 @@ from csw_ner.limits import check_type_count
 from csw_ner.model.card import model_card, read_card, write_card
 from csw_ner.model.decoder import Calibration, Decoder
 from csw_ner.model.decoders import DECODERS
+from csw_ner.model.languages import LanguageTagger
 from csw_ner.model.recipe import Precision, Recipe, recipe_of
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.trained import RUNTIMES, TrainedMember
@@ -62,6 +63,8 @@ class Model:
     """The model card that it came with."""
     fallback: Fallback | None = None
     """With one it is a cascade, and its other parts are the small model's."""
+    languages: LanguageTagger | None = None
+    """It is there if the training data had language ids. If that had no entities, there are no `members`."""
 
     @property
     def models(self) -> list["Model"]:
@@ -76,6 +79,8 @@ class Model:
     def check_is_single(self, job: str) -> None:
         if self.fallback:
             raise InputError(f"A cascade is two models, and cannot be {job}. Use those that it was made from.")
+        if not self.members:
+            raise InputError(f"This model knows only languages, and cannot be {job}.")
 
     def was_trained_on(self, sentences: Sequence[Sentence]) -> bool:
         """Whether its record shows that it, or a model that it was made from, learned from most of these sentences."""
@@ -103,6 +108,7 @@ class Model:
         if self.fingerprint:
             return self.fingerprint
         weights = [hash_arrays(member.arrays) for member in self.members]
+        weights += [hash_arrays({"languages": self.languages.weights})] if self.languages else []
         return hash_value(
             [
                 self.recipe.model_dump(),
@@ -146,14 +152,16 @@ class Model:
         with suppress(OSError, ValueError, LookupError):
             if json.loads((Path(path) / MANIFEST).read_bytes())["generated_card"] == hash_value(existing):
                 existing = ""
-        return model_card(without_paths(self.recipe.model_dump()), self.labels, self.record, self.card, existing)
+        return self._card_with(existing)
+
+    def _card_with(self, edited: str) -> str:
+        ids = self.languages.ids if self.languages else ()
+        return model_card(without_paths(self.recipe.model_dump()), self.labels, ids, self.record, self.card, edited)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
-
-        recipe = without_paths(self.recipe.model_dump())
         fields = {
-            "recipe": recipe,
-            "generated_card": hash_value(model_card(recipe, self.labels, self.record, self.card, "")),
+            "recipe": without_paths(self.recipe.model_dump()),
+            "generated_card": hash_value(self._card_with("")),
             "casing": self.casing,
             "outside_bias": self.decoder.outside_bias,
             "inside_opens": self.decoder.inside_opens,
@@ -170,6 +178,8 @@ class Model:
             for number, member in enumerate(self.members):
                 member.save(folder / f"member-{number}")
             self.decoder.save(folder)
+            if self.languages:
+                self.languages.save(folder)
             if self.fallback:
                 self.fallback.model.save(folder / _LARGE)
                 (folder / _LARGE / CARD).unlink()  # the cascade's own card holds it
@@ -189,7 +199,7 @@ class Model:
         runtimes = manifest.get("runtimes", ["keras"] * len(recipe.members))  # version 1 knew no other
         members = [
             RUNTIMES[runtime].load(saved.within(f"member-{number}"), config, labels, resources, recipe.precision)
-            for number, (config, runtime) in enumerate(zip(recipe.members, runtimes, strict=True))
+            for number, (config, runtime) in enumerate(zip(recipe.members if runtimes else (), runtimes, strict=True))
         ]
         # Before version 3, the fitted values stood in the recipe.
         decoder = replace(
@@ -203,4 +213,5 @@ class Model:
         fallback = None
         if "threshold" in manifest:
             fallback = Fallback(cls.load(saved.subfolder(_LARGE), precision), float(manifest["threshold"]))
-        return cls(recipe, resources, members, decoder, casing, manifest["record"], card=card, fallback=fallback)
+        model = cls(recipe, resources, members, decoder, casing, manifest["record"], card=card, fallback=fallback)
+        return replace(model, languages=LanguageTagger.load(saved))

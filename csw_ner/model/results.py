@@ -1,6 +1,6 @@
 """What tagging gives back."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from csw_ner.corpus.sentence import Sentence
@@ -17,7 +17,7 @@ class Found(NamedTuple):
     label: str
     score: float
     name: tuple[str, ...] = ()
-    """The words of the listed name that it stands for, if they may not be its own."""
+    """If an overlay's list found it, the words of the name that it matched."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,42 @@ class Entity:
     id: str | None = None
 
 
-@dataclass(frozen=True)
-class WordExplanation:
+@dataclass(slots=True)
+class Word:
+    """A word of a tagged text. What was not asked for is None.
+
+    Attributes:
+        text: As it was typed.
+        start: With `languages=True`, the offset of its first character.
+        end: The offset after its last.
+        language: Its language id, as the training data spelled it.
+        matches: With `explain=True`, the listed names that it is part of, such as `B-PER`.
+        gate: The gate's weight on the transformer (2021) or the BiLSTM (2018), averaged over the members with one.
+        listed_as: In an entity that an overlay's list found, the name that it matched, in lower case.
+        listed_in: The file of that list.
+
+    Example:
+        [word.language for word in tagger.tag(["Vamos this Friday"], languages=True)[0].words]
+    """
+
     text: str
-    matches: list[str]
-    """The listed names that it is part of, such as `B-PER`: those that the networks were given, and an overlay's."""
-    gate: float | None
-    """The gate's weight on the transformer (2021) or the BiLSTM (2018), averaged over the members with one."""
+    start: int | None = None
+    end: int | None = None
+    language: str | None = None
+    matches: list[str] | None = None
+    gate: float | None = None
+    listed_as: str | None = None
+    listed_in: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"text": self.text}
+        if self.language is not None:
+            fields = {"start": self.start, "end": self.end, "text": self.text, "language": self.language}
+        if self.matches is not None:
+            fields |= {"matches": self.matches, "gate": self.gate}
+        if self.listed_as is not None:
+            fields |= {"listed_as": self.listed_as, "listed_in": self.listed_in}
+        return fields
 
 
 @dataclass(frozen=True)
@@ -62,7 +91,7 @@ class TaggedText:
         entities: In the order of the text.
         tokens: Its words.
         tags: A BIO tag for each word.
-        words: Each word's matches and gate weight, with `explain=True`.
+        words: Each word's language, with `languages=True`, and its matches and gate weight, with `explain=True`.
 
     Example:
         tagger.tag(["Vamos a Madrid"])[0].to_dict()
@@ -72,7 +101,7 @@ class TaggedText:
     entities: list[Entity]
     tokens: tuple[str, ...]
     tags: tuple[str, ...]
-    words: list[WordExplanation] | None = None
+    words: list[Word] | None = None
 
     @property
     def doubt(self) -> float:
@@ -85,8 +114,8 @@ class TaggedText:
         for entity in entities:
             if entity["id"] is None:
                 del entity["id"]
-        explained = {} if self.words is None else {"words": [asdict(word) for word in self.words]}
-        return {"text": self.text, "entities": entities, **explained}
+        words = {} if self.words is None else {"words": [word.to_dict() for word in self.words]}
+        return {"text": self.text, "entities": entities, **words}
 
 
 @dataclass(frozen=True)

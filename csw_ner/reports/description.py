@@ -39,6 +39,7 @@ def cascade_table(points: Sequence[dict[str, Any]]) -> str:
 def _facts(model: Model) -> Iterator[tuple[str, object]]:
     record, vectors, calibration = model.record, model.resources.vectors, model.decoder.calibration
     yield "Types", ", ".join(model.labels.types)
+    yield "Language ids", model.languages and ", ".join(model.languages.ids)
     yield "Weights", f"{model.weight_count:,}"
     yield "Word vectors", vectors is not None and f"{len(vectors.words):,} words, {vectors.matrix.shape[1]} wide"
     yield "Listed names", f"{len(model.resources.gazetteer):,}"

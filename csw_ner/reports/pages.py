@@ -1,12 +1,12 @@
 """The HTML templates in this folder, and the colours of their entities. Everything put into them is escaped."""
 
 import colorsys
-import html
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
 
 import jinja2
+from markupsafe import escape
 
 from csw_ner.corpus.normalizer import token_kind
 
@@ -22,6 +22,9 @@ _USUAL = {
     "TIME": "#ffd3ec",
     "OTHER": "#c9cdd2",
 }
+# Okabe and Ito's, which colour-blind readers can tell apart.
+_LANGUAGES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_NO_LANGUAGE = {"other": "#d0d7de", "ne": "#57606a"}
 _GOLDEN_TURN = 0.381966
 
 
@@ -37,6 +40,19 @@ class Palette:
             free = (colour for colour in wanted if colour not in self._colours.values())
             self._colours[label] = next(free, None) or _made_up(len(self._colours))
         return self._colours[label]
+
+
+class LanguagePalette:
+    """For one page. Each language takes the next dark colour, and the ids of no language are grey."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, int] = {}
+
+    def __call__(self, language: str) -> str:
+        if language.lower() in _NO_LANGUAGE:
+            return _NO_LANGUAGE[language.lower()]
+        place = self._places.setdefault(language, len(self._places))
+        return _LANGUAGES[place] if place < len(_LANGUAGES) else _made_up(place)
 
 
 def _made_up(number: int) -> str:
@@ -75,6 +91,6 @@ def marker() -> Callable[..., str]:
     colour = Palette()
 
     def mark(text: str, label: str, title: str = "", id: str | None = None) -> str:
-        return _MARK.format(*map(html.escape, (label, id or "", title or label, colour(label), text)))
+        return _MARK.format(*map(escape, (label, id or "", title or label, colour(label), text)))
 
     return mark

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from csw_ner.corpus.language_scores import LanguageScores
 from csw_ner.corpus.scoring import Groups, Scores
 from csw_ner.corpus.significance import Comparison
 
@@ -30,6 +31,12 @@ def format_scores(scores: Scores) -> str:
         f"Macro F1 {percent(scores.macro_f1)}, surface-form F1 {percent(scores.surface_f1)}. "
         f"Mode: {scores.mode} (a stray I- {stray})."
     )
+
+
+def format_language_scores(scores: LanguageScores) -> str:
+    rows = [[name, *map(percent, (c.precision, c.recall, c.f1)), c.gold] for name, c in scores.ids.items()]
+    table = markdown_table(["Language id", "Precision", "Recall", "F1", "Words"], rows)
+    return f"{table}\n\nAccuracy {percent(scores.accuracy)}, weighted F1 {percent(scores.weighted_f1)}."
 
 
 def format_groups(groups: Groups, language_source: str) -> str:

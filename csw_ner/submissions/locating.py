@@ -63,7 +63,11 @@ class Locator:
             if texts := options.get("text"):
                 options["text"] = [self.path(stamp, role) for stamp in (texts if isinstance(texts, list) else [texts])]
             files.append((self.path(origin["file"], role), ReadOptions(**options)))
-        return lambda: [sentence for path, options in files for sentence in read_file(path, options).sentences]
+        return lambda: [
+            sentence
+            for path, options in files
+            for sentence in read_file(path, options, complete=options.keep_deleted).sentences
+        ]
 
     def lists(self, origins: Sequence[dict[str, Any] | None], role: str) -> Callable[[], Gazetteer]:
         """Return a function that reads the lists, once all their files have been found."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span, tags_from_spans
-from csw_ner.corpus.writing import SubmissionFormat
+from csw_ner.corpus.writing import SubmissionFormat, corpus_bytes
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import write_together
 from csw_ner.files.lines import StrPath, read_lines
@@ -28,10 +28,19 @@ class RecordedOptions(BaseModel, strict=True, frozen=True):
     outside_bias: FiniteFloat
     precision: Precision | None
     fuzzy: bool = False
+    patterns: list[str] = []
+    languages: bool = False
 
 
 def record_path(submission: StrPath) -> Path:
     return Path(f"{submission}.json")
+
+
+def submission_bytes(predicted: Sequence[Sentence], options: RecordedOptions) -> bytes:
+    """Return the file's content. In a submission of languages, `predicted` has them as tags."""
+    if options.languages:
+        predicted = [Sentence(s.tokens, languages=[tag[2:] for tag in s.tags or ()]) for s in predicted]
+    return corpus_bytes(predicted, options.format)
 
 
 def write_with_record(

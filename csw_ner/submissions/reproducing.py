@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from csw_ner.corpus.writing import corpus_bytes
+from csw_ner.corpus.languages import with_languages_as_tags
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import side_path
 from csw_ner.files.code_hashes import describe_setup_and_code
@@ -26,7 +26,7 @@ from csw_ner.resources.hub import without_paths
 from csw_ner.runtime import Device, configure
 from csw_ner.submissions.differences import Difference, compare_tags
 from csw_ner.submissions.locating import Locator
-from csw_ner.submissions.record import RecordedOptions, read_record, record_path, recorded_tags
+from csw_ner.submissions.record import RecordedOptions, read_record, record_path, recorded_tags, submission_bytes
 from csw_ner.submissions.submitting import check_places, write_submission
 from csw_ner.tagging.opening import Opening
 from csw_ner.tagging.tagger import model_of
@@ -101,22 +101,22 @@ def reproduce(
             )
         test = read_test()
         options, before = RecordedOptions(**recorded["options"]), recorded_tags(recorded, test)
-        if sha256(corpus_bytes(before, options.format)).hexdigest() != recorded["output"]["sha256"]:
+        if sha256(submission_bytes(before, options)).hexdigest() != recorded["output"]["sha256"]:
             raise InputError(f"The record {record} is damaged: output.sha256 is not the hash of output.entities.")
         # The choices of how to run are made again for training alone, since tagging does not depend on them.
         then = [item for item in _flat(recorded["setup"]).items() if item[0] not in _CHOICES]
         then += _flat(recorded["model"]["provenance"]["setup"]).items() if "provenance" in recorded["model"] else ()
         then += recorded["model"].get("provenance", {}).get("twin", {}).items()
     names: dict[str, Any] = {role: [read()] for role, read in lists.items()}
-    opening = Opening(model(), **names, **options.model_dump(exclude={"format"}))
+    opening = Opening(model(), **names, **options.model_dump(exclude={"format", "languages"}))
     _check_hash(opening, recorded["model"])
-    predicted = write_submission(opening, test, out, options.format)
+    predicted = write_submission(opening, test, out, options.format, options.languages)
     shutil.rmtree(workplace, ignore_errors=True)
     now = _flat(describe_setup_and_code()) | read_record(record_path(out))["model"].get("provenance", {}).get(
         "twin", {}
     )
     changes |= {name: (value, now.get(name)) for name, value in then if value != now.get(name)}
-    difference = compare_tags(before, predicted)
+    difference = compare_tags(before, list(map(with_languages_as_tags, predicted)) if options.languages else predicted)
     return Reproduction(difference.identical, difference, changes)
 
 
@@ -154,7 +154,8 @@ def _model_maker(
 
     def trained() -> Path:
         configure(device=device, threads=threads, small_networks=small_networks)
-        data = TrainingData(read_train(), read_dev() or None, read_lists())
+        sentences, dev, lists = read_train(), read_dev() or None, read_lists()
+        data = TrainingData.read_with_ids(recipe, sentences, dev, lists)
         plan = resolve(recipe, data)
         for role in ("train", "dev"):
             if plan.hashes.get(role) != hashes.get(role):
@@ -165,7 +166,7 @@ def _model_maker(
         asked = without_paths(recipe.model_dump()), plan.hashes, plan.provenance["setup"]
         if not done or (done["recipe"], done["record"]["inputs"], done["record"]["provenance"]["setup"]) != asked:
             private_folder(folder.parent)
-            train(recipe, data.train, data.dev, gazetteer=data.lists, out=folder, force=True)
+            train(recipe, sentences, dev, gazetteer=lists, out=folder, force=True)
         return folder
 
     return trained, changes

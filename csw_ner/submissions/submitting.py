@@ -2,16 +2,18 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from csw_ner.corpus.languages import with_languages_as_tags
 from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.layouts.columns import DELETED
 from csw_ner.corpus.reading import Corpus, as_sentences, read_file, require_tokens
 from csw_ner.corpus.sentence import Sentence, count_entities, origins_of
 from csw_ner.corpus.tags import OUTSIDE
-from csw_ner.corpus.writing import CALCS_TYPES, SubmissionFormat, corpus_bytes
+from csw_ner.corpus.writing import CALCS_TYPES, SubmissionFormat
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import check_writable
 from csw_ner.files.code_hashes import describe_setup_and_code
@@ -22,7 +24,7 @@ from csw_ner.model.recipe import Precision
 from csw_ner.model.sources import LOOKUP
 from csw_ner.resources.gazetteer.lists import GazetteerSource, as_sources
 from csw_ner.resources.hub import without_paths
-from csw_ner.submissions.record import RecordedOptions, is_record, record_path, write_with_record
+from csw_ner.submissions.record import RecordedOptions, is_record, record_path, submission_bytes, write_with_record
 from csw_ner.tagging.opening import Opening
 from csw_ner.tagging.tagger import Tagger, model_of
 
@@ -36,10 +38,12 @@ def submit(
     out: StrPath,
     *,
     format: SubmissionFormat = "calcs",
+    languages: bool = False,
     gazetteer: GazetteerSource | None = None,
     keep_gazetteer: bool = True,
     overlay: GazetteerSource | None = None,
     fuzzy: bool = False,
+    patterns: Sequence[str] = (),
     outside_bias: float = 0.0,
     precision: Precision | None = None,
     is_for_calcs: bool = False,
@@ -50,11 +54,13 @@ def submit(
         model: Anything that `load` opens.
         test: The corpus, labelled or not.
         out: The submission. Its record goes to the same name with `.json` added.
-        format: As in `write_corpus`.
+        format: `calcs` or `lince`, as in `write_corpus`.
+        languages: Submit each word's language id, in place of its tag.
         gazetteer: Names for the networks to read, as in `Tagger.with_gazetteer`.
         keep_gazetteer: Whether the model's own names stay beside them.
         overlay: Names that are always found, as in `Tagger.with_overlay`.
         fuzzy: Whether they are found when mistyped too.
+        patterns: Each is `TYPE=REGEX`, as in `Tagger.with_patterns`.
         outside_bias: As in `Tagger.with_outside_bias`.
         precision: As in `load`.
         is_for_calcs: Warn of any type that the CALCS scorer does not know, on which it crashes.
@@ -66,30 +72,38 @@ def submit(
         submit("model", "test.conll", "ner_spa_eng.txt", format="lince")
     """
     lists = as_sources(gazetteer), keep_gazetteer, as_sources(overlay)
-    return write_submission(Opening(model, *lists, fuzzy, outside_bias, precision), test, out, format, is_for_calcs)
+    opening = Opening(
+        model, *lists, fuzzy, outside_bias, precision, [patterns] if isinstance(patterns, str) else patterns
+    )
+    return write_submission(opening, test, out, format, languages, is_for_calcs)
 
 
 def write_submission(
-    opening: Opening, test: Corpus, out: StrPath, format: SubmissionFormat, is_for_calcs: bool = False
+    opening: Opening, test: Corpus, out: StrPath, format: SubmissionFormat, languages: bool, is_for_calcs: bool = False
 ) -> list[Sentence]:
+    if format not in get_args(SubmissionFormat):
+        raise InputError(f"A submission's format is calcs or lince, not '{format}'.")
     check_places(out)
     sentences = read_test(test, ReadOptions()) if isinstance(test, str | os.PathLike) else as_sentences(test)
-    predicted = [_without_entities(s) if set(s.tokens) == {DELETED} else s for s in opening.tagger.predict(sentences)]
-    if is_for_calcs and (foreign := sorted(set(count_entities(predicted)) - set(CALCS_TYPES))):
+    predicted = [
+        _without_entities(s) if set(s.tokens) == {DELETED} else s
+        for s in opening.tagger.predict(sentences, languages=languages)
+    ]
+    if is_for_calcs and not languages and (foreign := sorted(set(count_entities(predicted)) - set(CALCS_TYPES))):
         logger.warning("CALCS has no type %s, and its scorer will crash on this file.", " or ".join(foreign))
-    content = corpus_bytes(predicted, format)
-    options = {
-        "format": format,
-        **{name: value for name, value in vars(opening).items() if name in RecordedOptions.model_fields},
-    }
+    given = {name: value for name, value in vars(opening).items() if name in RecordedOptions.model_fields}
+    options = RecordedOptions.model_validate(
+        given | {"format": format, "languages": languages, "patterns": list(opening.patterns)}
+    )
+    answers = list(map(with_languages_as_tags, predicted)) if languages else predicted
     fields = {
         "test": origins_of(sentences),
-        "options": options,
+        "options": options.model_dump(),
         "lists": {role: names.origins for role, names in opening.lists.items()},
         "setup": describe_setup_and_code(),
         "model": _describe(opening.model, opening.unchanged),
     }
-    write_with_record(out, content, fields, predicted)
+    write_with_record(out, submission_bytes(answers, options), fields, answers)
     return predicted
 
 

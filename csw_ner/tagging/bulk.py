@@ -16,7 +16,7 @@ from csw_ner.corpus.tokenizer import TokenizerName
 from csw_ner.errors import InputError
 from csw_ner.tagging.formats import Format, piece_of
 from csw_ner.tagging.opening import Opening
-from csw_ner.tagging.texts import refusal_of
+from csw_ner.tagging.tagger import refusal_of
 from csw_ner.workers import Setup, WorkerDied, Workers
 
 logger = logging.getLogger(__name__)
@@ -30,20 +30,21 @@ class Tagging:
     format: Format
     tokenizer: TokenizerName | None
     explain: bool
+    languages: bool
     min_score: float
     keep_going: bool
 
     def run(self, records: Iterable[Record], jobs: int, setup: Setup) -> Iterator[list[Any]]:
         """Return the pieces of the output, in batches. A fault in the model is raised at once."""
-        tagger = self.opening.tagger
         self.tag([])
-        checked = self._checked(records, self.tokenizer or tagger.tokenizer)
-        batches = in_batches(checked, lambda record: len(record.joined))
+        batches = in_batches(self._checked(records), lambda record: len(record.joined))
         return map(self.tag, batches) if jobs == 1 else self._in_processes(batches, jobs, setup)
 
     def tag(self, records: list[Record]) -> list[Any]:
         texts, tagger = [record.text for record in records], self.opening.tagger
-        results = tagger.tag(texts, explain=self.explain, tokenizer=self.tokenizer, min_score=self.min_score)
+        results = tagger.tag(
+            texts, explain=self.explain, languages=self.languages, tokenizer=self.tokenizer, min_score=self.min_score
+        )
         return [piece_of(self.format, record, result) for record, result in zip(records, results)]
 
     def _in_processes(self, batches: Iterable[list[Record]], jobs: int, setup: Setup) -> Iterator[list[Any]]:
@@ -55,10 +56,10 @@ class Tagging:
             except WorkerDied as error:
                 raise InputError("A tagging process died, perhaps for want of memory. Try fewer --jobs.") from error
 
-    def _checked(self, records: Iterable[Record], tokenizer: TokenizerName) -> Iterator[Record]:
+    def _checked(self, records: Iterable[Record]) -> Iterator[Record]:
         errors, first = 0, None
         for record in records:
-            if error := record.error or refusal_of(record.text, tokenizer, record.place):
+            if error := record.error or refusal_of(record.text, self.opening.tagger, record.place, self.tokenizer):
                 if not self.keep_going:
                     raise InputError(error)
                 errors, first = errors + 1, first or error

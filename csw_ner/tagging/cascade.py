@@ -67,6 +67,7 @@ def cascade(small: Tagger | StrPath, large: Tagger | StrPath, dev: Corpus, *, ma
         "cascade": [point._asdict() | {"chosen": point is chosen} for point in points],
     }
     fallback, card = Fallback(second, chosen.threshold), inherited_card(first.card, second.card)
+    first = replace(first, languages=first.languages or second.languages)
     return Tagger(replace(first, fallback=fallback, record=record, card=card, origin="", fingerprint=""))
 
 

@@ -23,6 +23,7 @@ class Opening:
     fuzzy: bool = False
     outside_bias: float = 0.0
     precision: Precision | None = None
+    patterns: Sequence[str] = ()
     encoding: str = DEFAULT_ENCODING
 
     @cached_property
@@ -45,4 +46,4 @@ class Opening:
             tagger = tagger.with_gazetteer(lists["gazetteer"], keep_own=self.keep_gazetteer)
         if self.outside_bias:
             tagger = tagger.with_outside_bias(self.outside_bias)
-        return tagger.with_overlay(lists.get("overlay", Gazetteer()), fuzzy=self.fuzzy)
+        return tagger.with_overlay(lists.get("overlay", Gazetteer()), fuzzy=self.fuzzy).with_patterns(*self.patterns)

@@ -1,4 +1,4 @@
-"""Lists of names that are laid over the networks' entities."""
+"""Lists of names and regular expressions that are laid over the networks' entities."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ from csw_ner.model.sources import BUNDLED
 from csw_ner.resources.gazetteer.fuzzy import FuzzyIndex, Vocabulary
 from csw_ner.resources.gazetteer.index import Gazetteer, Match, keep_longest, match_bits
 from csw_ner.resources.vectors.table import open_table
+from csw_ner.tagging.finding import Findings
+from csw_ner.tagging.patterns import Pattern, cut_at, find_matches, on_tokens
 from csw_ner.tagging.texts import SplitText
 
 
@@ -27,24 +29,38 @@ from csw_ner.tagging.texts import SplitText
 class Overlay:
     names: Gazetteer = field(default_factory=Gazetteer)
     fuzzy: bool = False
+    patterns: tuple[Pattern, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(len(self.names))
+        return bool(len(self.names) or self.patterns)
 
-    def cut(self, text: SplitText) -> SplitText:
-        """Return the text with its tokens cut where a listed name starts or ends inside one, as in `Lima-Cusco`."""
-        if text.came_as_tokens:
+    @property
+    def types(self) -> list[str]:
+        return [*self.names.types, *(pattern.label for pattern in self.patterns)]
+
+    def prepare(self, text: SplitText, where: str, may_cut: bool) -> SplitText:
+        """Return the text with its patterns' matches. Tokens are cut where a match or a name ends inside one."""
+        may_cut = may_cut and not text.came_as_tokens
+        if may_cut and len(self.names):
+            text = text.with_sentences([cut_at_names(words, self.names) for words in text.sentences])
+        if not (matches := find_matches(self.patterns, text.text, where)):
             return text
-        sentences = [cut_at_names(words, self.names) for words in text.sentences]
-        return text._replace(sentences=sentences, tokens=tuple(chain.from_iterable(sentences)))
+        text = cut_at(matches, text) if may_cut else text
+        return text._replace(matches=on_tokens(matches, text))
 
-    def laid_over(
-        self, found: list[Found], evidence: list[Evidence], sentences: Sequence[Sentence]
-    ) -> tuple[list[Found], list[Evidence]]:
-        """Add the listed names to a model's entities, and to its evidence if it has any."""
-        if not self:
-            return found, evidence
-        return self._with_names(found, sentences), evidence and self._with_matches(evidence, sentences)
+    def laid_over(self, findings: Findings, texts: Sequence[SplitText], sentences: Sequence[Sentence]) -> Findings:
+        """Add the listed names to a model's findings, and then the matches. Each replaces whatever it overlaps."""
+        entities, evidence = findings.entities, findings.evidence
+        if len(self.names):
+            entities = _replacing(entities, self._listed(entities, sentences))
+            evidence = evidence and self._with_matches(evidence, sentences)
+        if self.patterns:
+            firsts = accumulate((len(text.tokens) for text in texts), initial=0)
+            matched = [
+                Found(n + s.start, n + s.end, s.label, 1.0) for n, text in zip(firsts, texts) for s in text.matches
+            ]
+            entities = _replacing(entities, matched)
+        return findings._replace(entities=entities, evidence=evidence)
 
     def _with_matches(self, evidence: Sequence[Evidence], sentences: Sequence[Sentence]) -> list[Evidence]:
         labels, lengths = Labels(self.names.types).names, list(map(len, sentences))
@@ -54,23 +70,21 @@ class Overlay:
             for (matches, gate), row in zip(evidence, bits)
         ]
 
-    def _with_names(self, found: Sequence[Found], sentences: Sequence[Sentence]) -> list[Found]:
-        """Add the listed names, which replace whatever they overlap.
-
-        Of several types, it takes the networks' or else the first.
-        """
+    def _listed(self, found: Sequence[Found], sentences: Sequence[Sentence]) -> list[Found]:
+        """Return the listed names. One with several types takes the model's, or else the first."""
         guessed = {(entity.start, entity.end): entity.label for entity in found}
         listed = []
         for first, sentence in zip(accumulate(map(len, sentences), initial=0), sentences):
             for start, end, types, score, name in self._matches(sentence.tokens):
                 place, types = (first + start, first + end), [kind for kind in types if kind != OUTSIDE]
                 listed.append(Found(*place, guessed[place] if guessed.get(place) in types else types[0], score, name))
-        taken = {word for entity in listed for word in range(entity.start, entity.end)}
-        return sorted([*listed, *(entity for entity in found if taken.isdisjoint(range(entity.start, entity.end)))])
+        return listed
 
     def _matches(self, tokens: Sequence[str]) -> Iterator[tuple[int, int, Sequence[str], float, tuple[str, ...]]]:
         if not self.fuzzy:
-            return ((*match, 1.0, ()) for match in self.names.longest_matches(tokens))
+            return (
+                (*match, 1.0, tuple(tokens[match.start : match.end])) for match in self.names.longest_matches(tokens)
+            )
         found = self._index.longest_matches(tokens)
         return (
             (start, end, types, score, name)
@@ -83,7 +97,12 @@ class Overlay:
         return FuzzyIndex(self.names, _vocabulary())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Overlay, (self.names, self.fuzzy)
+        return Overlay, (self.names, self.fuzzy, self.patterns)
+
+
+def _replacing(old: Sequence[Found], new: Sequence[Found]) -> list[Found]:
+    taken = {word for entity in new for word in range(entity.start, entity.end)}
+    return sorted([*new, *(entity for entity in old if taken.isdisjoint(range(entity.start, entity.end)))])
 
 
 @cache

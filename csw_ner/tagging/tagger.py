@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,18 +16,20 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tokenizer import TokenizerName
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
+from csw_ner.limits import MAX_TOKEN_CHARACTERS
 from csw_ner.model.card import inherited_card
 from csw_ner.model.decoders import NetworkDecoder
 from csw_ner.model.model import Model
 from csw_ner.model.recipe import Precision, Recipe
-from csw_ner.model.results import Dispute, Evidence, Found, TaggedText
+from csw_ner.model.results import Dispute, TaggedText
 from csw_ner.model.sources import LOOKUP, NO_NETWORKS, open_model
 from csw_ner.progress import track
 from csw_ner.resources.gazetteer.lists import GazetteerSource, load_gazetteer
 from csw_ner.tagging.disputes import find_disputes
-from csw_ner.tagging.finding import by_text, find_entities, tags_of
+from csw_ner.tagging.finding import Findings, by_text, find, tags_of
 from csw_ner.tagging.overlay import Overlay
-from csw_ner.tagging.texts import SplitText, Text, split_texts
+from csw_ner.tagging.patterns import PatternSource, parse_patterns
+from csw_ner.tagging.texts import SplitText, Text, split_text, split_texts
 
 if TYPE_CHECKING:
     from csw_ner.networks.network import MemberModel
@@ -75,13 +77,19 @@ class Tagger:
     def labels(self) -> list[str]:
         """The labels: `O`, then `B-` and `I-` of each type."""
         own = [name for model in self._models[:1] for name in model.labels.types]
-        return Labels([*own, *(name for name in self._overlay.names.types if name not in own)]).names
+        return Labels(list(dict.fromkeys([*own, *self._overlay.types]))).names
+
+    @property
+    def languages(self) -> list[str]:
+        """The language ids that it can give. There are none if its training data had none."""
+        return [name for model in self._models[:1] if model.languages for name in model.languages.ids]
 
     def tag(
         self,
         texts: Iterable[Text],
         *,
         explain: bool = False,
+        languages: bool = False,
         tokenizer: TokenizerName | None = None,
         min_score: float = 0.0,
     ) -> list[TaggedText]:
@@ -91,6 +99,7 @@ class Tagger:
             texts: Raw texts, or lists of tokens, which are joined by spaces.
                 A missing value, as in a pandas column, counts as an empty text.
             explain: Also give each word's gazetteer matches and gate weight.
+            languages: Also give each word's offsets and language id.
             tokenizer: `tweet` or `whitespace`, in place of the model's own.
             min_score: Leave out the entities whose score is below this.
 
@@ -100,13 +109,15 @@ class Tagger:
         Example:
             [entity.text for entity in tagger.tag(["Vamos a Madrid"])[0].entities]  # ["Madrid"]
         """
-        return list(self.stream(texts, explain=explain, tokenizer=tokenizer, min_score=min_score, batch_size=None))
+        options: dict[str, Any] = {"explain": explain, "languages": languages, "tokenizer": tokenizer}
+        return list(self.stream(texts, **options, min_score=min_score, batch_size=None))
 
     def stream(
         self,
         texts: Iterable[Text],
         *,
         explain: bool = False,
+        languages: bool = False,
         tokenizer: TokenizerName | None = None,
         min_score: float = 0.0,
         batch_size: int | None = 1000,
@@ -115,7 +126,7 @@ class Tagger:
 
         Args:
             texts: Any iterable of what `tag` takes, even an endless one.
-            explain: As in `tag`, like `tokenizer` and `min_score`.
+            explain: As in `tag`, like `languages`, `tokenizer` and `min_score`.
             batch_size: The most texts to read ahead. 1 answers each at once, and is slower.
 
         Returns:
@@ -126,18 +137,19 @@ class Tagger:
         """
         if not 0 <= min_score <= 1 or (batch_size is not None and batch_size < 1):
             raise InputError("min_score is a probability, from 0 to 1, and batch_size is at least 1.")
-        self._find([], False)  # so that a tagger which can find nothing is refused at once
+        self._find([], False, languages)  # so that a tagger which can find nothing is refused at once
         split = split_texts(texts, tokenizer or self.tokenizer)
-        if self._overlay and tokenizer != "whitespace":
-            split = (self._overlay.cut(text) for text in split)
+        if overlay := self._overlay:
+            split = (overlay.prepare(text, f"Text {n}", tokenizer != "whitespace") for n, text in enumerate(split, 1))
         chunks = chunks_of(split, lambda text: len(text.tokens), batch_size)
-        return (result for chunk in chunks for result in self._tag(chunk, explain, min_score))
+        return (result for chunk in chunks for result in self._tag(chunk, explain, languages, min_score))
 
-    def predict(self, corpus: Corpus) -> list[Sentence]:
+    def predict(self, corpus: Corpus, *, languages: bool = False) -> list[Sentence]:
         """Tag a corpus, keeping its tokens.
 
         Args:
             corpus: A file, or a list of files and sentences.
+            languages: Also predict each word's language id.
 
         Returns:
             Its sentences, with predicted tags in place of any that they had.
@@ -145,10 +157,20 @@ class Tagger:
         Example:
             csw_ner.write_corpus("submission.txt", tagger.predict("test.conll"), "lince")
         """
-        chunks, predicted = list(chunks_of(as_sentences(corpus), len)), []
+        chunks = list(chunks_of(as_sentences(corpus), len))
+        predicted: list[Sentence] = []
         for chunk in track(chunks, "Tagging" if len(chunks) > 1 else None):
-            tags = iter(tags_of(self._find(chunk, False)[0], sum(map(len, chunk))))
-            predicted += [Sentence(s.tokens, list(islice(tags, len(s))), s.pos, s.lines) for s in chunk]
+            found = self._find(chunk, False, languages)
+            if self._overlay:
+                numbered = enumerate((SplitText.of_tokens(s.tokens) for s in chunk), len(predicted) + 1)
+                texts = [self._overlay.prepare(text, f"Sentence {number}", False) for number, text in numbered]
+                found = self._overlay.laid_over(found, texts, chunk)
+            words = sum(map(len, chunk))
+            tags, ends = tags_of(found.entities, words), accumulate(map(len, chunk))
+            for sentence, end in zip(chunk, ends):
+                rows = slice(end - len(sentence), end)
+                ids = found.languages and found.languages[rows]
+                predicted.append(Sentence(sentence.tokens, tags[rows], sentence.pos, sentence.lines, languages=ids))
         return predicted
 
     def evaluate(self, corpus: Corpus) -> Scores:
@@ -182,9 +204,8 @@ class Tagger:
         recipe, member = self.recipe.member_alone(number), self._model.members[number]
         decoder = replace(NetworkDecoder.of([member]), inside_opens=self._model.decoder.inside_opens)
         card = inherited_card(self._model.card)
-        return Tagger(
-            Model(recipe, self._model.resources, [member], decoder, self._model.casing, card=card), self._overlay
-        )
+        alone = Model(recipe, self._model.resources, [member], decoder, self._model.casing, card=card)
+        return Tagger(replace(alone, languages=self._model.languages), self._overlay)
 
     def keras_model(self, member: int = 0) -> "MemberModel":
         """Return a copy of one member as a `keras.Model`, to look into or to build on.
@@ -259,12 +280,26 @@ class Tagger:
         Example:
             tagger.with_overlay("DRUG=drugs.txt")
         """
-        overlay = Overlay(self._overlay.names + load_gazetteer(*sources), fuzzy or self._overlay.fuzzy)
+        names = self._overlay.names + load_gazetteer(*sources)
+        overlay = replace(self._overlay, names=names, fuzzy=fuzzy or self._overlay.fuzzy)
         if overlay.fuzzy and not len(overlay.names):
             raise InputError(f"--fuzzy needs names to look for: add --overlay, or --gazetteer with `{LOOKUP}`.")
-        tagger = copy(self)
-        tagger._overlay = overlay
-        return tagger
+        return self._with(overlay)
+
+    def with_patterns(self, *patterns: PatternSource) -> "Tagger":
+        r"""Lay regular expressions over the model's output, for such things as order numbers and dates.
+
+        Args:
+            patterns: Each is `TYPE=REGEX`, or a dict of a regular expression for each type, in the syntax of `re`.
+                They are matched against the text as it was typed, and a match may cut a token.
+
+        Returns:
+            Another tagger, in which a match has the score 1 and replaces any entity that it overlaps.
+
+        Example:
+            tagger.with_patterns(r"ORDER=[A-Z]{2}-\d{6}")
+        """
+        return self._with(replace(self._overlay, patterns=self._overlay.patterns + parse_patterns(patterns)))
 
     def with_gazetteer(self, *sources: GazetteerSource, keep_own: bool = True) -> "Tagger":
         """Return the same networks with more lists of names, or other ones, and no retraining.
@@ -302,6 +337,11 @@ class Tagger:
         """Write a folder that needs nothing else. `force` replaces a model that is already there."""
         model_of(self).save(path, force=force)
 
+    def _with(self, overlay: Overlay) -> "Tagger":
+        tagger = copy(self)
+        tagger._overlay = overlay
+        return tagger
+
     def _changed(self, change: Callable[[Model], Model]) -> "Tagger":
         return Tagger(self._model.with_each(change), self._overlay)
 
@@ -309,20 +349,21 @@ class Tagger:
     def _models(self) -> list[Model]:
         return self._model.models
 
-    def _find(self, sentences: Sequence[Sentence], explain: bool) -> tuple[list[Found], list[Evidence]]:
-        found = find_entities(self._model, sentences, explain)
-        return self._overlay.laid_over(*found, sentences)
+    def _find(self, sentences: Sequence[Sentence], explain: bool, languages: bool) -> Findings:
+        return find(self._model, sentences, explain, languages)
 
-    def _tag(self, texts: Sequence[SplitText], explain: bool, min_score: float) -> Iterator[TaggedText]:
+    def _tag(
+        self, texts: Sequence[SplitText], explain: bool, languages: bool, min_score: float
+    ) -> Iterator[TaggedText]:
         sentences = [Sentence(words) for text in texts for words in text.sentences]
-        found, evidence = self._find(sentences, explain)
+        found = self._overlay.laid_over(self._find(sentences, explain, languages), texts, sentences)
         lists = sum((model.resources.gazetteer for model in self._models), self._overlay.names)
-        kept = [entity for entity in found if entity.score >= min_score]
-        return by_text(texts, kept, evidence if explain else None, lists)
+        kept = [entity for entity in found.entities if entity.score >= min_score]
+        return by_text(texts, found._replace(entities=kept), lists)
 
 
 class Lookup(Tagger):
-    """The tagger named `lookup`, which has lists and no model. Whatever needs a model is refused."""
+    """The tagger named `lookup`, which has lists or patterns and no model. Whatever needs a model is refused."""
 
     tokenizer: TokenizerName = "tweet"
 
@@ -341,10 +382,12 @@ class Lookup(Tagger):
         kept = [self._overlay.names] if keep_own else []
         return Lookup(replace(self._overlay, names=load_gazetteer(*kept, *sources)))
 
-    def _find(self, sentences: Sequence[Sentence], explain: bool) -> tuple[list[Found], list[Evidence]]:
+    def _find(self, sentences: Sequence[Sentence], explain: bool, languages: bool) -> Findings:
+        if languages:
+            raise InputError(NO_NETWORKS)
         if not self._overlay:
-            raise InputError(f"`{LOOKUP}` has no names of its own. Give it a list with --gazetteer.")
-        return self._overlay.laid_over([], [([], None)] * sum(map(len, sentences)) if explain else [], sentences)
+            raise InputError(f"`{LOOKUP}` has no names of its own. Give it a list with --gazetteer, or a --pattern.")
+        return Findings([], [([], None)] * sum(map(len, sentences)) if explain else None)
 
 
 def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
@@ -368,8 +411,23 @@ def load(path: StrPath, *, precision: Precision | None = None) -> Tagger:
 def model_of(tagger: Tagger) -> Model:
     """Return a tagger's model, for the rest of the package. A model's parts are not public."""
     if tagger._models and tagger._overlay:
-        raise InputError("A list that is laid over a model is no part of it. Use the tagger without its overlay here.")
+        raise InputError(
+            "A list or a pattern that is laid over a model is no part of it. Use the tagger without its overlay here."
+        )
     return tagger._model
+
+
+def refusal_of(text: Text, tagger: Tagger, where: str, tokenizer: TokenizerName | None = None) -> str | None:
+    """Return why a text cannot be tagged, if it cannot, for callers that name the row or go on past it."""
+    try:
+        # A short text can break no limit, and needs no splitting.
+        is_short = isinstance(text, str) and len(text) <= MAX_TOKEN_CHARACTERS
+        joined = str(text) if is_short else split_text(text, tokenizer or tagger.tokenizer, where).text
+        for pattern in tagger._overlay.patterns:
+            pattern.spans_in(joined, where)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def chunks_of(items: Iterable[T], words_in: Callable[[T], int], most_items: int | None = None) -> Iterator[list[T]]:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csw_ner.corpus.tags import Span
 from csw_ner.corpus.tokenizer import TokenizerName, split_sentences, within_limit, word_starts
 from csw_ner.errors import InputError
-from csw_ner.limits import MAX_TOKEN_CHARACTERS, check_tokens
+from csw_ner.limits import check_tokens
 
 Text = str | Sequence[str] | None
 """Raw text, tokens, or a missing value."""
@@ -21,6 +22,15 @@ class SplitText(NamedTuple):
     """None is empty."""
     tokens: tuple[str, ...]
     came_as_tokens: bool
+    matches: Sequence[Span] = ()
+    """Those of an overlay's patterns, by their tokens."""
+
+    @classmethod
+    def of_tokens(cls, tokens: Sequence[str]) -> "SplitText":
+        return cls(" ".join(tokens), list(within_limit(tokens)), tuple(tokens), came_as_tokens=True)
+
+    def with_sentences(self, sentences: list[Sequence[str]]) -> "SplitText":
+        return self._replace(sentences=sentences, tokens=tuple(chain.from_iterable(sentences)))
 
     def starts(self) -> list[int]:
         """Return the offset of each token. Most texts have no entity, and are never asked."""
@@ -36,30 +46,17 @@ def split_texts(texts: Iterable[Text], tokenizer: TokenizerName) -> Iterator[Spl
     # Iterating over a table or a dict gives its keys, which would be tagged without complaint.
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
         raise InputError(f'tag() takes texts, not a {type(texts).__name__}. Give it one column, as in table["text"].')
-    return (_split(text, tokenizer, f"Text {number}") for number, text in enumerate(texts, 1))
+    return (split_text(text, tokenizer, f"Text {number}") for number, text in enumerate(texts, 1))
 
 
-def refusal_of(text: Text, tokenizer: TokenizerName, where: str) -> str | None:
-    """Return why a text cannot be tagged, if it cannot: for callers that go on past it.
-
-    A short one needs no splitting.
-    """
-    try:
-        if not (isinstance(text, str) and len(text) <= MAX_TOKEN_CHARACTERS):
-            _split(text, tokenizer, where)
-    except InputError as error:
-        return str(error)
-    return None
-
-
-def _split(text: Any, tokenizer: TokenizerName, where: str) -> SplitText:
+def split_text(text: Any, tokenizer: TokenizerName, where: str) -> SplitText:
     if isinstance(text, np.ndarray):  # as pandas holds a cell of tokens
         text = text.tolist()
     if isinstance(text, str):
         sentences = split_sentences(text, tokenizer)
         found = SplitText(text, sentences, tuple(chain.from_iterable(sentences)), came_as_tokens=False)
     elif isinstance(text, Sequence) and all(isinstance(word, str) for word in text):
-        found = SplitText(" ".join(text), list(within_limit(text)), tuple(text), came_as_tokens=True)
+        found = SplitText.of_tokens(text)
     elif _is_missing(text):
         found = SplitText("", [], (), came_as_tokens=False)
     else:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from csw_ner.corpus.splits import count_overlap, sketch_of
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.model.card import inherited_card
 from csw_ner.model.decoder import Decoder
-from csw_ner.model.decoders import DECODERS, DecoderConfig
+from csw_ner.model.decoders import DECODERS, DecoderConfig, NetworkDecoder
 from csw_ner.model.model import Model
 from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
@@ -40,6 +41,18 @@ def combine(plan: Plan, data: TrainingSet, members: Sequence[TrainedMember], his
     }
     card = inherited_card(plan.source.card) if plan.source else ""
     return Model(plan.recipe, plan.resources, members, decoder, plan.casing, record, card=card)
+
+
+def without_training(plan: Plan) -> Model:
+    """Return the model for data that has no entities. It finds those of its source, or none."""
+    record: dict[str, Any] = {"inputs": plan.hashes, "history": [], "dev_f1": None, "provenance": plan.provenance}
+    if (source := plan.source) is None:
+        return Model(plan.recipe, plan.resources, [], NetworkDecoder.of([]), plan.casing, record)
+    recipe = plan.recipe.model_copy(update={"members": source.recipe.members, "decoder": source.recipe.decoder})
+    record["sketches"] = source.record.get("sketches", [])
+    return Model(
+        recipe, plan.resources, source.members, source.decoder, source.casing, record, card=inherited_card(source.card)
+    )
 
 
 def _fit_decoder(

@@ -17,6 +17,7 @@ from csw_ner.corpus.splits import check_overlap, count_overlap, split_folds
 from csw_ner.errors import InputError
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import protecting_inputs
+from csw_ner.model.languages import LanguageTagger
 from csw_ner.model.model import MODEL_FORMAT, Model
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.member import Epoch, History, MemberTask
@@ -26,7 +27,7 @@ from csw_ner.resources.cache import cached_array
 from csw_ner.resources.gazetteer.lists import GazetteerSource
 from csw_ner.runtime import free_memory
 from csw_ner.tagging.tagger import Tagger
-from csw_ner.training.combining import combine
+from csw_ner.training.combining import combine, without_training
 from csw_ner.training.plan import Plan, TrainingData, resolve, warn_about
 from csw_ner.training.resuming import checkpoints_for, finished_member, keep_member
 from csw_ner.training.start import Start, load_recipe
@@ -55,7 +56,7 @@ def train(
     callbacks: "Sequence[keras.callbacks.Callback]" = (),
     log: StrPath | None = None,
 ) -> Tagger:
-    """Train a recipe, or fine-tune a model.
+    """Train a recipe, or fine-tune a model. If the data has language ids, the model learns those too.
 
     Args:
         recipe: A built-in recipe's name, a TOML file or a `Recipe`. Or a model: a `Tagger`, or what `load` opens.
@@ -77,7 +78,7 @@ def train(
         tagger = csw_ner.train("spanglish", "my-200-tweets.conll", out="model")
     """
     overrides = {**(overrides or {}), **({} if seed is None else {"seed": seed})}
-    plan = resolve(load_recipe(recipe, overrides), TrainingData.read(recipe, train, dev, gazetteer))
+    plan = resolve(load_recipe(recipe, overrides), TrainingData.read_with_ids(recipe, train, dev, gazetteer))
     warn_about(plan)
     if plan.data.dev:
         check_overlap(count_overlap(plan.data.train, plan.data.dev), len(plan.data.dev), "dev", may_refuse=False)
@@ -88,13 +89,23 @@ def train(
     if log is not None:
         on_epoch = partial(_log_epoch, TensorBoardLog(log), on_epoch)
     if out is None:
-        return Tagger(train_model(plan, None, on_epoch, callbacks))
+        return Tagger(_train_with_languages(plan, None, on_epoch, callbacks))
     MODEL_FORMAT.check_target(out, force=force)
     with checkpoints_for(plan, out) as checkpoints:
-        tagger = Tagger(train_model(plan, checkpoints, on_epoch, callbacks))
+        tagger = Tagger(_train_with_languages(plan, checkpoints, on_epoch, callbacks))
         free_memory()
         tagger.save(out, force=force)
     return tagger
+
+
+def _train_with_languages(
+    plan: Plan, checkpoints: Path | None, on_epoch: Callable[[Epoch], None] | None, callbacks: Sequence[Any]
+) -> Model:
+    """Train a model that will be kept. Those that are only scored on their entities need no languages."""
+    model = train_model(plan, checkpoints, on_epoch, callbacks) if plan.data.train else without_training(plan)
+    if not (sentences := plan.data.with_ids):
+        return replace(model, languages=plan.source.languages if plan.source else None)
+    return replace(model, languages=LanguageTagger.fit(model.prepare(sentences), knows_names=bool(model.members)))
 
 
 def train_model(

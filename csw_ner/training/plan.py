@@ -12,6 +12,7 @@ import numpy as np
 
 from csw_ner.corpus.folding import text_key
 from csw_ner.corpus.labels import Labels, is_partly_labelled
+from csw_ner.corpus.languages import has_language_ids
 from csw_ner.corpus.normalizer import NORMALIZED_KINDS
 from csw_ner.corpus.reading import Corpus, as_sentences
 from csw_ner.corpus.relabelling import spelled_like
@@ -53,6 +54,8 @@ class TrainingData:
     """Sentences that will be scored, and that no model of the run may therefore read as unlabelled text."""
     source: Model | None = None
     """A model that was given as a `Tagger`, and so cannot be opened by its name."""
+    untagged: Sequence[Sentence] = ()
+    """Sentences that have language ids and no entity tags."""
 
     @classmethod
     def read(
@@ -66,6 +69,25 @@ class TrainingData:
         scored = None if dev is None else labelled_sentences(dev, "dev")
         source = model_of(start) if isinstance(start, Tagger) else None
         return cls(sentences, scored, load_gazetteer(*as_sources(gazetteer)), source=source)
+
+    @classmethod
+    def read_with_ids(
+        cls,
+        start: Start,
+        train: Corpus,
+        dev: Corpus | None,
+        gazetteer: GazetteerSource | Iterable[GazetteerSource] | None = None,
+    ) -> "TrainingData":
+        """Read the data of a run that also learns languages, for which sentences with ids need no entities."""
+        (tagged, untagged), (scored, unscored) = _apart_from_ids_alone(train), _apart_from_ids_alone(dev or ())
+        if untagged and not tagged:
+            return cls([], source=model_of(start) if isinstance(start, Tagger) else None, untagged=untagged)
+        has_dev = dev is not None and bool(scored or not unscored)
+        return replace(cls.read(start, tagged, scored if has_dev else None, gazetteer), untagged=untagged)
+
+    @property
+    def with_ids(self) -> list[Sentence]:
+        return list(filter(has_language_ids, [*self.train, *self.untagged]))
 
     def for_split(self, train: Sequence[Sentence], scored: Sequence[Sentence]) -> "TrainingData":
         return replace(self, train=train, withheld=[*self.withheld, *scored])
@@ -117,12 +139,16 @@ class Plan:
 
 def resolve(recipe: Recipe, data: TrainingData, earlier: Plan | None = None) -> Plan:
     """Open and check all that training needs. The resources of an `earlier` plan are reused if they are the same."""
+    if not (data.train or recipe.source):
+        logger.info("The data has language ids and no entities, so the model learns only languages.")
+        recipe = load_recipe("crf", {"seed": recipe.seed, **{f"text.{key}": value for key, value in recipe.text}})
     source = _open_source(recipe, data)
-    provenance: dict[str, Any] = {"train": origins_of(data.train), "dev": origins_of(data.dev or ())}
+    provenance: dict[str, Any] = {"train": origins_of([*data.train, *data.untagged]), "dev": origins_of(data.dev or ())}
     spelled = list(spelled_like([*data.train, *(data.dev or ())], source.labels.types if source else ()))
     data = replace(data, train=spelled[: len(data.train)], dev=spelled[len(data.train) :] or None)
     labels = Labels.of(data.train) if source is None else continued_labels(data.train, source)
-    _check_recipe_suits_data(recipe, data, labels)
+    if data.train:
+        _check_recipe_suits_data(recipe, data, labels)
     for_members, for_decoder = _hold_out(recipe, data.train)
 
     stamps = {} if source else stamp_resources(recipe.resources)
@@ -157,7 +183,7 @@ def resolve(recipe: Recipe, data: TrainingData, earlier: Plan | None = None) -> 
         for_members=for_members,
         for_decoder=for_decoder,
         labels=labels,
-        casing=_casing(recipe, data.train),
+        casing=_casing(recipe, data.train or data.untagged),
         resources=resources,
         source=source,
         teacher=teacher,
@@ -182,6 +208,16 @@ def labelled_sentences(corpus: Corpus, role: str) -> list[Sentence]:
     if not any(sentence.spans() for sentence in sentences):
         raise InputError(f"The {role} data has no entities: every tag is O.")
     return sentences
+
+
+def _apart_from_ids_alone(corpus: Corpus) -> tuple[list[Sentence], list[Sentence]]:
+    """Return the sentences that are for entities, and those that have language ids alone."""
+    sentences = as_sentences(corpus)
+    has_entities = any(sentence.spans() for sentence in sentences)
+    parts: tuple[list[Sentence], list[Sentence]] = [], []
+    for sentence in sentences:
+        parts[has_language_ids(sentence) and (sentence.tags is None or not has_entities)].append(sentence)
+    return parts
 
 
 def warn_about(plan: Plan) -> None:
@@ -336,6 +372,8 @@ def _named_inputs(
 def _hash_data(data: TrainingData, unlabelled: Sequence[Sentence], pretraining: Sequence[Sentence]) -> dict[str, str]:
     corpora = {"train": data.train, "dev": data.dev, "unlabelled text": unlabelled, "text for pretraining": pretraining}
     hashes = {role: hash_sentences(sentences) for role, sentences in corpora.items() if sentences}
+    if with_ids := data.with_ids:
+        hashes["languages"] = hash_value([[sentence.tokens, sentence.languages] for sentence in with_ids])
     return hashes | ({"gazetteer": data.lists.fingerprint} if len(data.lists) else {})
 
 

@@ -85,7 +85,7 @@ def _recipe_to_continue(source: Model) -> Recipe:
 
 def _check_can_be_fine_tuned(source: Model) -> None:
     source.check_is_single("fine-tuned")
-    if not source.members or len(source.recipe.networks) < len(source.members):
+    if len(source.recipe.networks) < len(source.members):
         raise InputError(
             "This model has a feature CRF, which cannot be fine-tuned. Train its recipe again, with --train for both "
             "the old corpus and the new one."

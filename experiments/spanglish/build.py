@@ -4,6 +4,8 @@ A small network learns from the open corpora and from sentences made by template
 gated network. The small network is then fine-tuned on the teacher's labels for unlabelled tweets, with the templates'
 names swapped into them: first on tweets of both languages, then on the mixed ones alone. eng-spa's dev set chooses each
 bias on `O`, and nothing is trained on it. Each step leaves its result in --runs, so a stopped build goes on from there.
+
+Then run `languages.build`, which adds its languages.
 """
 
 from collections import Counter

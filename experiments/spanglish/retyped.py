@@ -41,6 +41,10 @@ def entities(typed: list[str]) -> Counter:
 
 plain = entities(texts)
 rows = [[name, (entities(list(map(retype, texts))) & plain).total() / plain.total()] for name, retype in WAYS.items()]
+# Five tweets are pasted as the five lines of one text.
+alone = Counter((number // 5, text, label) for number, text, label in plain.elements())
+pasted = entities(["\n".join(texts[start : start + 5]) for start in range(0, len(texts), 5)])
+rows.append(["five tweets as five lines", (pasted & alone).total() / alone.total()])
 common.report(
     args.results / "spanglish/retyped.md",
     f"Of the {plain.total():,} entities that `spanglish` finds in eng-spa dev, the share that it finds after retyping.",

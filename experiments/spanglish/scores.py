@@ -55,6 +55,9 @@ for name, sentences in texts.items():
     scores = spanglish.evaluate(sentences)
     cases.append([name, *(scores.types[kind].f1 for kind in types), scores.f1])
 
+scores = spanglish.evaluate(csw_ner.read_corpus(args.data / "wnut17/emerging.test.annotated", rename=open_data.WNUT))
+cases.insert(0, ["WNUT-17's test set", *(scores.types[kind].f1 for kind in types), scores.f1])
+
 # The same model wrote the templates' names and today's texts, so the names that they share flatter the score.
 written = common.names_in(written_sentences(args.data, 60_000))
 tagged_today = spanglish.predict(today)

@@ -76,7 +76,10 @@ def test_the_table_has_each_seeds_f1_and_is_written_in_every_form(trained, train
     assert (second.sd, second.difference) == pytest.approx((stdev(f1[20]), np.mean(f1[20]) - np.mean(f1[5])))
     assert 0 < second.interval[0] < second.difference < second.interval[1]
     assert json.loads((tmp_path / "b/results.json").read_text())["systems"]["a_1"]["mean"] == first.mean
-    assert rf"a\_1 & {100 * first.mean:.1f} $\pm$" in (tmp_path / "b/results.tex").read_text()
+    assert (
+        rf"a\_1 & 100.0 & {100 * first.recall:.1f} & {100 * first.mean:.1f} $\pm$"
+        in (tmp_path / "b/results.tex").read_text()
+    )
     assert "=b\\|c" in (tmp_path / "b/results.md").read_text()
     assert {row["system"] for row in csv.DictReader((tmp_path / "b/results.csv").read_text().splitlines())} == {
         "a_1",
@@ -165,3 +168,23 @@ def test_a_key_goes_to_the_systems_that_have_it(trained, train_set, dev_set, enc
     assert (recipes["small"].members[0].filters, recipes["xlmr"].members[0].encoder) == (3, str(encoder))
     with pytest.raises(InputError, match="Unknown recipe key"):
         run_benchmark(["small"], train_set, dev_set, overrides=keys)
+
+
+def test_another_tools_predictions_join_the_table(trained, train_set, dev_set, crf, tmp_path):
+    csw_ner.write_corpus(tmp_path / "theirs.txt", predicted := crf.predict(dev_set), "lince")
+    given = {"theirs": tmp_path / "theirs.txt", "Two/seeds": [predicted, dev_set]}
+    found = run_benchmark({"ours": with_filters(5)}, train_set, dev_set, predictions=given, out=tmp_path / "b")
+    scores, theirs = crf.evaluate(dev_set), found.systems["theirs"]
+    assert (theirs.precision, theirs.recall, theirs.f1) == (scores.precision, scores.recall, [scores.f1])
+    assert found.systems["Two/seeds"].f1 == [scores.f1, 1]
+    assert "Precision & Recall & F1" in (tmp_path / "b/results.tex").read_text()
+    assert len(list((tmp_path / "b/predictions").iterdir())) == 6
+    assert (tmp_path / "b/predictions/theirs-seed-0.txt").read_bytes() == (tmp_path / "theirs.txt").read_bytes()
+    with pytest.raises(InputError, match="only 3 of"):
+        run_benchmark([], train_set, dev_set, predictions={"short": predicted[:3]})
+
+
+def test_the_predictions_of_folds_line_up_with_the_training_file(trained, train_set, tmp_path):
+    run_benchmark({"right": with_filters(1000)}, train_set, folds=3, out=tmp_path / "b")
+    csw_ner.write_corpus(tmp_path / "gold.txt", train_set, "lince")
+    assert (tmp_path / "b/predictions/right-seed-0.txt").read_bytes() == (tmp_path / "gold.txt").read_bytes()

@@ -73,21 +73,22 @@ def test_training_folds_too():
 @pytest.mark.parametrize(
     ("text", "sentences"),
     [
-        ("con Selena\nGomez hoy", 1),
-        ("en St.\r\nLouis", 1),
+        ("hoy comí con Selena\nMiami is so hot right now", 2),
+        ("ayer fuimos todos al concierto en el centro y al final vimos a Selena\r\nGomez con su hermana", 1),
         ("Hola Ana.\nLuis vino", 2),
         ("Ana\n\nLuis", 2),
         ("Madrid\nLima\nSan Juan", 3),
     ],
 )
-def test_a_line_break_inside_a_sentence_is_a_space(text, sentences):
+def test_a_line_break_ends_a_sentence_unless_the_text_was_wrapped(text, sentences):
     assert len(split_sentences(text, "tweet")) == sentences
 
 
 @pytest.mark.parametrize(
     ("text", "found"),
     [
-        *((text, ["Ana Ruiz"]) for text in ("-Ana Ruiz", "Luis/Ana Ruiz", "_Ana Ruiz_", "*Ana\nRuiz*")),
+        *((text, ["Ana Ruiz"]) for text in ("-Ana Ruiz", "Luis/Ana Ruiz", "_Ana Ruiz_", "*Ana Ruiz*")),
+        ("Lima &amp; Cusco", ["Lima", "Cusco"]),
         ("Lima-Cusco", ["Lima", "Cusco"]),
         ("Cusco® y Coca-Cola", ["Cusco", "Coca-Cola"]),
         ("Limas @lima lima@x.pe http://x.pe/lima", []),

@@ -61,7 +61,7 @@ def test_a_faulty_span_is_named(file_of, line, message):
 
 @pytest.mark.parametrize(
     "content",
-    [json.dumps({"tokens": ["a"]}, indent=2) * 2, '// a\n{"tokens": ["a"]}'],
+    ['{"tokens": ["a"]},\n{"tokens": ["a"]}', '// a\n{"tokens": ["a"]}'],
 )
 def test_other_json_is_not_read_as_columns(file_of, content):
     with pytest.raises(InputError, match="line 1: expected one JSON object on each line"):

@@ -155,3 +155,43 @@ def test_the_output_of_tag_is_scored_against_its_own_input(file_of, tmp_path, go
 def test_a_type_that_the_model_lacks_hides_no_dispute():
     sentence = Sentence(["Vamos", "a", "Madrid", "el", "lunes"], ["O", "O", "B-PER", "O", "B-TIME"])
     assert [dispute.predicted.tags[2] for dispute in csw_ner.load("spanglish").disputes([sentence])] == ["B-LOC"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("p1\t0\t4\tB-PER\np1\t5\t9\tO\np2\t0\t3\tB-LOC\n", "offsets"),
+        ('["en", "Lima"]\n["O", "B-LOC"]\n', "JSON arrays"),
+        ("en\tO\nBanco\tB-ORG\nde\tI-ORG\nLima\tI-ORG\tB-LOC\nhoy\tO\n", "nested"),
+    ],
+)
+def test_a_layout_that_cannot_be_read_is_named(file_of, content, cause):
+    with pytest.raises(InputError, match=cause):
+        csw_ner.read_corpus(file_of(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "#id=7\nche\tgn\tO\nen\tes\tO\nLuque\tne\tB-LOC\n",
+        "1\tche\t_\t_\t_\t_\t0\t_\t_\tLang=gn\n2\ten\t_\t_\t_\t_\t1\t_\t_\tLang=es\n3\tLuque\t_\t_\t_\t_\t1\t_\t_\tLang=ne\n",
+        '{\n "tokens": ["che", "en", "Luque"],\n "lid": ["gn", "es", "ne"]\n}\n{\n "tokens": ["a"]\n}\n',
+    ],
+)
+def test_language_ids_are_read_wherever_they_stand(file_of, content):
+    first = csw_ner.read_corpus(file_of(content))[0]
+    assert (first.tokens, list(first.languages)) == (("che", "en", "Luque"), ["gn", "es", "ne"])
+
+
+def test_several_labels_may_mean_outside(cli, file_of):
+    corpus = file_of("en\tN\nLima\tB-LOC\nhoy\tnone\n")
+    assert "1 entities" in cli("check", corpus, "--outside", "N,none")[0]
+
+
+def test_a_conlleval_file_is_scored_with_no_warning(cli, file_of, caplog):
+    assert "66.67" in cli("score", file_of("Ana B-PER B-PER\nen O O\nLima B-LOC O\n"))[0]
+    assert not caplog.text
+
+
+def test_a_mark_after_an_address_is_a_token_of_its_own():
+    assert [token.text for token in csw_ner.tokenize("en expedia.com?")] == ["en", "expedia.com", "?"]

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csw_ner import Sentence
+from csw_ner import Sentence, Span
 from csw_ner.corpus.scoring import pair_entities, split_counts
 from csw_ner.corpus.tags import spans_from_tags
 
@@ -27,3 +27,9 @@ def test_every_entity_is_paired_once_and_exact_matches_are_correct(words):
 def test_known_and_unknown_mentions_are_counted_apart():
     gold, predicted = ([Sentence(["ana", "eva", "x"], tags.split())] for tags in ("B-A B-A O", "B-A O B-A"))
     assert split_counts(gold, predicted, lambda words: words == ("ana",)) == ((1, 1, 1), (0, 1, 1))
+
+
+def test_a_name_that_is_cut_in_two_is_a_boundary_mistake_alone():
+    assert {pair.kind for pair in pair_entities([Span(0, 2, "PER")], [Span(0, 1, "PER"), Span(1, 2, "PER")])} == {
+        "boundary"
+    }

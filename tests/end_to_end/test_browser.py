@@ -1,6 +1,15 @@
 """The HTML outputs in a real browser."""
 
+import re
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
 import pytest
+from playwright.sync_api import expect
 
 from csw_ner import Entity, TaggedText, load_recipe
 from csw_ner.reports.tagged import TaggedRow, as_html
@@ -77,3 +86,59 @@ def test_the_page_of_mistakes_fits_a_phone(browser, command, sample, tmp_path):
     assert phone.evaluate("document.documentElement.scrollWidth") <= 390
     phone.select_option("select", "type")
     assert 0 < phone.locator("#sentences tbody tr:visible").count() < phone.locator("#sentences tbody tr").count()
+
+
+def test_the_filter_of_mistakes_agrees_with_its_rows_after_back(browser, command, sample, tmp_path):
+    command("score", sample / "dev.conll", "--model", "spanglish", "--html", tmp_path / "report.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    page.select_option("select", "missed")
+    page.goto("about:blank")
+    page.go_back()
+    rows = page.locator("#sentences tbody tr:visible")
+    expect(page.locator("#count")).to_have_text(re.compile(rf"^{rows.count()}\b"))
+    assert all(page.input_value("select") in text for text in rows.all_inner_texts())
+
+
+def test_the_page_of_differences_has_the_gold_beside_both_sides(browser, command, file_of, tmp_path):
+    gold, first = file_of(f"{MARKUP}\tO\nLima\tB-LOC\n", "gold"), file_of("O\nB-PER\n", "a" * 200)
+    command("diff", first, file_of("O\nO\n"), "--corpus", gold, "--html", tmp_path / "diff.html", status=1)
+    phone = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+    phone.set_content((tmp_path / "diff.html").read_text())
+    assert phone.locator("#sentences td").all_inner_texts() == ["1", *[f"{MARKUP} Lima"] * 3, "neither is right"]
+    assert phone.locator("mark").evaluate_all("marks => marks.map(mark => mark.dataset.label)") == ["LOC", "PER"]
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_languages_and_explanations_are_readable_on_a_phone(browser, command, tmp_path):
+    text = "Vamos con Selena Gomez this weekend porque tengo muchas ganas de verla"
+    phone = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+    phone.set_content(command("tag", "spanglish", "--languages", "--explain", "--format", "html", stdin=text).stdout)
+    assert phone.locator("p").inner_text() == text
+    colours = phone.locator("p [data-language]").evaluate_all(
+        "all => all.map(w => getComputedStyle(w).textDecorationColor)"
+    )
+    assert colours[0] == colours[1] and len({colours[0], colours[2], colours[4]}) == 3
+    assert phone.get_by_text("matches").bounding_box()["height"] < 40
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_search_report_fits_a_phone(browser, tmp_path):
+    trials = [Trial(n, {"members.filters": n, "members.output_dropout": n / 9}, "ok", 0.1 * n) for n in range(1, 6)]
+    Report(tmp_path).write(Search(load_recipe("small"), None, trials))
+    phone = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+    phone.set_content((tmp_path / "report.html").read_text())
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_manual_finds_an_option_and_shows_plain_bars(browser, tmp_path):
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path], cwd=root, check=True)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page = browser.new_page()
+        page.goto(f"http://127.0.0.1:{server.server_port}/docs/fine-tuning/")
+        expect(page.get_by_text("--rename 'MISC=PROD|TITLE|O'")).to_be_visible()
+        page.get_by_role("textbox", name="Search").press_sequentially("--fuzzy", delay=50)
+        expect(page.locator(".md-search-result__list")).to_contain_text("Lists of names", timeout=30_000)
+        server.shutdown()

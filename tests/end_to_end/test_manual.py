@@ -55,13 +55,25 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, maskable)
     }
     for name, content in files.items():
         Path(name).write_text(content, encoding="utf-8")
+    csw_ner.write_corpus("corpus.jsonl", train_set, "jsonl")
+    with_ids = [
+        csw_ner.Sentence(s.tokens, languages=s.languages)
+        for s in csw_ner.load("spanglish").predict(train_set, languages=True)
+    ]
+    csw_ner.write_corpus("ids.conll", with_ids[50:])
+    csw_ner.write_corpus("ids-test.conll", with_ids[:50])
     claim = {"mainsnak": {"datavalue": {"value": {"id": "Q5"}}}}
     person = {"id": "Q1", "labels": {"es": {"value": "Ana"}}, "claims": {"P31": [claim]}}
     Path("latest-all.json.gz").write_bytes(gzip.compress(f"[\n{json.dumps(person)}\n]\n".encode()))
 
     tiny = {"members.encoder": maskable, "members.stage_one_epochs": 0}
     recipes = {name: csw_ner.load_recipe(name, tiny) for name in ("xlmr", "gazetteer-moe")}
-    recipes |= {"small": "small", "calcs2018": tiny_paper.model_copy(update={"members": tiny_paper.members[:1]})}
+    csw_ner.save_recipe(csw_ner.load_recipe("crf"), "recipes/crf.toml")
+    recipes |= {
+        "small": "small",
+        "light": "light",
+        "calcs2018": tiny_paper.model_copy(update={"members": tiny_paper.members[:1]}),
+    }
     stand_ins = {f"resources.{key}": value for key, value in tiny_paper.resources}
     recipes["best"] = csw_ner.load_recipe("best", {**tiny, **stand_ins, "members.frozen_layers": 1})
     recipes["fast"] = csw_ner.load_recipe("fast", stand_ins)
@@ -106,6 +118,12 @@ def test_its_commands_run(page, users_folder):
         assert result.exit_code == 0, (line, result.output)
         if saved_as:
             Path(saved_as).write_text(result.stdout, encoding="utf-8")
+    if page.name == "new-pair.md":
+        assert re.findall(r"^(\w+) & \d", Path("table/results.tex").read_text(), re.MULTILINE)[:3] == [
+            "crf",
+            "light",
+            "other",
+        ]
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda page: page.name)

@@ -18,8 +18,8 @@ pytestmark = pytest.mark.end_to_end
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     names = tmp_path_factory.mktemp("names") / "names.tsv"
-    names.write_text("القاهرة\tLOC\n<b>Acme\tORG\n", encoding="utf-8")
-    command = [sys.executable, "-m", "csw_ner", "serve", "spanglish", "--port", "0", "--overlay", names]
+    names.write_text("القاهرة\tLOC\n<b>Acme\tORG\nZorvatex\tPROD\n", encoding="utf-8")
+    command = [sys.executable, "-m", "csw_ner", "serve", "spanglish", "--port", "0", "--overlay", names, "--fuzzy"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
@@ -88,3 +88,26 @@ def test_a_result_always_belongs_to_the_text_that_is_shown(address, browser):
     page.unroute("**/tag")
     page.click("#again")
     expect(page.locator("#tagged")).to_have_text("otra cosa")
+
+
+def test_a_paste_of_several_lines_has_the_entities_that_tag_gives_each_line(address, browser, command):
+    lines = ["hoy comí con Selena", "Miami is so hot right now", "vamos a ver a Messi", "Barcelona es linda"]
+    results = map(json.loads, command("tag", "spanglish", stdin="\n".join(lines)).stdout.splitlines())
+    names = [entity["text"] for result in results for entity in result["entities"]]
+    assert {"Selena", "Miami"} <= set(names)
+    page = browser.new_page()
+    page.goto(address)
+    page.fill("textarea", "\n".join(lines))
+    expect(page.locator("mark")).to_have_text(names)
+    expect(page.locator("#tagged p")).to_have_text(lines)
+
+
+def test_the_page_explains_a_mistyped_name_and_shows_languages_and_directions(address, browser):
+    page = browser.new_page(viewport={"width": 340, "height": 640})
+    page.goto(address)
+    page.fill("textarea", "quiero comprar some more Zorvatx\nweekend أنا في القاهرة اليوم")
+    expect(page.locator("#listed")).to_contain_text("“zorvatex” is listed in names.tsv")
+    expect(page.locator("#legend")).to_contain_text("probability")
+    assert page.locator("#tagged p").evaluate_all("lines => lines.map(line => line.dir)") == ["ltr", "rtl"]
+    assert page.locator("#tagged span").evaluate_all("all => all.map(w => w.title)")[:4] == ["es", "es", "en", "en"]
+    assert page.locator("mark").evaluate_all("marks => marks.every(mark => mark.getClientRects().length === 1)")

@@ -106,6 +106,8 @@ def test_the_entities_are_one_processs_though_a_worker_is_killed(spark, cluster,
         with_entities(frame.withColumnRenamed("n", "Entities"), "spanglish", "post.body")
     collated = spark.sql("select 'Vamos a Madrid' collate UTF8_LCASE as text")
     assert with_entities(collated, "spanglish").schema.names == ["text", "entities"]
+    (row,) = with_entities(collated, "spanglish", languages=True).collect()
+    assert (row.entities[0].text, tuple(row.words[0])) == ("Madrid", (0, 5, "Vamos", "es"))
     tagger = csw_ner.load("spanglish").with_overlay(csw_ner.Gazetteer([("Lima", "CITY", "", "Q2868")]))
     tagged = with_entities(frame.repartition(24), tagger, "post.body", on_error="keep")
 

@@ -88,26 +88,42 @@ def test_a_cache_that_cannot_be_written_to_is_named_and_stops_nothing(file_of, m
     assert "CSW_NER_CACHE" in caplog.text
 
 
-@pytest.mark.parametrize("moves_before_the_kill", [0, 1, 2])
-def test_a_replacement_that_a_kill_cuts_short_is_finished_by_the_next_reader(
-    tmp_path, monkeypatch, moves_before_the_kill
-):
+@pytest.mark.parametrize("is_killed", [False, True])
+@pytest.mark.parametrize("moves_before_the_end", [0, 1])
+def test_a_replacement_that_is_cut_short_changes_nothing(tmp_path, monkeypatch, moves_before_the_end, is_killed):
     volume = tmp_path / "volume"
     (volume / "lost+found").mkdir(parents=True)
     save(volume, "old")
     moved, replace = [], Path.replace
 
     def dying(source, target):
-        if len(moved) == moves_before_the_kill:
+        if len(moved) == moves_before_the_end:
             raise KeyboardInterrupt
         moved.append(replace(source, target))
 
     with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
         patch.setattr(Path, "replace", dying)
+        if is_killed:
+            patch.setattr("csw_ner.files.atomic._clear", lambda *_arguments: None)
         save(volume, "new", force=True)
-    FORMAT.read(volume)
-    assert (volume / "file").read_text() == "new"
+    before = sorted(tmp_path.rglob("*"))
+    with FORMAT.opening(volume) as saved:
+        assert saved.file("file").read_text() == "old"
+    assert sorted(tmp_path.rglob("*")) == before, "reading never writes"
+    with pytest.raises(InputError, match="already holds"):
+        save(volume, "third")
+    assert (volume / "file").read_text() == "old"
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "lost+found", "manifest.json", "volume"]
+
+
+@pytest.mark.parametrize("locked", [".", "file"])
+def test_a_read_only_folder_is_refused_and_leaves_no_draft(tmp_path, locked):
+    save(tmp_path / "saved", "old")
+    (tmp_path / "saved" / locked).chmod(0o555)
+    with pytest.raises(InputError, match="read-only"):
+        save(tmp_path / "saved", "new", force=True)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "manifest.json", "saved"]
+    assert (tmp_path / "saved/file").read_text() == "old"
 
 
 @pytest.fixture

@@ -7,12 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import csw_ner
 from csw_ner import InputError, Sentence
 from csw_ner.cli import app
+from csw_ner.files.arrays import load_arrays
 from csw_ner.files.atomic import write_text
 from csw_ner.files.code_hashes import hash_code
 from csw_ner.files.manifest import SavedFolder
@@ -60,7 +62,7 @@ def here(tmp_path, monkeypatch):
 )
 def test_a_run_never_replaces_what_it_reads(here, line):
     before = contents(".")
-    with pytest.raises(InputError, match="would overwrite an input"):
+    with pytest.raises(InputError, match=r"would overwrite an input|is a part of the"):
         run(line)
     assert contents(".") == before
 
@@ -160,3 +162,41 @@ def test_telemetry_is_off_unless_the_user_has_chosen():
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment | {"ORT_DISABLE_TELEMETRY": "0"})
     assert printed.split() == [b"0", b"1"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "tag spanglish in.txt --out model/README.md",
+        "tag spanglish in.txt --out model/manifest.json",
+        "tag spanglish in.txt --out test.conll",
+        "convert test.toml --out test.conll",
+        "gazetteer build names.txt --out model/gazetteer --force",
+        "export spanglish --out model/gazetteer --force",
+    ],
+)
+def test_no_output_replaces_a_read_only_file_or_a_part_of_a_saved_folder(here, line):
+    Path("model/README.md").write_text("my notes")
+    Path("test.conll").chmod(0o444)
+    before = contents(".")
+    with pytest.raises(InputError, match=r"read-only|is a part of the"):
+        run(line)
+    assert contents(".") == before
+
+
+def test_a_card_keeps_the_bytes_that_its_user_saved(here):
+    Path("model/README.md").write_bytes("# By José\n".encode("cp1252"))
+    csw_ner.load(RELEASED / "gated").save("model", force=True)
+    assert Path("model/README.md").read_bytes().startswith("# By José\n".encode("cp1252"))
+
+
+def test_a_models_word_table_cannot_confirm_a_guess(train_set, tmp_path):
+    csw_ner.train("small", train_set, overrides={"members.epochs": 1}, out=tmp_path / "model")
+    fields = json.loads((tmp_path / "model/member-0/features.json").read_bytes())
+    assert set(fields) == {"alphabet", "gazetteer_types", "spared", "word_rows"}
+    table = next(
+        a
+        for name, a in load_arrays(tmp_path / "model/member-0/weights.safetensors")[0].items()
+        if len(a) == fields["word_rows"] + 1
+    )
+    assert (np.abs(table[1:]).sum(axis=1) > 0).all(), "an empty row would rule out every word that it is for"

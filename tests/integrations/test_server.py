@@ -59,3 +59,8 @@ def test_a_large_request_gets_413(client, announced):
     body = json.dumps({"text": "a " * MAX_REQUEST_BYTES}).encode()
     answer = client.post("/tag", content=body if announced else iter([body]), headers=JSON)
     assert (answer.status_code, "1,000,000 bytes" in answer.text) == (413, True)
+
+
+@pytest.mark.parametrize("body", ['{"text": "José"}'.encode("latin-1"), b"[" * 100_000])
+def test_json_that_cannot_be_read_gets_422(client, body):
+    assert client.post("/tag", content=body, headers={"Content-Type": "application/json"}).status_code == 422

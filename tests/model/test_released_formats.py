@@ -76,3 +76,13 @@ def test_an_older_benchmark_keeps_its_runs_and_tables_beside_new_ones(
     assert run_benchmark(["small"], train_set, dev_set, seeds=1, out=folder).systems["small"].f1 == [1]
     assert all(file.read_bytes().startswith(content) for file, content in before.items())
     assert (folder / "earlier-results.md").read_text() == "the earlier table"
+
+
+def test_a_crf_hashed_words_and_languages_give_what_they_gave():
+    saved = Path(__file__).parents[1] / "fixtures/format-4"
+    expected = json.loads((saved / "expected.json").read_bytes())
+    found = [result.to_dict() for result in csw_ner.load(saved / "light").tag(expected["texts"], languages=True)]
+    assert any(result["entities"] for result in found)
+    for ours, theirs in zip(found, expected["light"], strict=True):
+        assert ours["entities"] == [pytest.approx(entity, abs=1e-3) for entity in theirs["entities"]]
+        assert ours["words"] == theirs["words"]

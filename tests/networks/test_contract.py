@@ -29,7 +29,11 @@ def test_a_kind_learns_is_saved_and_agrees_with_its_graph_and_its_twin(request, 
     for name, rows in alone.items():
         np.testing.assert_allclose(together[name][: len(rows)], rows, atol=1e-4, err_msg="depends on its batch")
     for port in ("onnx", "torch"):
-        assert compare_ports(tmp_path / "model", few, against=port).first_departure is None
+        if NETWORKS[kind].network is None:
+            with pytest.raises(InputError, match=f"'{kind}' has no"):
+                compare_ports(tmp_path / "model", few, against=port)
+        else:
+            assert compare_ports(tmp_path / "model", few, against=port).first_departure is None
 
 
 def test_a_graph_that_departs_from_keras_is_not_saved(train_set, tmp_path, monkeypatch):

@@ -158,3 +158,11 @@ main()
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "2\n"), done.stderr
     assert done.stderr == 'Error: The PyTorch twin needs the torch extra. In the checkout: pip install ".[torch]"\n'
+
+
+def test_a_stage_that_departs_exits_with_1(cli, moe, moe_path, dev_set, tmp_path):
+    csw_ner.write_corpus(corpus := tmp_path / "few.conll", dev_set[:3])
+    cli("ports", "dump", moe_path, corpus, "--out", dump := tmp_path / "dump.safetensors")
+    assert cli("ports", "compare", moe_path, corpus, "--activations", dump)[1] == 0
+    save_arrays(tmp_path / "wrong.safetensors", {"emissions": load_arrays(dump)[0]["emissions"] + 1})
+    assert cli("ports", "compare", moe_path, corpus, "--activations", tmp_path / "wrong.safetensors")[1] == 1

@@ -15,6 +15,12 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         if server.content is None:
             return self.send_error(404)
+        if server.refusals:
+            status, wait = server.refusals.pop(0)
+            self.send_response(status)
+            if wait:
+                self.send_header("Retry-After", str(wait))
+            return self.end_headers()
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.serves_ranges else 0
         server.requests.append((self.path, start))
         self.send_response(206 if start else 200)
@@ -30,6 +36,8 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch, tmp_path):
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.content, server.cut, server.serves_ranges, server.requests = CONTENT, None, True, []
+    server.refusals = []
+    monkeypatch.setattr("csw_ner.resources.downloads._BACKOFF_SECONDS", 0)
     server.url = f"http://127.0.0.1:{server.server_port}"
     entry = {"url": server.url, "files": {"list.txt": hashlib.sha256(CONTENT).hexdigest()}}
     monkeypatch.setitem(catalogue.catalogue(), "names", entry)
@@ -49,9 +57,9 @@ def test_a_resource_is_fetched_once(server):
     assert server.requests == [("/names/list.txt", 0)]
 
 
-@pytest.mark.parametrize(("serves_ranges", "resumed_at"), [(True, 100_000), (False, 0)])
+@pytest.mark.parametrize(("serves_ranges", "resumed_at"), [(True, 131_072), (False, 0)])
 def test_a_broken_download_resumes(server, serves_ranges, resumed_at):
-    server.cut, server.serves_ranges = 100_000, serves_ranges
+    server.cut, server.serves_ranges = 131_072, serves_ranges
     with pytest.raises(InputError, match="again to resume"):
         fetch("names")
     server.cut = None
@@ -71,3 +79,17 @@ def test_a_missing_file_points_to_a_mirror_and_not_to_resuming(server):
     with pytest.raises(InputError, match=r"404.*--mirror URL, or a folder") as refusal:
         fetch("names")
     assert "resume" not in str(refusal.value)
+
+
+def test_a_rate_limit_is_waited_out_and_a_server_error_is_tried_again(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    server.refusals = [(429, 60), (502, None), (403, 7)]
+    assert fetch("names").read_bytes() == CONTENT
+    assert waits == [60, 7]
+
+
+def test_a_server_that_stays_busy_is_named(server):
+    server.refusals = [(503, None)] * 20
+    with pytest.raises(InputError, match="busy"):
+        fetch("names")

@@ -41,7 +41,7 @@ SPACE = {
         ],
     ),
 }
-PLAN = Settings(load_recipe("small"), SPACE, {"train": "abc"})
+PLAN = Settings(load_recipe("small", {"members.filters": 64}), SPACE, {"train": "abc"})
 
 
 def peak_at(best, asked=None):
@@ -151,7 +151,7 @@ def test_early_stopping_is_hyperopts_and_holds_on_resuming(search):
     [
         ({"hashes": {"train": "other"}}, "data.train"),
         ({"space": {**SPACE, "members.filters": hp.quniform("filters", 8, 32, 8)}}, "space.members.filters"),
-        ({"recipe": load_recipe("small", {"members.epochs": 2})}, "recipe.members.0.epochs"),
+        ({"recipe": PLAN.recipe.with_values({"members.epochs": 2})}, "recipe.members.0.epochs"),
         ({"prune": True}, "options.prune"),
         ({"scoring": Scoring(lambda scores: scores.recall)}, "options.metric"),
     ],

@@ -19,7 +19,9 @@ from csw_ner.training.plan import TrainingData
 def test_each_built_in_recipe_has_a_space_that_fits_it(name):
     check_space(load_space(name), load_recipe(name))
     with pytest.raises(InputError, match="Unknown recipe key"):
-        check_space(load_space(name), load_recipe("small" if name in ("xlmr", "gazetteer-moe") else "xlmr"))
+        check_space(
+            load_space(name), load_recipe("small" if name in ("xlmr", "gazetteer-moe", "multilingual") else "xlmr")
+        )
 
 
 def test_the_papers_space_covers_all_that_table_1_varies():

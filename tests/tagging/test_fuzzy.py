@@ -70,3 +70,15 @@ def test_the_command_takes_it_with_lookup_or_an_overlay(command, file_of):
 def test_an_s_after_a_number_is_no_plural(listed, typed):
     lookup = csw_ner.load("lookup").with_overlay(csw_ner.Gazetteer([(listed, "PROD")]), fuzzy=True)
     assert lookup.tag([typed])[0].entities == []
+
+
+def test_a_name_of_a_hundred_words_is_found_with_a_typo():
+    words = [f"{a}{b}rk{c}ton" for a in "bdfgz" for b in "aeiou" for c in "aeiu"]
+    tagger = csw_ner.load("lookup").with_overlay(csw_ner.Gazetteer([(" ".join(words), "PROD")]), fuzzy=True)
+    typed = " ".join(words).replace("fork", "forx", 1)
+    assert [entity.text for entity in tagger.tag([f"el {typed} ayer"])[0].entities] == [typed]
+
+
+def test_a_vowel_sign_is_part_of_its_word():
+    tagger = csw_ner.load("lookup").with_overlay(csw_ner.Gazetteer([("तिरुवनंतपुरम", "LOC")]), fuzzy=True)
+    assert [entity.text for entity in tagger.tag(["kal तिरुबनंतपुरम jaana"])[0].entities] == ["तिरुबनंतपुरम"]

@@ -74,3 +74,36 @@ def test_a_models_own_lists_stay_unless_they_are_replaced():
 
     assert matches(plain.with_gazetteer(mine)) == matches(plain.with_overlay(mine)) == [True, True]
     assert matches(plain.with_gazetteer(mine, keep_own=False)) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("listed", "typed"),
+    [
+        ("Dolce & Gabbana", "Dolce &amp; Gabbana"),
+        ("AT&T", "AT&amp;T"),
+        ("Đà Nẵng", "Da Nang"),
+        ("Łódź", "Lodz"),
+        ("Tromsø", "Tromso"),
+        ("دمشق", "دِمَشْق"),
+        ("دمشق", "دمـــشق"),
+        ("إربد", "اربد"),
+    ],
+)
+def test_a_name_is_found_in_its_usual_other_spellings(listed, typed):
+    tagger = csw_ner.load("lookup").with_gazetteer(csw_ner.Gazetteer([(listed, "X")]))
+    assert [entity.text for entity in tagger.tag([f"en {typed} hoy"])[0].entities] == [typed]
+
+
+@pytest.mark.parametrize("content", ['name,type\n"San\nJuan",LOC\n', "sep=;\nname;type\nSan Juan;LOC\n"])
+def test_a_list_is_read_as_a_spreadsheet_saved_it(file_of, content):
+    assert csw_ner.load_gazetteer(file_of(content, "names.csv")).types_of(["San", "Juan"]) == ("LOC",)
+
+
+def test_types_that_differ_only_in_punctuation_are_named(file_of, caplog):
+    csw_ner.load_gazetteer(file_of("Lima\tLOC\nQuito\tLOC.\n"))
+    assert "only in punctuation" in caplog.text
+
+
+def test_score_opens_a_model_as_tag_does(cli, file_of):
+    gold, names = file_of("en\tO\nLima\tB-LOC\n", "gold.conll"), file_of("Lima\tLOC\n")
+    assert json.loads(cli("score", gold, "--model", "lookup", "--gazetteer", names, "--json")[0])["f1"] == 1

@@ -76,9 +76,9 @@ def test_members_count_by_their_weights(gated):
             self.labels, self.chain = member.labels, member.chain
 
     decoder = NetworkDecoder.of([Weighted(member, weight) for member, weight in zip(model_of(gated).members, (3, 1))])
-    assert decoder.emissions([{"emissions": np.full((1, 3), value)} for value in (4.0, 8.0)], None).tolist() == [
-        [5, 5, 5]
-    ]
+    assert decoder.emissions(
+        [{"emissions": np.full((1, len(gated.labels)), value)} for value in (4.0, 8.0)], [1]
+    ).tolist() == [[5] * len(gated.labels)]
 
 
 def test_a_stream_reads_no_further_than_it_must(spanglish):

@@ -18,7 +18,7 @@ def test_it_finds_names_in_any_letter_case(case):
 
 def test_it_is_small_and_names_no_machines_paths():
     folder = BUNDLED / "spanglish"
-    assert sum(file.stat().st_size for file in folder.rglob("*")) < 25_000_000
+    assert sum(file.stat().st_size for file in folder.rglob("*")) < 28_000_000
     assert '"/' not in json.dumps(json.loads((folder / "manifest.json").read_bytes()))
     assert csw_ner.load("spanglish").labels[1::2] == ["B-LOC", "B-ORG", "B-PER", "B-PROD", "B-TITLE"]
 

@@ -200,3 +200,42 @@ def test_an_architecture_trains_is_exported_and_agrees_with_pytorch(checkpoint, 
         assert compare_ports(tmp_path / "model", train_set[:5], against=port).first_departure is None
     csw_ner.export(tagger, tmp_path / "int8", int8=True)
     np.testing.assert_allclose(our_emissions(csw_ner.load(tmp_path / "int8")), our_emissions(tagger), atol=0.3)
+
+
+def with_weights(folder, change):
+    arrays, notes = load_arrays(folder / "model.safetensors")
+    save_arrays(folder / "model.safetensors", change({name: np.array(own) for name, own in arrays.items()}), notes)
+    return folder
+
+
+def test_raw_text_is_split_as_the_checkpoints_own_tokenizer_splits_it(checkpoint):
+    folder, text = checkpoint("bert"), "con #Madrid pro-José y Lima-Cusco"
+    words = transformers.AutoTokenizer.from_pretrained(folder).backend_tokenizer.pre_tokenizer.pre_tokenize_str(text)
+    assert csw_ner.load(folder).tag([text])[0].tokens == tuple(word for word, _ in words)
+
+
+def test_bare_b_and_i_are_one_type(checkpoint):
+    assert csw_ner.load(checkpoint("bert", ["O", "B", "I"])).labels == ["O", "B-ENTITY", "I-ENTITY"]
+
+
+def test_the_prefix_of_a_compiled_model_changes_nothing(checkpoint):
+    plain = our_emissions(csw_ner.load(checkpoint("bert")))
+    prefixed = with_weights(
+        checkpoint("bert"), lambda arrays: {f"_orig_mod.{name}": own for name, own in arrays.items()}
+    )
+    np.testing.assert_array_equal(our_emissions(csw_ner.load(prefixed)), plain)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("crf.transitions", np.ones((5, 5), np.float32)), ("classifier.bias", np.full(5, np.nan, np.float32))],
+)
+def test_a_weight_that_is_unused_or_not_a_number_is_named(checkpoint, name, value):
+    with pytest.raises(InputError, match=name):
+        csw_ner.load(with_weights(checkpoint("bert"), lambda arrays: arrays | {name: value}))
+
+
+def test_an_adapter_is_told_to_be_merged(file_of, tmp_path):
+    file_of("{}", "adapter_config.json")
+    with pytest.raises(InputError, match="Merge it into its base model"):
+        csw_ner.load(tmp_path)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import csw_ner
+from csw_ner.resources.cache import private_folder
 from csw_ner.resources.catalogue import catalogue
 from csw_ner.resources.collection import Resources
 
@@ -54,20 +55,18 @@ def test_a_recipe_gets_and_builds_all_its_resources_once(mirror, tmp_path):
     assert csw_ner.fetch("calcs2018", mirror=mirror) == tmp_path / "cache"
     resources = Resources.gather(csw_ner.load_recipe("calcs2018").resources, csw_ner.Gazetteer())
     np.testing.assert_allclose(*resources.vectors.lookup(["gato", "cat"]), atol=1e-4)
-    assert resources.gazetteer.types_of(["@ana"]) == ("PER",)
+    assert resources.gazetteer.types_of(["@katyperry"]) == ("PER",)
     assert not (tmp_path / "cache/fasttext-es").exists()
     shutil.rmtree(tmp_path / "served")
     csw_ner.fetch("calcs2018", mirror=mirror)
 
 
 def test_local_copies_are_taken_in_place_of_downloads(mirror, tmp_path):
-    (tmp_path / "served/celebrity-handles/handles.csv").write_text("not the file")
-    (tmp_path / "served/deep").mkdir()
-    (tmp_path / "served/deep/handles.csv").write_bytes(b"twitter,name\nana,Ana\n")
+    real = next((tmp_path / "served").rglob("oct27.conll"))
+    shutil.copy(real, private_folder(tmp_path / "served/deep"))
+    real.write_text("not the file")
     for name in ("es_core_news_md", "en_core_web_lg"):
         shutil.rmtree(tmp_path / "served" / name / "inside")
         (tmp_path / "served" / name).rename(tmp_path / "served" / f"{name}-wheel")
     csw_ner.fetch("calcs2018", mirror=f"{mirror}/nothing-here", copies=tmp_path / "served")
-    assert Resources.gather(csw_ner.load_recipe("calcs2018").resources, csw_ner.Gazetteer()).gazetteer.types_of(
-        ["@ana"]
-    )
+    assert next((tmp_path / "cache").rglob("oct27.conll")).read_text().startswith("I\tO")

@@ -45,3 +45,14 @@ def test_downsampling_is_corrected_without_dev_and_may_drop_a_partly_labelled_se
     keys = {"members.entity_free_share": 0.25, "members.epochs": 8, "decoder.outside_bias": "dev"}
     tagger = csw_ner.train("small", [*named, *free], overrides=keys)
     assert tagger._model.decoder.outside_bias == pytest.approx(math.log((4 + 16) / (4 + 16 / 4)), abs=1e-3)
+
+
+def test_a_card_says_when_dev_was_trained_on(train_set, tmp_path):
+    csw_ner.train("crf", train_set[:40], train_set[:40], out=tmp_path / "model")
+    assert "40 of those 40 sentences are also in its training data" in (tmp_path / "model/README.md").read_text()
+
+
+def test_a_cascade_is_not_tuned_on_one_of_a_models_training_files(crf, sample):
+    both = csw_ner.train("crf", [sample / "train.conll", sample / "dev.conll"])
+    with pytest.raises(InputError, match="large model was trained on the dev corpus"):
+        csw_ner.cascade(crf, both, sample / "dev.conll")

@@ -32,6 +32,8 @@ class ReadOptions:
     keep_deleted: bool = False
     cuts_at_spans: bool = False
     """Whether a span that ends inside a token cuts that token, rather than being widened to it."""
+    ends_with_languages: bool = False
+    """Whether a last column that holds no tags is of language ids, however they are spelled."""
     are_predictions: bool = False
     """Whether the file may be the output of `tag`, whose labels other than `entities` came with the row."""
 

@@ -26,7 +26,7 @@ _Words = tuple[int, Sequence[str], Sequence[str] | None]
 
 
 def read_json(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -> CorpusFile:
-    rows = list(as_plain_rows(parse_rows(lines, remarks.path), remarks))
+    rows = list(map(_with_words_as_lists, as_plain_rows(parse_rows(lines, remarks.path), remarks)))
     keys = _label_keys(rows, options, remarks)
     sentences = _sentences(rows, keys[0] if keys else None, options, remarks)
     for key in keys[1:]:
@@ -38,6 +38,16 @@ def read_json(lines: Sequence[Line], options: ReadOptions, remarks: Remarks) -> 
                 )
     _note_unread(rows, keys, remarks)
     return CorpusFile(sentences, f"JSON, with labels in '{keys[0]}'" if keys else "JSON")
+
+
+def _with_words_as_lists(row: JsonRow) -> JsonRow:
+    """Turn the `words` of `tag --languages` into a list of tokens and a list of ids."""
+    number, fields = row
+    words = fields.get("words")
+    if not (isinstance(words, list) and words and all(isinstance(w, dict) and "language" in w for w in words)):
+        return row
+    lists = {"tokens": [word.get("text") for word in words], "lid": [word["language"] for word in words]}
+    return number, {key: value for key, value in fields.items() if key != "words"} | lists
 
 
 def _label_keys(rows: Sequence[JsonRow], options: ReadOptions, remarks: Remarks) -> list[str]:

@@ -25,6 +25,9 @@ def find_roles(table: Table, options: ReadOptions, remarks: Remarks) -> list[str
     if options.columns:
         return _named_roles(options.columns, len(columns), remarks)
     roles = roles_of(table.heading or ()) or [IGNORED] * len(columns)
+    is_of_languages = options.ends_with_languages and not _holds_tags(columns[-1], options, may_be_tokens=False)
+    if len(columns) <= 2 and (is_of_languages or (options.are_predictions and are_language_ids(columns[-1]))):
+        return ["token", "lang"][-len(columns) :]
     is_unbroken = not any(row.opens_sentence for row in table.rows[1:])
 
     def free() -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha256
-from itertools import accumulate, repeat
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.files.hashing import hash_value, stamp_of
 from csw_ner.files.lines import StrPath
 from csw_ner.files.manifest import FolderFormat
-from csw_ner.resources.gazetteer.keys import KEY_VERSION, is_script_boundary, keys_of, name_key, token_key
+from csw_ner.resources.gazetteer.keys import KEY_VERSION, is_script_boundary, keys_of, name_key, token_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,13 +195,13 @@ class Gazetteer:
         for part in self._parts:
             if part.key_version != version:
                 version = part.key_version
-                keys = list(map(token_key, tokens, repeat(version)))
+                keys = token_keys(tokens, version)
                 text, offsets = "".join(keys), list(accumulate(map(len, keys), initial=0))
                 token_at = {offset: position for position, offset in enumerate(offsets)}
             opening_names, reach, types_of = part.trie.iter_prefixes_with_ids, part.longest_key, part.types_of
             for start, offset in enumerate(offsets[:-1]):
                 for key, number in opening_names(text[offset : offset + reach]):
-                    if (end := token_at.get(offset + len(key))) is not None:
+                    if (end := token_at.get(offset + len(key))) is not None and keys[start]:
                         types, earlier = types_of(number), found.get((start, end))
                         found[start, end] = tuple(sorted({*earlier, *types})) if earlier else types
         for place in () if is_plain(text) else range(1, len(keys)):

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import regex
 
@@ -56,15 +56,28 @@ def token_key(token: str, version: int = KEY_VERSION) -> str:
     return name_key(token, version) or "\x1f "
 
 
+def token_keys(tokens: Sequence[str], version: int) -> list[str]:
+    """Return each token's key. Of an HTML escape that was split, as in `&`, `amp`, `;`, only the first has one."""
+    keys = list(map(token_key, tokens, repeat(version)))
+    for place in range(len(tokens)) if version > 1 and "&" in tokens else ():
+        if (
+            tokens[place] == "&"
+            and _ESCAPE.fullmatch(escape := "".join(tokens[place : place + 3]))
+            and keys[place + 2 :]
+        ):
+            keys[place : place + 3] = token_key(escape, version), "", ""
+    return keys
+
+
 def is_script_boundary(left: str, right: str) -> bool:
     """Whether two tokens' keys may be one word that the tokenizer split, as `LG` and `전자` are."""
-    if left.isascii() and right.isascii():
+    if not (left and right) or (left.isascii() and right.isascii()):
         return False
     return SCRIPT_BOUNDARY.match(left[:-1] + right, len(left) - 1) is not None
 
 
 def keys_of(tokens: Sequence[str], version: int) -> list[str]:
     """Return the keys that a name with these tokens may have: apart, and joined where the script changes."""
-    keys = [token_key(token, version) for token in tokens]
+    keys = list(filter(None, token_keys(tokens, version)))
     joined = [left[:-1] if is_script_boundary(left, right) else left for left, right in pairwise(keys)]
     return list(dict.fromkeys(["".join(keys), "".join(joined + keys[-1:])]))

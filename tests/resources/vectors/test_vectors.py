@@ -157,3 +157,22 @@ def test_spacys_vectors_are_read_as_spacy_reads_them(tmp_path):
         nlp.vocab.set_vector(word, np.full(3, number, np.float32))
     nlp.to_disk(tmp_path)
     assert csw_ner.load_vectors(tmp_path).lookup(words).tolist() == [nlp.vocab.get_vector(w).tolist() for w in words]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("2 2\nSan Juan 0.125 0.250\nhola 0.125 0.500\n", 2),
+        ("1 2\nhola 1 2\nadios 3 4\n", 3),
+        ("2 2\nhola 1 2\nadios 3\n", 3),
+        ("hola 1 2\nadios 3 4 5\n", 2),
+    ],
+)
+def test_a_row_of_text_is_a_word_and_exactly_the_widths_numbers(file_of, content, line):
+    with pytest.raises(InputError, match=f"line {line}:"):
+        csw_ner.load_vectors(file_of(content, "table.vec"))
+
+
+def test_a_tab_may_follow_the_word(file_of):
+    vectors = csw_ner.load_vectors(file_of("hola\t1 2\nadios\t3 4\n"))
+    assert vectors.lookup(["adios"]).tolist() == [[3, 4]]
