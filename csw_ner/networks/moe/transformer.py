@@ -39,6 +39,19 @@ class LayerNorm(keras.layers.LayerNormalization):
         return tf.cast(normalize(tf.cast(rows, self.dtype), *weights), self.compute_dtype)
 
 
+class Dropout(keras.layers.Dropout):
+    """Dropout that draws a random byte for each value in place of a float, so its rate is rounded to a 256th."""
+
+    def call(self, values: Any, training: bool = False) -> Any:
+        dropped = min(round(256 * self.rate), 255)
+        if not (training and dropped):
+            return values
+        count = tf.size(values)
+        words = tf.random.stateless_uniform([count // 4 + 1], self.seed_generator.next(), None, None, tf.int32)
+        draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.uint8), [-1])[:count], tf.shape(values))
+        return values * (tf.cast(draws >= dropped, values.dtype) * (256 / (256 - dropped)))
+
+
 @tf.custom_gradient
 def gelu(x: Any) -> tuple[Any, Callable[[Any], Any]]:
     cumulative = 0.5 * tf.math.erf(x * math.sqrt(0.5)) + 0.5
@@ -87,8 +100,8 @@ class EncoderStage(keras.Layer):
     def __init__(self, encoder: Encoder, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.encoder = encoder
-        self.drop_hidden = keras.layers.Dropout(encoder.hidden_dropout_prob, dtype=self.dtype_policy)
-        self.drop_attention = keras.layers.Dropout(encoder.attention_probs_dropout_prob, dtype=self.dtype_policy)
+        self.drop_hidden = Dropout(encoder.hidden_dropout_prob, dtype=self.dtype_policy)
+        self.drop_attention = Dropout(encoder.attention_probs_dropout_prob, dtype=self.dtype_policy)
         self.parts: dict[str, Any] = {}
         self.subwords = FrozenTable(encoder.weight_shapes()[SUBWORDS])
 
