@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import platform
+import shutil
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -84,6 +85,12 @@ def thread_count() -> int:
 
 def chosen_device() -> Device:
     return _choices.device
+
+
+def may_use_gpu(device: Device | None = None) -> bool:
+    """Whether networks may run on a GPU. It goes by NVIDIA's driver, since asking TensorFlow would take seconds."""
+    device = device or _choices.device
+    return device == "gpu" or (device == "auto" and shutil.which("nvidia-smi") is not None)
 
 
 def chosen_threads() -> int | None:

@@ -22,7 +22,7 @@ from csw_ner.runtime import Device, chosen_device, chosen_threads, configure, fr
 
 Answer = TypeVar("Answer")
 Outcome = dict[str, Any]
-"""The result of a trial or a run: plain JSON, with a `status`."""
+"""The result of a trial or a run: a `status`, and what goes with it."""
 Task = Callable[[Any], Outcome]
 """A function that a worker calls with the pool's `shared` object."""
 

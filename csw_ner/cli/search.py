@@ -1,8 +1,7 @@
-import logging
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 import csw_ner
 from csw_ner.cli import options
@@ -11,15 +10,13 @@ from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.reading import read_labelled
 from csw_ner.reports.terminal import show
 
-logger = logging.getLogger(__name__)
-
 
 @reads_corpora
 def search(
-    recipe: options.Recipe,
+    recipe: Annotated[str, Argument(help="auto, a built-in recipe, a TOML file, or a model to fine-tune.")],
     train: options.TrainFiles,
-    out: Annotated[Path, Option(metavar="DIR", help="Where the log, best.toml and the report go.")],
-    trials: Annotated[int, Option(min=1, help="How many in all, with those already done.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the model, the log, best.toml and the report go.")],
+    trials: Annotated[int | None, Option(min=1, help="How many in all, with those already done.")] = None,
     dev: Annotated[Path | None, Option(metavar="FILE", help="The labelled corpus that trials are scored on.")] = None,
     space: Annotated[Path | None, Option(metavar="FILE", help="A TOML space. The recipe's own by default.")] = None,
     member: Annotated[
@@ -33,17 +30,13 @@ def search(
     metric: Annotated[Literal["f1", "macro_f1", "surface_f1"], Option(help="The score to search for.")] = "f1",
     seeds: Annotated[int, Option(min=1, help="How many seeds each trial averages over.")] = 1,
     folds: Annotated[int | None, Option(min=2, help="Score trials on this many folds of the training data.")] = None,
-    retrain: Annotated[
-        int | None,
-        Option(
-            min=0, metavar="K", help="Confirm the top K on three new seeds. By default, as many as the budget allows."
-        ),
-    ] = None,
+    retrain: Annotated[int, Option(min=0, metavar="K", help="Confirm the top K trials on three new seeds.")] = 0,
     log: options.Log = None,
-    minutes: Annotated[
-        float | None, Option(min=0, help="The time allowed, with that for confirming the winner.")
+    minutes: Annotated[float | None, Option(min=0, help="The time allowed. Give this, --trials, or both.")] = None,
+    min_speed: Annotated[
+        float | None, Option(min=0, metavar="N", help="The model must tag N tokens a second on one core.")
     ] = None,
-    jobs: Annotated[int, Option(min=1, help="Trials to run at once.")] = 1,
+    jobs: Annotated[int | None, Option(min=1, help="Trials to run at once: 1, or in auto one for each core.")] = None,
     spark: options.Spark = None,
     ensemble: Annotated[
         int | None, Option(min=1, metavar="K", help="Also write ensemble.toml, from the best K trials.")
@@ -57,29 +50,18 @@ def search(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Search recipe keys with hyperopt. If it is stopped, the same command goes on.
+    """Search recipe keys with hyperopt, and leave an ensemble of the trials. The same command resumes.
 
-    Example: csw-ner search small --train train.conll --dev dev.conll --out search --trials 30 --jobs 2
+    Example: csw-ner search auto --train train.conll --dev dev.conll --minutes 10 --out search
     """
     from csw_ner.model.recipe import parse_assignments
     from csw_ner.search import load_space, run_search
-    from csw_ner.search.space import default_space
 
-    fixed = parse_assignments(assignments or ())
-    chosen = csw_ner.load_recipe(recipe, fixed)
-    if space is None:
-        if member is None and len(chosen.members) > 1 and not chosen.source:
-            logger.info("Tuning member 0 alone. --ensemble K makes an ensemble of the best trials.")
-            member = 0
-        # A key that the user sets is not searched.
-        dimensions = {key: value for key, value in default_space(recipe, chosen, member).items() if key not in fixed}
-    else:
-        dimensions = load_space(space)
     found = run_search(
-        chosen,
+        recipe,
         read_labelled(train, reading),
         read_labelled([dev], reading) if dev else None,
-        dimensions,
+        load_space(space) if space else None,
         trials=trials,
         out=out,
         member=member,
@@ -91,9 +73,10 @@ def search(
         retrain=retrain,
         log=log,
         minutes=minutes,
+        min_speed=min_speed,
         jobs=jobs,
         spark=spark,
-        overrides=fixed,
+        overrides=parse_assignments(assignments or ()),
         gazetteer=gazetteer,
         seed=seed,
         force=force,
@@ -105,4 +88,4 @@ def search(
     show(found.summary())
     if found.has_winner:
         show("\n".join(f"  {key} = {value}" for key, value in found.best.params.items()))
-        print(f"See {out / 'report.html'}, and train {out / 'best.toml'}")
+        print(f"The model is {out / 'model'}, and the report {out / 'report.html'}")

@@ -63,6 +63,12 @@ class Labels:
         allowed = every.allowed(sentences)[:, : len(self)]
         return allowed | ~allowed.any(axis=1, keepdims=True)
 
+    def probabilities_from(self, others: "Labels", probabilities: np.ndarray) -> np.ndarray:
+        """Rearrange the probabilities of other labels as those of these. A type that these lack counts as `O`."""
+        places = [self.places.get(name, 0) for name in others.names]
+        rearranged: np.ndarray = (probabilities @ np.eye(len(self))[places]).astype(np.float32)
+        return rearranged
+
     def tagged(self, sentences: Iterable[Sentence], ids: np.ndarray) -> list[Sentence]:
         """Return the sentences with these labels, which run through them all, in place of any that they had."""
         tags = iter([self.names[place] for place in ids.tolist()])

@@ -7,6 +7,7 @@ import random
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -84,14 +85,19 @@ def _assign(sizes: Sequence[int], types: Sequence[set[str]], shares: Mapping[str
 
 def split_folds(sentences: Sequence[Sentence], folds: int) -> list[Split]:
     """Split the sentences for cross-validation. Copies of a text share a fold, and every call gives the same folds."""
-    texts = list(dict.fromkeys(sentence.tokens for sentence in sentences))
-    if len(texts) < folds:
-        raise InputError(f"{len(texts)} different sentences cannot fill {folds} folds.")
-    fold_of = dict(zip(texts, np.random.default_rng(0).permutation(len(texts)) % folds))
+    numbers = fold_numbers(sentences, folds)
+    if (filled := len(set(numbers))) < folds:
+        raise InputError(f"{filled} different sentences cannot fill {folds} folds.")
     return [
-        ([s for s in sentences if fold_of[s.tokens] != fold], [s for s in sentences if fold_of[s.tokens] == fold])
+        (list(compress(sentences, numbers != fold)), list(compress(sentences, numbers == fold)))
         for fold in range(folds)
     ]
+
+
+def fold_numbers(sentences: Sequence[Sentence], folds: int) -> np.ndarray:
+    texts = list(dict.fromkeys(sentence.tokens for sentence in sentences))
+    fold_of = dict(zip(texts, np.random.default_rng(0).permutation(len(texts)) % folds))
+    return np.array([fold_of[sentence.tokens] for sentence in sentences])
 
 
 def count_overlap(train: Iterable[Sentence], scored: Iterable[Sentence]) -> int:

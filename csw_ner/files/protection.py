@@ -23,14 +23,17 @@ CARD = "README.md"
 """A model's card. It is the user's to edit, so no manifest lists it."""
 UNLISTED_FILES = {
     "model": (CARD,),
-    "search": ("trials.jsonl", "retrained.jsonl", "best.toml", "ensemble.toml", "report.html", "plot.png"),
+    "search": (
+        *("trials.jsonl", "retrained.jsonl", "best.toml", "ensemble.toml", "report.html", "plot.png"),
+        *("selection.json", "members/trial-*/**/*"),
+    ),
     "benchmark": (
         *("results.md", "results.tex", "results.csv", "results.json", "plot.png", "runs.jsonl", "predictions/*.txt"),
         *("runs/" + "[0-9a-f]" * 24 + ".json", "runs/*.checkpoints/**/*"),
     ),
 }
 """For each kind of saved folder, the patterns of the files that we write there and that its manifest does not list."""
-_REWRITTEN = {"ensemble.toml", "runs/*.checkpoints/**/*"}
+_REWRITTEN = {"ensemble.toml", "members/trial-*/**/*", "runs/*.checkpoints/**/*"}
 
 
 @dataclass

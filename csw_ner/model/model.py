@@ -142,9 +142,7 @@ class Model:
         """Return the probability of each of `labels` at each word. A type that `labels` lacks counts as `O`."""
         inputs = self.prepare(sentences)
         own = word_probabilities(self.emissions(inputs), inputs.lengths, self.decoder.chain.constrained())
-        places = [labels.places.get(name, 0) for name in self.labels.names]
-        probabilities: np.ndarray = (own @ np.eye(len(labels))[places]).astype(np.float32)
-        return probabilities
+        return labels.probabilities_from(self.labels, own)
 
     def card_at(self, path: StrPath) -> str:
         """Return its card for the folder `path`, which keeps what the user wrote in a card that is there already."""

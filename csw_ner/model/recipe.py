@@ -128,8 +128,11 @@ class Recipe(Section):
 
     def with_values(self, overrides: Mapping[str, Any] | None) -> "Recipe":
         """Return a copy with other values for dotted keys, as `load_recipe` takes them."""
-        fields = self.model_dump()
-        for key, value in (overrides or {}).items():
+        fields, overrides = self.model_dump(), overrides or {}
+        for key in (key for key in overrides if key.endswith(".network")):
+            for table in tables_with(key, fields):
+                _change_kind(table, str(overrides[key]))
+        for key, value in overrides.items():
             for table in tables_with(key, fields):
                 table[key.rpartition(".")[2]] = plain_value(value)
             if key.startswith("resources.") and (name := key.partition(".")[2]) not in ("gazetteers", "left_out"):
@@ -171,6 +174,14 @@ class Recipe(Section):
         return self.model_copy(update={"members": [self.members[number]], "decoder": decoder, "pretraining": read})
 
 
+def _change_kind(member: dict[str, Any], name: str) -> None:
+    """Give a member that becomes another kind the defaults of that kind. It keeps its weight."""
+    if name != member["network"] and name in NETWORKS:
+        defaults = NETWORKS[name].config.model_construct(weight=member["weight"]).model_dump()
+        member.clear()
+        member.update(defaults)
+
+
 def recipe_of(fields: dict[str, Any], name: str) -> Recipe:
     """Return the recipe with these keys. `name` is for the error."""
     try:
@@ -179,7 +190,7 @@ def recipe_of(fields: dict[str, Any], name: str) -> Recipe:
         faults = error.errors()
         fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
         # For a key that takes a number or a word, the place ends with the kind that was tried.
-        place = [part for part in fault["loc"] if part != "float"] or [""]
+        place = [part for part in fault["loc"] if part not in ("float", "constrained-int")] or [""]
         key = ".".join(map(str, place))
         if fault["type"] == "extra_forbidden":
             hint = did_you_mean(str(place[-1]), _keys_of(place[:-1], fields))

@@ -44,6 +44,10 @@ class MemberConfig(Section):
         """Whether it replaces hashtags and numbers even if the entities are made of them."""
         return False
 
+    def seed_at(self, position: int) -> int:
+        """Return the number that is mixed with the recipe's seed, when it stands at this position among the members."""
+        return position
+
     def checkpoints(self) -> dict[str, str]:
         """Return those of its keys that name published weights: as a folder, or as a commit on the hub."""
         return {}
@@ -62,6 +66,7 @@ class NetworkConfig(AugmentationKeys, MemberConfig):
     """Values that suit a few hundred sentences and no dev data, in place of those that it was trained with."""
 
     framework: Literal["keras", "torch"] = "keras"
+    seed: NonNegativeInt | Literal["position"] = "position"
     epochs: PositiveInt = 15
     min_steps: NonNegativeInt = 0
     batch_size: PositiveInt = 512
@@ -72,3 +77,6 @@ class NetworkConfig(AugmentationKeys, MemberConfig):
     @property
     def total_epochs(self) -> int:
         return self.epochs
+
+    def seed_at(self, position: int) -> int:
+        return position if self.seed == "position" else self.seed

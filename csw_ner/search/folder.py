@@ -1,4 +1,4 @@
-"""A search's folder: what it was started with, and the log of its trials."""
+"""A search's folder: what it was started with, the log of its trials, and which of them its model has."""
 
 import json
 from collections.abc import Iterator
@@ -10,16 +10,19 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from csw_ner.errors import InputError
+from csw_ner.files.atomic import write_text
 from csw_ner.files.lines import StrPath
 from csw_ner.files.manifest import FolderFormat
 from csw_ner.model.recipe import recipe_of
 from csw_ner.search.results import Search
+from csw_ner.search.selection import Selection
 from csw_ner.search.trial import Trial
 from csw_ner.training.runs import append_to_log, claim_folder, read_log
 
 LOG, RETRAINED = "trials.jsonl", "retrained.jsonl"
+MEMBERS, _SELECTION = "members", "selection.json"
 SEARCH_FORMAT = FolderFormat("search", version=4)
-_TRIAL = TypeAdapter(Trial)
+_TRIAL, _SELECTED = TypeAdapter(Trial), TypeAdapter(Selection)
 
 
 def open_search(path: StrPath) -> Search:
@@ -38,10 +41,12 @@ def open_search(path: StrPath) -> Search:
         setup = saved.manifest["setup"]
         recipe, options = recipe_of(setup["recipe"], str(path)), setup["options"]
         facts = options["member"], options.get("metric", "f1").partition("#")[0], saved.manifest.get("overlap", 0)
+        file = Path(path) / _SELECTION
+        selection = _SELECTED.validate_json(file.read_bytes()) if file.exists() else None
     trials, again = ({t.number: t for t in read_log(Path(path) / name, _parse_trial)} for name in (LOG, RETRAINED))
     for number in set(again) & set(trials):
         trials[number] = confirmed(trials[number], again[number])
-    return Search(recipe, facts[0], [trials[number] for number in sorted(trials)], *facts[1:])
+    return Search(recipe, facts[0], [trials[number] for number in sorted(trials)], *facts[1:], selection, Path(path))
 
 
 def _parse_trial(entry: dict[str, Any]) -> Trial:
@@ -54,6 +59,10 @@ def confirmed(trial: Trial, again: Trial) -> Trial:
 
 def append_trial(folder: StrPath, trial: Trial, name: str = LOG) -> None:
     append_to_log(Path(folder) / name, {key: value for key, value in asdict(trial).items() if "retrained" not in key})
+
+
+def write_selection(folder: Path, selection: Selection) -> None:
+    write_text(folder / _SELECTION, _SELECTED.dump_json(selection).decode() + "\n", is_ours=True)
 
 
 def saved_option(path: StrPath, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The search loop: start trials while the budget lasts, log each as it ends, and confirm the top few."""
+"""The search loop: start trials while the budget lasts, log each as it ends, and keep the model up to date."""
 
 import logging
 import math
@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, as_completed, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import write_text
 from csw_ner.progress import TensorBoardLog
 from csw_ner.reports.tables import percent
+from csw_ner.search.ensemble import Ensemble
 from csw_ner.search.folder import RETRAINED, append_trial, confirmed
 from csw_ner.search.objective import REFUSED, trial_task
 from csw_ner.search.report import Report
@@ -23,61 +23,12 @@ from csw_ner.search.suggestion import as_hyperopt
 from csw_ner.search.trial import Trial, by_score
 from csw_ner.workers import Outcome, Task
 
-_SEEDS = 3
-_PLANS = [(3, 3), (2, 3), (2, 2), (1, 2)]
-"""How many top trials and how many seeds, from the dearest plan down. The starting recipe joins each."""
-_FEWEST_TRIALS = 4
-_MOST_OF_THE_TIME = 1 / 3
-
-
-@dataclass(frozen=True)
-class Confirmation:
-    """`top` is the user's choice. Without one, it does as much as the budget has room for."""
-
-    top: int | None
-    seconds: float
-    """The search's whole allowance."""
-    jobs: int
-    seeds_of_a_trial: int
-
-    def seconds_to_reserve(self, trials: Sequence[Trial]) -> float:
-        if self.top is not None or not (each := self._seconds_of_a_seed(trials)):
-            return 0.0
-        top, seeds = _plan_within(_MOST_OF_THE_TIME * self.seconds * self.jobs / each)
-        return math.ceil((top + 1) / self.jobs) * seeds * each
-
-    def finalists(self, search: Search, budget: int, seconds_left: float) -> tuple[list[Trial], int]:
-        """Return the trials that have yet to be confirmed, and the number of seeds. `budget` is in whole trials."""
-        ranked, start = by_score(search.trials), search.start
-        if self.top is not None:
-            top, seeds = self.top, _SEEDS
-        elif len(search.trials) < _FEWEST_TRIALS or not (ranked and ranked[0].dev_f1):
-            top, seeds = 0, 0
-        else:
-            longest = max(len(trial.curve) for trial in search.trials) or 1
-            spent = sum(len(t.curve) / longest if t.status == "pruned" else t.same_as is None for t in search.trials)
-            in_time = seconds_left * self.jobs / (self._seconds_of_a_seed(ranked) or 1e-9)
-            top, seeds = _plan_within(min(max((budget - spent) * self.seeds_of_a_trial, _runs(*_PLANS[-1])), in_time))
-        chosen = [trial for trial in ranked if self.top is not None or trial is not start][:top]
-        chosen += [start] if top and start and start.status != "failed" and start not in chosen else []
-        return [trial for trial in chosen if trial.retrained is None], seeds
-
-    def _seconds_of_a_seed(self, trials: Sequence[Trial]) -> float:
-        """Return the median time of one seed, since a worker's first trial also pays for its imports."""
-        return median([trial.seconds for trial in by_score(trials)] or [0.0]) / self.seeds_of_a_trial
-
-
-def _runs(top: int, seeds: int) -> int:
-    return (top + 1) * seeds
-
-
-def _plan_within(runs: float) -> tuple[int, int]:
-    return next((plan for plan in _PLANS if _runs(*plan) <= runs), (0, 0))
-
-
 logger = logging.getLogger(__name__)
 
 _FAILURES_BEFORE_STOPPING = 3
+_SEEDS_TO_CONFIRM = 3
+_SHARE_OF_TIME_FOR_SAVING = 0.05
+_SECONDS_FOR_THE_REPORT = 3
 
 EarlyStop = Callable[..., tuple[bool, Sequence[Any]]]
 
@@ -88,65 +39,86 @@ class Loop:
     search: Search
     folder: Path
     submit: Callable[[Task], Future[Outcome]]
+    ensemble: Ensemble
     jobs: int = 1
     early_stop_fn: EarlyStop | None = None
     board: TensorBoardLog | None = None
 
     def __post_init__(self) -> None:
         self._report = Report(self.folder)
+        self._running: dict[Future[Outcome], Trial] = {}
         self._is_stopped = False
         self._stop_state: Sequence[Any] = []
+        self._saved_at, self._seconds_to_save = -math.inf, 0.0
 
-    def run(self, trials: int, retrain: int | None = None, minutes: float | None = None) -> Search:
-        seconds = 60 * (math.inf if minutes is None else minutes)
-        deadline = time.monotonic() + seconds
-        confirmation = Confirmation(retrain, seconds, self.jobs, self.settings.scoring.seeds)
-        self._explore(trials, lambda: time.monotonic() < deadline - confirmation.seconds_to_reserve(self.search.trials))
+    def run(self, trials: int | None, retrain: int = 0, deadline: float = math.inf) -> Search:
+        """Search until there are `trials` in all, or until `time.monotonic()` reaches the deadline."""
+        done = self.search.trials
+        if done:
+            logger.info("Resuming after %d trials", len(done))
+        self.ensemble.resume(done)
+        for count in range(1, len(done) + 1):
+            self._ask_whether_to_stop(done[:count])
+        self._start_trials(trials, deadline)
+        while ended := self._wait_for_trials(deadline):
+            for future in ended:
+                self._record(self._running.pop(future), _outcome(future))
+            if len(self.search.trials) - len(done) >= _FAILURES_BEFORE_STOPPING:
+                self._stop_if_all_failed()
+            self._start_trials(trials, deadline)  # first, so that no worker waits for the outputs
+            self._write_outputs(is_final=False)
         self._stop_if_all_failed()
-        self._confirm(*confirmation.finalists(self.search, trials, deadline - time.monotonic()))
+        self._confirm(retrain)
         self._write_outputs(is_final=True)
         return self.search
 
-    def _explore(self, trials: int, has_time: Callable[[], bool]) -> None:
-        done = self.search.trials
-        waiting = sorted(set(range(trials)) - {trial.number for trial in done})
-        if done:
-            logger.info("Resuming: %d trials are done, %d to go", len(done), len(waiting))
-        for count in range(1, len(done) + 1):
-            self._ask_whether_to_stop(done[:count])
-        running: dict[Future[Outcome], Trial] = {}
-        while True:
-            while waiting and len(running) < self.jobs and has_time() and not self._is_stopped:
-                trial, minimums = self.settings.next_trial(waiting[0], self.search.trials, running.values())
-                original = next((earlier for earlier in self.search.trials if earlier.number == trial.same_as), None)
-                if trial.same_as is None:
-                    running[self.submit(trial_task(trial.params, minimums, self.settings.scoring))] = trial
-                elif original is None:
-                    break  # until the trial of that point has ended
-                else:
-                    blank: dict[str, Any] = {"seconds": 0.0, "retrained": None, "retrained_scores": []}
-                    self._record(replace(original, number=trial.number, same_as=original.number, **blank))
-                del waiting[0]
-            if not running:
+    def _start_trials(self, trials: int | None, deadline: float) -> None:
+        scoring = replace(self.settings.scoring, keeps_members=True)
+        while len(self._running) < self.jobs and time.monotonic() < deadline and not self._is_stopped:
+            history, running = self.search.trials, list(self._running.values())
+            taken = {trial.number for trial in [*history, *running]}
+            number = min(set(range(len(taken) + 1)) - taken)
+            if number >= (trials or math.inf):
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                self._record(replace(running.pop(future), **_outcome(future)))
-            if len(self.search.trials) - len(done) >= _FAILURES_BEFORE_STOPPING:
-                self._stop_if_all_failed()
+            trial, minimums = self.settings.next_trial(number, history, running, self._seconds_left(deadline))
+            if trial is None:
+                return
+            if trial.same_as is None:
+                self._running[self.submit(trial_task(trial.params, minimums, scoring))] = trial
+                continue
+            original = next((earlier for earlier in history if earlier.number == trial.same_as), None)
+            if original is None or trials is None:
+                return  # the trial of that point is still running, or the space has been used up
+            blank = {"seconds": 0.0, "retrained": None, "retrained_scores": [], "gain": None}
+            self._record(original, {"number": number, "same_as": original.number, **blank})
 
-    def _confirm(self, finalists: Sequence[Trial], seeds: int) -> None:
-        """Train the finalists on new seeds. One that fails is tried again by the next run of the search."""
-        scoring = replace(self.settings.scoring, seeds=seeds, seeds_skipped=self.settings.scoring.seeds)
-        started = {self.submit(trial_task(trial.params, {}, scoring)): trial for trial in finalists}
+    def _wait_for_trials(self, deadline: float) -> set[Future[Outcome]]:
+        """Return the next trials to end. There are none once none is running, or once they are to be given up."""
+        gives_up = self.settings.stops_at_deadline and deadline < math.inf and by_score(self.search.trials)
+        return wait(self._running, max(0, self._seconds_left(deadline)) if gives_up else None, FIRST_COMPLETED).done
+
+    def _seconds_left(self, deadline: float) -> float:
+        return deadline - time.monotonic() - self._seconds_to_save - _SECONDS_FOR_THE_REPORT
+
+    def _confirm(self, top: int) -> None:
+        """Train the top trials and the starting recipe on new seeds. One that fails is tried again by the next run."""
+        finalists, start = by_score(self.search.trials)[:top], self.search.start
+        finalists += [start] if top and start and start not in finalists else []
+        scoring = replace(self.settings.scoring, seeds=_SEEDS_TO_CONFIRM, seeds_skipped=self.settings.scoring.seeds)
+        started = {self.submit(trial_task(t.params, {}, scoring)): t for t in finalists if t.retrained is None}
         for future in as_completed(started):
             trial = started[future]
             again = replace(Trial(trial.number, trial.params, "failed"), **_outcome(future))
             append_trial(self.folder, again, RETRAINED)
-            logger.info("Trial %d on %d new seeds: %s", trial.number, seeds, _result(again))
+            logger.info("Trial %d on %d new seeds: %s", trial.number, scoring.seeds, _result(again))
             trials = [confirmed(t, again) if t.number == trial.number else t for t in self.search.trials]
             self.search = replace(self.search, trials=trials)
 
-    def _record(self, trial: Trial) -> None:
+    def _record(self, started: Trial, outcome: Outcome) -> None:
+        kept = [outcome.pop(name) for name in ("trained", "predictions") if name in outcome]
+        trial = replace(started, **outcome)
+        if kept:  # before the log, so that every logged trial has been kept
+            trial = replace(trial, gain=self.ensemble.add(trial, *kept))
         append_trial(self.folder, trial)
         ended = [*self.search.trials, trial]
         self.search = replace(self.search, trials=sorted(ended, key=lambda trial: trial.number))
@@ -156,12 +128,9 @@ class Loop:
             self.board.write(f"trial-{trial.number}", [("dev_f1", n, f1) for n, f1 in enumerate(trial.curve, 1)])
             self.board.write("search", [("score", trial.number, trial.dev_f1)])
         self._ask_whether_to_stop(ended)
-        self._write_outputs(is_final=False)
 
     def _ask_whether_to_stop(self, ended: Sequence[Trial]) -> None:
-        """Call `early_stop_fn` as `fmin` does, but not after a trial with no score, on which hyperopt's own functions
-        raise.
-        """
+        """Call `early_stop_fn` as `fmin` does, but only after a trial with a score. Hyperopt's own ones need that."""
         if self.early_stop_fn is not None and not self._is_stopped and ended[-1].dev_f1 is not None:
             self._is_stopped, self._stop_state = self.early_stop_fn(as_hyperopt(ended), *self._stop_state)
             if self._is_stopped:
@@ -173,9 +142,14 @@ class Loop:
             raise InputError(f"All {len(trials)} trials have failed. The last: {trials[-1].reason}")
 
     def _write_outputs(self, is_final: bool) -> None:
-        if by_score(self.search.trials):
-            write_text(self.folder / "best.toml", self.search.best_recipe.as_toml(), is_ours=True)
-            self._report.write(self.search, is_final)
+        if not by_score(self.search.trials):
+            return
+        write_text(self.folder / "best.toml", self.search.best_recipe.as_toml(), is_ours=True)
+        started = time.monotonic()
+        if is_final or self._seconds_to_save < _SHARE_OF_TIME_FOR_SAVING * (started - self._saved_at):
+            self.search = replace(self.search, selection=self.ensemble.write(self.search.selection))
+            self._saved_at, self._seconds_to_save = time.monotonic(), time.monotonic() - started
+        self._report.write(self.search, is_final)
 
 
 def _result(trial: Trial) -> str:

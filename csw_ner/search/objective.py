@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -14,7 +14,7 @@ import numpy as np
 
 from csw_ner.corpus.reading import Corpus
 from csw_ner.corpus.scoring import Scores
-from csw_ner.corpus.splits import check_overlap, count_overlap, split_folds
+from csw_ner.corpus.splits import Split, check_overlap, count_overlap, split_folds
 from csw_ner.errors import InputError
 from csw_ner.files.code_hashes import hash_code
 from csw_ner.model.recipe import Recipe
@@ -22,8 +22,9 @@ from csw_ner.networks.member import Epoch
 from csw_ner.resources.gazetteer.lists import GazetteerSource
 from csw_ner.runtime import Device
 from csw_ner.search.space import flatten_params
+from csw_ner.search.trained import Predictions, TrainedTrial, emissions_of
 from csw_ner.search.trial import MinimumScores, is_below_minimum
-from csw_ner.training.line import train_and_score
+from csw_ner.training.line import ScoredRun, train_and_score, train_model
 from csw_ner.training.plan import Plan, TrainingData, resolve, warn_about
 from csw_ner.training.start import Start, load_recipe
 from csw_ner.workers import Outcome, Setup, Task, Workers
@@ -42,6 +43,11 @@ class Scoring:
     seeds: int = 1
     folds: int | None = None
     seeds_skipped: int = 0
+    keeps_members: bool = False
+    """Whether the outcome has `trained` and `predictions`, from the first seed."""
+
+    def splits(self, data: TrainingData) -> list[Split]:
+        return split_folds(data.train, self.folds) if self.folds else [(data.train, data.dev or ())]
 
     @property
     def metric_name(self) -> str:
@@ -92,11 +98,11 @@ class TrialRunner:
 
     def __call__(self, params: dict[str, Any], minimums: MinimumScores, scoring: Scoring) -> Outcome:
         """Train in this process. The first run is pruned if it falls short of the `minimums`."""
-        data, recipe = self.data, self.recipe.with_values(params)
-        splits = split_folds(data.train, scoring.folds) if scoring.folds else [(data.train, data.dev or ())]
+        recipe, splits = self.recipe.with_values(params), scoring.splits(self.data)
         first_seed = recipe.seed + scoring.seeds_skipped
         curves: dict[str, list[Any]] = {"curve": [], "dev_losses": []}
         scores: list[float] = []
+        first_runs: list[ScoredRun] = []
 
         def watch(epoch: Epoch) -> None:
             if not scores and epoch.dev_scores is not None:
@@ -107,18 +113,33 @@ class TrialRunner:
 
         try:
             for seed, (train, scored) in product(range(first_seed, first_seed + scoring.seeds), splits):
-                plan = resolve(recipe.with_values({"seed": seed}), data.for_split(train, scored), self._latest)
+                plan = resolve(recipe.with_values({"seed": seed}), self.data.for_split(train, scored), self._latest)
                 if changed := [name for name, digest in plan.files.items() if self.files.get(name, digest) != digest]:
                     return {"status": REFUSED, "reason": f"{changed[0]} has changed since the search began. Undo that."}
                 self._latest, run = plan, train_and_score(plan, scored, on_epoch=watch)
                 scores.append(scoring(run.scores))
+                first_runs += [run] if scoring.keeps_members and seed == first_seed else []
         except _Pruned:
             # A score on dev cannot stand beside those on folds.
             return {"status": "pruned", "dev_f1": None if scoring.folds else max(curves["curve"]), **curves}
         speed = sum(map(len, scored)) / max(run.tagging_seconds, 1e-3)
         costs = {"weights": run.model.weight_count, "tokens_per_second": round(speed)}
         by_seed = np.reshape(scores, (scoring.seeds, -1)).mean(axis=1).tolist() if scoring.seeds_skipped else scores
-        return {"status": "ok", "dev_f1": fmean(scores), "scores": by_seed, **curves, **costs}
+        kept = self._members_and_predictions(recipe, first_runs) if first_runs else {}
+        return {"status": "ok", "dev_f1": fmean(scores), "scores": by_seed, **curves, **costs, **kept}
+
+    def _members_and_predictions(self, recipe: Recipe, runs: Sequence[ScoredRun]) -> Outcome:
+        """Return what the search's model needs. No fold's members saw all the data, so folds take one more run."""
+        outputs = [emissions_of(run.model, run.predicted) for run in runs]
+        model, on_dev = runs[0].model, outputs[0]
+        if runs[1:]:
+            model = train_model(resolve(recipe, self.data, self._latest))
+            on_dev = emissions_of(model, self.data.dev) if self.data.dev else []
+        provenance = {key: value for key, value in model.record["provenance"].items() if key in ("setup", "twin")}
+        return {
+            "trained": TrainedTrial(model.members, model.record["history"], on_dev, provenance),
+            "predictions": Predictions.of(runs, outputs, model),
+        }
 
 
 def trial_task(params: dict[str, Any], minimums: MinimumScores, scoring: Scoring) -> Task:

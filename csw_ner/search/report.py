@@ -77,6 +77,12 @@ def plot_search(search: Search, metric: str, importance: dict[str, float]) -> by
         _curves(figure.add_subplot(grid[0, half:], xlabel="epoch", ylabel=label), search)
         speed = figure.add_subplot(grid[1, :half], xlabel="tokens tagged in a processor second", ylabel=label)
         _against_cost(speed, trials, lambda trial: trial.tokens_per_second or 0)
+        if search.selection and search.selection.steps[1:]:
+            _, scores, speeds = zip(*search.selection.steps)
+            speed.plot(
+                speeds, [100 * score for score in scores], "s-", c="k", ms=4, label="as trials join the ensemble"
+            )
+            _legend_above(speed)
         size = figure.add_subplot(grid[1, half:], xlabel="thousands of weights", ylabel=label)
         _against_cost(size, trials, lambda trial: (trial.weights or 0) / 1000)
         for index, (key, share) in enumerate(importance.items()):

@@ -3,8 +3,9 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from statistics import stdev
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +14,18 @@ import numpy as np
 from csw_ner.errors import InputError
 from csw_ner.model.recipe import Recipe
 from csw_ner.reports.tables import percent
+from csw_ner.search.selection import Selection
 from csw_ner.search.suggestion import as_hyperopt
 from csw_ner.search.trial import Trial, by_score
+from csw_ner.tagging.tagger import Tagger, load
 
 if TYPE_CHECKING:
     import hyperopt
     import pandas
 
 logger = logging.getLogger(__name__)
+
+MODEL = "model"
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,11 @@ class Search:
         trials: Those that have ended, in order of number.
         metric: The name of what the scores measure.
         overlap: How many of the dev sentences are also in the training data.
+        selection: The trials that its model is made of, once one has finished.
+        folder: Where it is.
 
     Example:
-        print(search.summary(), search.best.params, search.importance())
+        print(search.summary(), search.tagger.tag("Vamos a Lima"), search.best.params, search.importance())
     """
 
     recipe: Recipe
@@ -43,6 +50,15 @@ class Search:
     trials: list[Trial]
     metric: str = "f1"
     overlap: int = 0
+    selection: Selection | None = None
+    folder: Path = field(default=Path(), compare=False)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        """The search's model, opened from its folder."""
+        if self.selection is None:
+            raise InputError("This search has no model: no trial has finished, or an earlier release made it.")
+        return load(self.folder / MODEL)
 
     @property
     def best(self) -> Trial:
@@ -70,13 +86,17 @@ class Search:
         return searched_recipe(self.recipe, self.member).with_values(trial.params)
 
     def summary(self) -> str:
-        """Return a few sentences on the winner, how sure it is, and how it stands against the starting recipe."""
-        best, start, name = self.best, self.start, METRIC_NAMES.get(self.metric, self.metric)
+        """Return a few sentences on the model, and on how the best trial stands against the starting recipe."""
+        name = METRIC_NAMES.get(self.metric, self.metric)
         if not self.has_winner:
-            return f"No trial has any {name}, so there is no winner. Give the trials more epochs or more data."
+            return f"No trial has any {name}, so there is no winner. Give the trials more time, epochs or data."
+        return " ".join([*([_describe(self.selection, name)] if self.selection else []), self._describe_best(name)])
+
+    def _describe_best(self, name: str) -> str:
+        best, start = self.best, self.start
         said = f"Best of {len(self.trials)} trials: number {best.number}, dev {name} {percent(best.dev_f1 or 0)}"
         if best.retrained is None:
-            said += ". That is biased upwards, since it has not been confirmed on new seeds."
+            said += ", which is biased upwards."
         else:
             said += f", and {_with_spread(best)} on {len(best.retrained_scores) or 'its'} new seeds."
         if best is start:
@@ -170,6 +190,20 @@ METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "surface_f1": "surface-form 
 def searched_recipe(recipe: Recipe, member: int | None) -> Recipe:
     """Return the recipe that trials change: all of it, or one member decoded by its own scores."""
     return recipe if member is None else recipe.member_alone(member)
+
+
+def _describe(selection: Selection, metric: str) -> str:
+    ensemble, single = percent(selection.cross_validated), percent(selection.single_cross_validated)
+    speed = f"It tags about {selection.tokens_per_second:,.0f} tokens a second on one core."
+    if len(selection.weights) == 1:
+        return (
+            f"The model is trial {next(iter(selection.weights))} alone, since no ensemble beats it. Cross-validated, "
+            f"the best trial has {metric} {single}, and an ensemble {ensemble}. {speed}"
+        )
+    return (
+        f"The model is an ensemble of {len(selection.weights)} trials. Cross-validated, it has {metric} {ensemble}, "
+        f"and the best single trial {single}. {speed}"
+    )
 
 
 def _with_spread(trial: Trial) -> str:

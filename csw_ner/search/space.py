@@ -23,7 +23,7 @@ def load_space(source: StrPath) -> Space:
     """Read a search space.
 
     Args:
-        source: A TOML file, or the name of a built-in recipe for its default space.
+        source: A TOML file, `auto`, or the name of a built-in recipe for its default space.
 
     Returns:
         A dict from recipe keys to `hp.*` expressions.
@@ -187,8 +187,9 @@ def _place(node: Any, key: str | None, recipe: Recipe, params: dict[str, Any], v
                 vals |= own[1]
                 return True
         return _place(options[0], key, recipe, params, {})
-    values = values_at(recipe, key) if key else []
-    if key is None or any(value != values[0] for value in values):  # the members differ, so no one value is its own
+    values = values_at(recipe, key) if key and recipe.has_key(key) else []
+    # Where the members differ, no one value is the recipe's own.
+    if key is None or not values or any(value != values[0] for value in values):
         return False
     params[key] = value = values[0]
     while node.name in ("float", "int"):

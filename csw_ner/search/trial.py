@@ -26,6 +26,7 @@ class Trial:
         weights: How many its networks have.
         tokens_per_second: How fast it tags, for each second of processor time.
         same_as: An earlier trial of the same point, whose outcome it repeats without training.
+        gain: The share by which the ensemble's loss fell when it could be selected too.
 
     Example:
         [(trial.params, trial.dev_f1) for trial in search.trials if trial.status == "ok"]
@@ -46,6 +47,7 @@ class Trial:
     weights: int | None = None
     tokens_per_second: float | None = field(default=None, compare=False)
     same_as: int | None = None
+    gain: float | None = field(default=None, compare=False)
 
     @property
     def tie_break(self) -> float:

@@ -15,6 +15,7 @@ from csw_ner.model.card import inherited_card
 from csw_ner.model.decoder import Decoder
 from csw_ner.model.decoders import DECODERS, DecoderConfig, NetworkDecoder
 from csw_ner.model.model import Model
+from csw_ner.networks.batching import Batch
 from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.member import History
@@ -27,8 +28,15 @@ logger = logging.getLogger(__name__)
 _BIASES = [step / 2 for step in range(-7, 10)]
 
 
-def combine(plan: Plan, data: TrainingSet, members: Sequence[TrainedMember], histories: Sequence[History]) -> Model:
-    decoder, dev_f1 = _fit_decoder(members, data, plan.recipe.decoder)
+def combine(
+    plan: Plan,
+    data: TrainingSet,
+    members: Sequence[TrainedMember],
+    histories: Sequence[History],
+    on_dev: Sequence[Batch] = (),
+) -> Model:
+    """Return the model. `on_dev` has stages of each member on dev, if they are known already."""
+    decoder, dev_f1 = _fit_decoder(members, data, plan.recipe.decoder, on_dev)
     inherited = (sketch for _, model in plan.saved_models() for sketch in model.record.get("sketches", ()))
     record = {
         "inputs": plan.hashes,
@@ -56,7 +64,7 @@ def without_training(plan: Plan) -> Model:
 
 
 def _fit_decoder(
-    members: Sequence[TrainedMember], data: TrainingSet, config: DecoderConfig
+    members: Sequence[TrainedMember], data: TrainingSet, config: DecoderConfig, on_dev: Sequence[Batch]
 ) -> tuple[Decoder, float | None]:
     """Return the decoder and its F1 on dev, where its bias and its calibration are fitted."""
     train, seen, dev = data.for_decoder, data.for_members, data.dev
@@ -68,7 +76,8 @@ def _fit_decoder(
         # A decoder that learns has met the classes in their true proportions.
         usual = 0.0 if kind.learns else downsampling_bias(seen, [member.config for member in members])
         return replace(decoder, outside_bias=usual if config.outside_bias == "dev" else config.outside_bias), None
-    stages = [member.word_stages(dev, [decoder.stage]) for member in members]
+    is_known = on_dev and decoder.stage in on_dev[0]
+    stages = on_dev if is_known else [member.word_stages(dev, [decoder.stage]) for member in members]
 
     @cache
     def f1(bias: float) -> float:

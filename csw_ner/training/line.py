@@ -115,23 +115,29 @@ def train_model(
     callbacks: Sequence[Any] = (),
 ) -> Model:
     """Run the steps that follow `resolve`. With a folder of `checkpoints`, a killed run resumes."""
-    data = training_set(plan, _scout_probabilities(plan), _teacher_probabilities(plan, checkpoints))
+    data = training_set_of(plan, checkpoints)
     trained = []
     for number in range(len(plan.recipe.members)):
         task = replace(member_task(plan, data, number), on_epoch=on_epoch, callbacks=callbacks)
         trained.append(train_member(task, checkpoints))
-    return combine(plan, data, *zip(*trained))
+    members, histories = zip(*trained)
+    return combine(plan, data, members, histories)
+
+
+def training_set_of(plan: Plan, checkpoints: Path | None = None) -> TrainingSet:
+    """Step 2: build the training set, with the help of any scout or teacher."""
+    return training_set(plan, _scout_probabilities(plan), _teacher_probabilities(plan, checkpoints))
 
 
 def member_task(plan: Plan, data: TrainingSet, number: int) -> MemberTask:
-    recipe = plan.recipe
+    recipe, config = plan.recipe, plan.recipe.members[number]
     return MemberTask(
-        config=recipe.members[number],
+        config=config,
         labels=plan.labels,
         train=data.for_members,
         dev=data.dev,
         number=number,
-        seed=int(np.random.default_rng([recipe.seed, number]).integers(2**31)),
+        seed=int(np.random.default_rng([recipe.seed, config.seed_at(number)]).integers(2**31)),
         precision=recipe.precision,
         source=plan.source.members[number % len(plan.source.members)] if plan.source else None,
         pretraining_text=data.pretraining_text if number in recipe.pretrained_members else None,

@@ -62,7 +62,8 @@ class SparkWorkers:
         if SparkSession.getActiveSession() is not None:
             raise InputError("A search starts and stops a Spark session of its own. Stop yours first.")
         builder = SparkSession.builder.master(master).appName("csw-ner").config("spark.log.level", "ERROR")
-        builder = builder.config("spark.ui.showConsoleProgress", "false")
+        # A trial sends its weights back, and a transformer's are past the usual limit of 1 GB.
+        builder = builder.config("spark.ui.showConsoleProgress", "false").config("spark.driver.maxResultSize", "0")
         if master.startswith("local"):
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
