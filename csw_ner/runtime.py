@@ -193,16 +193,18 @@ def _apply_choices(tf: Any) -> None:
 
 
 def wants_bfloat16(precision: str) -> bool:
-    """Whether to use bfloat16.
-
-    `auto` takes it where it is faster than float32. Intel's AVX-512 instructions for it are slower, unlike AMD's.
-    """
+    """Whether Keras should use bfloat16. `auto` takes it where it is faster than float32."""
     if precision != "auto":
         return precision == "bfloat16"
     config = start_tensorflow().config
     if gpus := config.get_visible_devices("GPU"):
         capability = config.experimental.get_device_details(gpus[0]).get("compute_capability", (0, 0))
         return bool(capability >= _FIRST_GPUS_WITH_BFLOAT16)
+    return has_fast_bfloat16()
+
+
+def has_fast_bfloat16() -> bool:
+    """Whether this processor is faster in bfloat16. Intel's AVX-512 instructions for it are slower, unlike AMD's."""
     return _processor_has("amx_bf16") or (_processor_has("avx512_bf16") and detected_info().vendor == "AuthenticAMD")
 
 

@@ -15,8 +15,8 @@ import csw_ner
 from csw_ner.cli import app
 from csw_ner.corpus.labels import Labels
 from csw_ner.files.hashing import hash_value
-from csw_ner.networks.kinds import kind_of
-from csw_ner.networks.member import example_batch
+from csw_ner.networks.fitting import start_network
+from csw_ner.networks.member import MemberTask, example_batch
 from csw_ner.networks.trained import KerasMember
 from csw_ner.runtime import start_tensorflow
 from csw_ner.training.plan import TrainingData, resolve
@@ -194,7 +194,7 @@ def untrained():
     """A member with the weights that training would start from."""
 
     def make(config, types, inputs):
-        network = kind_of(config).part("network").create(config, Labels(types), inputs, "float32")
+        network = start_network(MemberTask(config, Labels(types), inputs)).network
         example = example_batch(network.featurizer, inputs.resources)
         return KerasMember(config, network.labels, network.featurizer, network.get_arrays(), example)
 

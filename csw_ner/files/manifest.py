@@ -18,7 +18,7 @@ from csw_ner.files.atomic import (
 )
 from csw_ner.files.hashing import hash_file, hash_value
 from csw_ner.files.lines import StrPath
-from csw_ner.files.protection import CARD, MANIFEST, UNLISTED_FILES, note_input
+from csw_ner.files.protection import CARD, MANIFEST, UNLISTED_FILES, note_input, reading_own_output
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ class FolderFormat:
         self.check_target(path, force=force)
         with atomic_folder(path, self._replaceable(Path(path))) as draft:
             yield draft
-            files = {file.relative_to(draft).as_posix(): hash_file(file) for file in _own_files(draft)}
+            with reading_own_output():
+                files = {file.relative_to(draft).as_posix(): hash_file(file) for file in _own_files(draft)}
             files.pop(CARD, None)
             manifest = {"csw_ner": self.kind, "format_version": self.version, **fields, "files": files}
             sealed = json.dumps({**manifest, "checksum": hash_value(manifest)}, indent=1, ensure_ascii=False)

@@ -55,6 +55,16 @@ def protecting_inputs() -> Iterator[None]:
         _current.reset(token)
 
 
+@contextmanager
+def reading_own_output() -> Iterator[None]:
+    """Let a run read what it has just written, and yet replace that later, as a search does with its model."""
+    token = _current.set(None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
 def note_input(file: Path | int) -> None:
     """Record that this run reads a file, given as a path or a descriptor."""
     if (run := _current.get()) and (identity := _identity(file)):

@@ -10,8 +10,7 @@ import numpy as np
 from csw_ner.files.arrays import hash_arrays, load_arrays, save_arrays
 from csw_ner.files.hashing import hash_value
 from csw_ner.networks.batching import Batch
-from csw_ner.networks.network import Network, weights_except
-from csw_ner.networks.step import Trainer, view_of
+from csw_ner.networks.schedule import Trainable, Trainer
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +19,11 @@ logger = logging.getLogger(__name__)
 class Checkpoint:
     """`history` has the loss and dev F1 of each finished epoch. With no `path`, nothing is written."""
 
-    network: Network
+    network: Trainable
     path: Path | None
     total_epochs: int
     history: list[dict[str, Any]] = field(default_factory=list)
-    best: list[np.ndarray] = field(default_factory=list)
+    best: Batch = field(default_factory=dict)
     averaged: int = 0
     """How many epochs `best` is the mean of, if it is one."""
     stopped: bool = False
@@ -54,8 +53,8 @@ class Checkpoint:
             part: {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(part)}
             for part in ("network", "optimizers", "best")
         }
-        _assign(self._changing(), _in_order(parts["network"]))
-        self.best, self._optimizer_state = _in_order(parts["best"]), parts["optimizers"]
+        self.network.restore_state(parts["network"])
+        self.best, self._optimizer_state = parts["best"], parts["optimizers"]
         logger.info("Resuming after epoch %d", len(self.history))
 
     def resume_optimizers(self, trainer: Trainer) -> None:
@@ -63,38 +62,21 @@ class Checkpoint:
         self._optimizer_state = {}
 
     def remember_best(self) -> None:
-        self.best = []  # or there would be two copies for a moment
-        self.best = [weight.numpy() for weight in self.network.trainable_weights]
+        self.best = {}  # or there would be two copies for a moment
+        self.best = self.network.get_arrays(self.network.trained_names())
 
     def add_to_average(self, most: int) -> None:
         """Make `best` the mean of the latest epochs. It starts anew if it would hold more than `most`."""
         self.averaged = self.averaged + 1 if self.averaged < most else 1
-        now = [weight.numpy() for weight in self.network.trainable_weights]
+        now = self.network.get_arrays(self.network.trained_names())
         earlier = self.best if self.averaged > 1 else now
-        self.best = [mean + (new - mean) / self.averaged for mean, new in zip(earlier, now)]
-
-    def restore_best(self) -> None:
-        _assign(self.network.trainable_weights, self.best)
+        self.best = {name: mean + (now[name] - mean) / self.averaged for name, mean in earlier.items()}
 
     def save(self, trainer: Trainer) -> None:
         if self.path is None:
             return
-        parts = {"network": list(map(view_of, self._changing())), "best": self.best}
-        arrays = {f"{part}/{i}": np.asarray(value) for part, values in parts.items() for i, value in enumerate(values)}
-        arrays |= {f"optimizers/{name}": np.asarray(value) for name, value in trainer.optimizer_state().items()}
+        parts = {"network": self.network.changing_state(), "best": self.best, "optimizers": trainer.optimizer_state()}
+        arrays = {f"{part}/{name}": np.asarray(value) for part, own in parts.items() for name, value in own.items()}
         notes: dict[str, Any] = {"history": self.history, "averaged": self.averaged, "stopped": self.stopped}
         notes["total_epochs"] = self.total_epochs
         save_arrays(self.path, arrays, {**notes, "checksum": hash_value([hash_arrays(arrays), notes])})
-
-    def _changing(self) -> list[Any]:
-        """Return the trained weights, and the states of dropout's random generators."""
-        return weights_except(self.network.variables, self.network.non_trainable_weights)
-
-
-def _in_order(numbered: Batch) -> list[np.ndarray]:
-    return [numbered[str(number)] for number in range(len(numbered))]
-
-
-def _assign(variables: list[Any], values: list[np.ndarray]) -> None:
-    for variable, value in zip(variables, values, strict=True):
-        variable.assign(value)

@@ -6,12 +6,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from csw_ner.corpus.labels import Labels
 from csw_ner.crf.decoding import Chain, viterbi
-from csw_ner.networks.batching import Batch
-from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_labels
 from csw_ner.networks.network import Stages
-from csw_ner.networks.trained import TrainedMember
 
 RULED_OUT = -1e4
 """A score that no path can make up for. Minus infinity would give gradients that are not numbers."""
@@ -121,11 +117,3 @@ def crf_loss(crf: CRF, emissions: Any, batch: Stages, grid: Any) -> Any:
 def on_grid(packed: Any, grid: Any) -> Any:
     """Return per-word rows as `(sentences, time, ...)`. Padding repeats the first row, and must be masked."""
     return ops.take(packed, ops.maximum(grid, 0), axis=0)
-
-
-def inherited_head(source: TrainedMember, labels: Labels) -> Batch:
-    old, both = source.arrays, (source.labels, labels)
-    arrays = {name: for_labels(old[name], *both) for name in ("emission/kernel", "crf/start", "crf/end")}
-    arrays["emission/bias"] = for_labels(old["emission/bias"], *both, handicap=NEW_TYPE_HANDICAP)
-    arrays["crf/transitions"] = for_labels(for_labels(old["crf/transitions"], *both), *both, axis=0)
-    return arrays

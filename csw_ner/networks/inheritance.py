@@ -1,6 +1,6 @@
 """Laying a trained network's weights out for other labels, list types and characters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,6 +19,14 @@ def for_labels(array: np.ndarray, old: Labels, new: Labels, axis: int = -1, hand
     rows = np.moveaxis(array, axis, 0)
     means = {"B": rows[1::2].mean(axis=0) - handicap, "I": rows[2::2].mean(axis=0) - handicap}
     return np.stack([rows[old.places[name]] if name in old.places else means[name[0]] for name in new.names], axis)
+
+
+def inherited_crf_head(old: Mapping[str, np.ndarray], before: Labels, after: Labels) -> dict[str, np.ndarray]:
+    """Lay out the dense layer and the CRF that end a network, for new labels."""
+    arrays = {name: for_labels(old[name], before, after) for name in ("emission/kernel", "crf/start", "crf/end")}
+    arrays["emission/bias"] = for_labels(old["emission/bias"], before, after, handicap=NEW_TYPE_HANDICAP)
+    arrays["crf/transitions"] = for_labels(for_labels(old["crf/transitions"], before, after), before, after, axis=0)
+    return arrays
 
 
 def for_bits(kernel: np.ndarray, first_row: int, old: Sequence[str], new: Sequence[str]) -> np.ndarray:

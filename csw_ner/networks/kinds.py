@@ -12,7 +12,7 @@ from csw_ner.networks.gated.config import GatedConfig
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.runtime import start_tensorflow
 
-Part = Literal["featurizer", "train", "network", "graph", "twin", "to_transformers", "language_model"]
+Part = Literal["featurizer", "train", "network", "schedule", "graph", "twin", "to_transformers", "language_model"]
 _MEANINGS = {"network": "Keras model or port", "graph": "ONNX graph", "twin": "PyTorch twin"}
 
 
@@ -23,6 +23,8 @@ class NetworkKind:
     config: type[MemberConfig]
     featurizer: Any
     network: Any
+    schedule: Any = None
+    """How its network starts and trains, in either framework."""
     graph: Any = None
     """The function that writes it as an ONNX graph. Without one, it tags in Keras."""
     twin: Any = None
@@ -40,7 +42,7 @@ class NetworkKind:
     def part(self, name: Part) -> Any:
         self.check_has(name)
         given = getattr(self, name)
-        if self.network and name in ("train", "network", "language_model"):
+        if name in ("network", "language_model"):
             start_tensorflow()
         return resolve_name(f"{__package__}.{given}") if isinstance(given, str) else given
 
@@ -50,6 +52,7 @@ NETWORKS = {
         GatedConfig,
         featurizer="words:WordFeaturizer",
         network="gated.network:GatedNetwork",
+        schedule="gated.schedule:GatedSchedule",
         graph="gated.graph:gated_stages",
         twin="gated.twin:GatedTwin",
     ),
@@ -60,6 +63,7 @@ NETWORKS = {
         MoeConfig,
         featurizer="moe.features:MoeFeaturizer",
         network="moe.network:MoeNetwork",
+        schedule="moe.schedule:MoeSchedule",
         graph="moe.graph:moe_stages",
         twin="moe.twin:MoeTwin",
         to_transformers="moe.to_transformers:write_checkpoint",

@@ -1,64 +1,29 @@
-"""The base class of the Keras networks, their optimizers, and a network as a `keras.Model`."""
+"""The base class of the Keras networks, and a network as a `keras.Model`."""
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.sentence import Sentence
-from csw_ner.crf.decoding import Chain
 from csw_ner.errors import InputError
 from csw_ner.files.arrays import check_weights
-from csw_ner.networks.augmentation import augment
 from csw_ner.networks.batching import Batch, Features, map_words
 from csw_ner.networks.config import NetworkConfig
 from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.kinds import kind_of
-from csw_ner.networks.member import NetworkFeaturizer, example_batch
-from csw_ner.networks.trained import TrainedMember
-from csw_ner.runtime import claim_tensorflow, thread_count
+from csw_ner.networks.member import History, MemberTask, NetworkFeaturizer, example_batch
+from csw_ner.networks.schedule import TAGGING_BATCH_SIZE, Group, Hooks
+from csw_ner.networks.step import KerasTrainer, compile_for, restore, views_of
+from csw_ner.resources.collection import Resources
+from csw_ner.runtime import claim_tensorflow, thread_count, use_exact_arithmetic
 
 Stages = dict[str, Any]
 
-_TAGGING_BATCH_SIZE = 2048
 _MOST_BATCHES_AT_ONCE = 8
-
-
-@dataclass(frozen=True)
-class Group:
-    """Weights that one optimizer trains."""
-
-    weights: list[keras.Variable]
-    optimizer: keras.Optimizer
-
-
-def weights_except(weights: Iterable[keras.Variable], left_out: Iterable[keras.Variable]) -> list[keras.Variable]:
-    """Return the weights that are not left out. They are compared by identity, since `in` would compare values."""
-    identities = {id(weight) for weight in left_out}
-    return [weight for weight in weights if id(weight) not in identities]
-
-
-def constant_rate(_done: float) -> float:
-    return 1.0
-
-
-@dataclass(frozen=True)
-class Phase:
-    """A run of epochs. Most networks have one; the 2021 paper's has two."""
-
-    epochs: int
-    groups: Callable[[], list[Group]]
-    features: Callable[[np.random.Generator], Features]
-    """One epoch's features."""
-    rate: Callable[[float], float] = constant_rate
-    """The share of the learning rate to use when a share of the phase is done."""
 
 
 class Network(keras.Layer, ABC):
@@ -78,72 +43,22 @@ class Network(keras.Layer, ABC):
         self.featurizer = featurizer
         self._compiled = _Compiled()
 
+    @staticmethod
+    def begin_run(seed: int) -> None:
+        """Make all that the next network draws follow from the seed."""
+        use_exact_arithmetic()
+        keras.utils.set_random_seed(seed)
+
     @classmethod
-    def create(cls, config: NetworkConfig, labels: Labels, train: Inputs, precision: str) -> Self:
-        """Return an untrained network for this training data."""
-        featurizer = kind_of(config).part("featurizer").fit(config, labels, train)
-        network = cls(config, labels, featurizer, precision)
-        network(example_batch(featurizer, train.resources))
-        network.initialize(train)
+    def for_training(cls, task: MemberTask, featurizer: NetworkFeaturizer) -> Self:
+        cls.begin_run(task.seed)
+        network = cls(task.config, task.labels, featurizer, task.precision)  # type: ignore[arg-type]
+        network(example_batch(featurizer, task.train.resources))
         return network
-
-    @classmethod
-    def continuing(
-        cls, source: TrainedMember, config: NetworkConfig, labels: Labels, train: Inputs, precision: str
-    ) -> Self:
-        """Return a network that starts where `source` ended, with this training data's labels and characters."""
-        featurizer = source.featurizer.extended(config, labels, train)
-        return cls._starting_at(source, config, labels, featurizer, train, precision)
-
-    @classmethod
-    def _starting_at(
-        cls,
-        source: TrainedMember,
-        config: NetworkConfig,
-        labels: Labels,
-        featurizer: NetworkFeaturizer,
-        train: Inputs,
-        precision: str,
-    ) -> Self:
-        network = cls(config, labels, featurizer, precision)
-        network(example_batch(featurizer, train.resources))
-        network.set_arrays({**source.arrays, **network.inherited(source)})
-        return network
-
-    def inherited(self, source: TrainedMember) -> Batch:
-        """Return those of the source's weights that must be laid out anew, as when the types have changed."""
-        return {}
-
-    def initialize(self, train: Inputs) -> None:
-        """Set any weights that should not start at random."""
 
     @abstractmethod
     def loss(self, batch: Stages, stages: Stages) -> Any:
         """Return the batch's mean loss, against the `targets` or the `allowed` labels of `Inputs.targets`."""
-
-    @abstractmethod
-    def optimizer(self) -> keras.Optimizer:
-        """Return a new optimizer."""
-
-    def groups(self) -> list[Group]:
-        """Return the weights with their optimizers. By default, one optimizer trains them all."""
-        return [Group(self.trainable_weights, self.optimizer())]
-
-    def phases(self, train: Inputs) -> list[Phase]:
-        """Return how the network is trained. The default, for networks that read words, makes every epoch alike."""
-
-        @lru_cache(maxsize=1)
-        def encoded(inputs: Inputs) -> Any:
-            return self.featurizer.encode(inputs, self.labels)
-
-        def features(rng: np.random.Generator) -> Features:
-            own: Features = encoded(augment(train, self.config, rng)).with_rare_words_unseen(rng)
-            return own
-
-        return [Phase(self.config.epochs, self.groups, features)]
-
-    def chain(self) -> Chain:
-        return Chain.in_weights(self.named_weights(), len(self.labels))
 
     def build(self, batch_shape: Any) -> None:
         """Build nothing yet. Each layer builds when first called, so those that a recipe leaves out get no weights."""
@@ -161,13 +76,9 @@ class Network(keras.Layer, ABC):
             self._compiled.functions[key] = compile_for(batch, chosen)
         return {name: value.numpy() for name, value in self._compiled.functions[key](batch).items()}
 
-    def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
-        """Return per-word stages for all the sentences."""
-        return self.stages_of(self.featurizer.encode(inputs), stages, description)
-
     def stages_of(self, features: Features, stages: Sequence[str], description: str | None = None) -> Batch:
         threads = min(thread_count(), _MOST_BATCHES_AT_ONCE) if self.config.runs_best_on_one_thread else 1
-        return map_words(lambda batch: self.run(batch, stages), features, _TAGGING_BATCH_SIZE, threads, description)
+        return map_words(lambda batch: self.run(batch, stages), features, TAGGING_BATCH_SIZE, threads, description)
 
     def in_float64(self, example: Batch) -> Self:
         """Return a copy that rounds so little that float32 results can be judged by it."""
@@ -185,26 +96,42 @@ class Network(keras.Layer, ABC):
         """Return the weights, under the names that they are saved by."""
         return {weight.path.removeprefix(f"{self.name}/"): weight for weight in self.weights}
 
-    def get_arrays(self) -> Batch:
-        return {name: weight.numpy() for name, weight in self.named_weights().items()}
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: tuple(weight.shape) for name, weight in self.named_weights().items()}
+
+    def trained_names(self) -> list[str]:
+        return [name for name, weight in self.named_weights().items() if weight.trainable]
+
+    def get_arrays(self, names: Iterable[str] | None = None) -> Batch:
+        weights = self.named_weights()
+        return {name: weights[name].numpy() for name in (weights if names is None else names)}
+
+    def assign(self, arrays: Iterable[tuple[str, np.ndarray]]) -> None:
+        weights = self.named_weights()
+        for name, array in arrays:
+            weights[name].assign(array)
 
     def set_arrays(self, arrays: Batch) -> None:
-        weights = self.named_weights()
-        check_weights({name: tuple(weight.shape) for name, weight in weights.items()}, arrays)
-        for name, weight in weights.items():
-            weight.assign(arrays[name])
+        check_weights(self.shapes(), arrays)
+        self.assign(arrays.items())
 
+    def changing_state(self) -> Batch:
+        return views_of(self._changing())
 
-def compile_for(example: Batch, function: Callable[..., Any], *more: tf.TensorSpec) -> Callable[..., Any]:
-    """Compile one graph for batches of any size. Only the last axis of a float matrix, its width, is fixed."""
+    def restore_state(self, state: Batch) -> None:
+        restore(self._changing(), state)
 
-    def spec(array: np.ndarray) -> tf.TensorSpec:
-        has_width = array.ndim > 1 and array.dtype.kind == "f"
-        return tf.TensorSpec([None] * (array.ndim - 1) + [array.shape[-1] if has_width else None], array.dtype)
+    def _changing(self) -> list[Any]:
+        """Return the trained weights, and the states of dropout's random generators."""
+        frozen = set(map(id, self.non_trainable_weights))
+        return [variable for variable in self.variables if id(variable) not in frozen]
 
-    signature = [{name: spec(array) for name, array in example.items()}, *more]
-    compiled: Callable[..., Any] = tf.function(function, input_signature=signature, autograph=False)
-    return compiled
+    def trainer(self, groups: list[Group], example: Batch, dropout: bool = True) -> KerasTrainer:
+        return KerasTrainer(self, groups, example, dropout)
+
+    def hooks(self, callbacks: Sequence[Any], resources: Resources, epochs: int) -> "KerasHooks":
+        model = MemberModel(self, lambda sentences: Inputs(sentences, resources))
+        return KerasHooks(keras.callbacks.CallbackList(list(callbacks), model=model, epochs=epochs, verbose=0))
 
 
 class _Compiled:
@@ -212,28 +139,6 @@ class _Compiled:
 
     def __init__(self) -> None:
         self.functions: dict[object, Callable[..., Any]] = {}
-
-
-class FusedAdam(keras.optimizers.Adam):
-    """Keras's Adam, with each weight updated by one kernel in place of a dozen passes over memory."""
-
-    def _backend_update_step(self, gradients: Any, variables: Any, learning_rate: Any) -> None:
-        step = tf.cast(self.iterations + 1, tf.float32)
-        shared = {
-            "beta1_power": tf.pow(self.beta_1, step),
-            "beta2_power": tf.pow(self.beta_2, step),
-            "lr": tf.convert_to_tensor(learning_rate),
-            "beta1": tf.constant(self.beta_1),
-            "beta2": tf.constant(self.beta_2),
-            "epsilon": tf.constant(self.epsilon),
-        }
-        for gradient, variable in zip(gradients, variables):
-            index = self._get_variable_index(variable)
-            moments = {"m": self._momentums[index].handle, "v": self._velocities[index].handle}
-            tf.raw_ops.ResourceApplyAdam(var=variable.handle, grad=gradient, **moments, **shared)
-
-
-OPTIMIZERS = {"adam": FusedAdam, "nadam": keras.optimizers.Nadam, "rmsprop": keras.optimizers.RMSprop}
 
 
 class MemberModel(keras.Model):
@@ -271,3 +176,40 @@ class MemberModel(keras.Model):
 
     def call(self, batch: Stages, training: bool = False) -> Any:
         return self.network(batch, training=training)
+
+
+class KerasHooks(Hooks):
+    """It tells Keras callbacks of a run, as `fit` would."""
+
+    def __init__(self, callbacks: keras.callbacks.CallbackList) -> None:
+        self._callbacks, self._has_begun = callbacks, False
+
+    @property
+    def wants_to_stop(self) -> bool:
+        return bool(self._callbacks.model.stop_training)
+
+    def begin_epoch(self, trainer: Any, epoch: int, steps: int) -> None:
+        self._callbacks.params["steps"], self._callbacks.model.optimizer = steps, trainer.optimizers[0]
+        if not self._has_begun:
+            self._callbacks.on_train_begin()
+            self._has_begun = True
+        self._callbacks.on_epoch_begin(epoch)
+
+    def begin_step(self, index: int) -> None:
+        self._callbacks.on_train_batch_begin(index)
+
+    def end_step(self, index: int, loss: float) -> None:
+        self._callbacks.on_train_batch_end(index, {"loss": loss})
+
+    def end_epoch(self, history: History) -> None:
+        self._callbacks.on_epoch_end(len(history) - 1, _logs(history))
+
+    def end(self, history: History) -> None:
+        if self._has_begun:
+            self._callbacks.on_train_end(_logs(history))
+
+
+def _logs(history: History) -> dict[str, float]:
+    """Return the latest epoch's loss and dev F1, under the names that Keras gives to such values."""
+    last = history[-1]
+    return {"loss": last["loss"], **({} if last["dev_f1"] is None else {"val_f1": last["dev_f1"]})}

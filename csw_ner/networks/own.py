@@ -9,7 +9,7 @@ start_tensorflow()  # before Keras is imported, so that it is set up as for the 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import keras
 import tensorflow as tf
@@ -18,10 +18,12 @@ from keras import ops
 from csw_ner.corpus.labels import Labels
 from csw_ner.errors import InputError
 from csw_ner.networks.batching import Batch
-from csw_ner.networks.crf_layer import CRF, crf_loss, inherited_head
-from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.crf_layer import CRF, crf_loss
+from csw_ner.networks.inheritance import inherited_crf_head
 from csw_ner.networks.kinds import NetworkKind, add_kinds
-from csw_ner.networks.network import Network, Stages, weights_except
+from csw_ner.networks.member import MemberTask
+from csw_ner.networks.network import Network, Stages
+from csw_ner.networks.schedule import Group, Schedule
 from csw_ner.networks.words import WordConfig, WordFeaturizer
 
 _BY_WORD = ("word_ids", "vectors", "pos", "shapes", "gazetteer")
@@ -85,24 +87,29 @@ class WordNetwork(Network):
     def loss(self, batch: Stages, stages: Stages) -> Any:
         return crf_loss(self.crf, stages["emissions"], batch, _word_grid(batch))
 
-    def optimizer(self) -> keras.Optimizer:
-        return keras.optimizers.Adam(self.config.learning_rate)
-
-    @classmethod
-    def continuing(cls, source: TrainedMember, config: Any, labels: Labels, train: Inputs, precision: str) -> Self:
-        """Start from the source, with new types but no new words. The package cannot know which weights are tables."""
-        return cls._starting_at(source, config, labels, replace(source.featurizer, config=config), train, precision)
-
-    def inherited(self, source: TrainedMember) -> Batch:
-        return inherited_head(source, self.labels)
-
     def named_weights(self) -> dict[str, keras.Variable]:
         """Name the user's weights by their order, since Keras numbers unnamed layers anew in each process."""
         head = {
             f"{layer.name}/{weight.name}": weight for layer in (self.emission, self.crf) for weight in layer.weights
         }
-        own = weights_except(self.weights, head.values())
+        own = [weight for weight in self.weights if not any(weight is other for other in head.values())]
         return {f"own/{number}-{weight.name}": weight for number, weight in enumerate(own)} | head
+
+
+class OwnSchedule(Schedule):
+    @classmethod
+    def featurizer_for(cls, task: MemberTask) -> Any:
+        """Fine-tuning brings new types but no new words, since the package cannot know which weights are tables."""
+        return replace(task.source.featurizer, config=task.config) if task.source else super().featurizer_for(task)
+
+    def initialize(self, seed: int) -> None:
+        """Keep what the layers' own initializers drew."""
+
+    def inherited(self, source: TrainedMember) -> Batch:
+        return inherited_crf_head(source.arrays, source.labels, self.network.labels)
+
+    def groups(self) -> list[Group]:
+        return [Group(self.network.trained_names(), "adam", self.network.config.learning_rate)]
 
 
 Registered = TypeVar("Registered", bound=type[WordNetwork])
@@ -126,7 +133,7 @@ def register_network(config: type[WordConfig]) -> Callable[[Registered], Registe
         raise InputError('register_network takes a subclass of WordConfig with a name, as in network: str = "mine".')
 
     def register(network: Registered) -> Registered:
-        add_kinds({name: NetworkKind(config, WordFeaturizer, network)})
+        add_kinds({name: NetworkKind(config, WordFeaturizer, network, OwnSchedule)})
         return network
 
     return register

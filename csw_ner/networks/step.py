@@ -1,104 +1,130 @@
-"""Optimizer steps, in Keras. The epoch loop knows a framework only as a `Trainer`."""
+"""Optimizer steps and gradients, in Keras."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from csw_ner.networks.batching import Batch
-from csw_ner.networks.network import Group, Network, Stages, compile_for
+from csw_ner.networks.schedule import Group
+
+if TYPE_CHECKING:
+    from csw_ner.networks.network import Network, Stages
+
+Loss = Callable[["Stages", "Stages"], Any]
+"""A function of a batch and of its stages."""
 
 
-class Trainer(Protocol):
-    """It trains a network's `groups` through one phase. Outside an epoch, the Keras network has the weights."""
+class FusedAdam(keras.optimizers.Adam):
+    """Keras's Adam, with each weight updated by one kernel in place of a dozen passes over memory."""
 
-    def epoch(self, seed: int) -> AbstractContextManager[None]: ...
+    def _backend_update_step(self, gradients: Any, variables: Any, learning_rate: Any) -> None:
+        step = tf.cast(self.iterations + 1, tf.float32)
+        shared = {
+            "beta1_power": tf.pow(self.beta_1, step),
+            "beta2_power": tf.pow(self.beta_2, step),
+            "lr": tf.convert_to_tensor(learning_rate),
+            "beta1": tf.constant(self.beta_1),
+            "beta2": tf.constant(self.beta_2),
+            "epsilon": tf.constant(self.epsilon),
+        }
+        for gradient, variable in zip(gradients, variables):
+            index = self._get_variable_index(variable)
+            moments = {"m": self._momentums[index].handle, "v": self._velocities[index].handle}
+            tf.raw_ops.ResourceApplyAdam(var=variable.handle, grad=gradient, **moments, **shared)
 
-    def step(self, batch: Batch, rate: float) -> float:
-        """Take a step at this share of the learning rate, and give the loss before it."""
 
-    def optimizer_state(self) -> Batch: ...
-
-    def restore_optimizers(self, state: Batch) -> None: ...
-
-
-def trainer_for(framework: str, network: Network, groups: list[Group], example: Batch, dropout: bool = True) -> Trainer:
-    if framework == "keras":
-        return KerasTrainer(network, groups, example, dropout)
-    from csw_ner.networks.twins import TwinTrainer
-
-    return TwinTrainer(network, groups, example, dropout)
+OPTIMIZERS = {"adam": FusedAdam, "nadam": keras.optimizers.Nadam, "rmsprop": keras.optimizers.RMSprop}
 
 
 class KerasTrainer:
     """A callback may change the first optimizer's learning rate, and the others keep their ratio to it."""
 
-    def __init__(self, network: Network, groups: list[Group], example: Batch, dropout: bool = True) -> None:
-        self._groups, self._ratios, self._clip_norm = groups, rate_ratios(groups), network.config.clip_norm
-        self.weights = [weight for group in groups for weight in group.weights]
-        for group in groups:
-            group.optimizer.build(group.weights)
+    def __init__(self, network: "Network", groups: list[Group], example: Batch, dropout: bool = True) -> None:
+        self._groups, self._clip_norm, named = groups, network.config.clip_norm, network.named_weights()
+        self.optimizers = [OPTIMIZERS[group.optimizer](group.learning_rate) for group in groups]
+        for group, optimizer in zip(groups, self.optimizers):
+            optimizer.build([named[name] for name in group.weights])
+        weights = {name: named[name] for group in groups for name in group.weights}
 
-        def step(batch: Stages, rate: tf.Tensor) -> tf.Tensor:
-            _, loss, gradients = _differentiate(network, self.weights, batch, dropout)
+        def step(batch: "Stages", rate: tf.Tensor) -> tf.Tensor:
+            _, loss, gradients = _differentiate(network, network.loss, weights, batch, dropout)
             self.apply(gradients, rate)
             return loss
 
         self._compiled: Callable[..., Any] = compile_for(example, step, tf.TensorSpec((), tf.float32))
 
-    @contextmanager
-    def epoch(self, seed: int) -> Iterator[None]:
+    def begin_epoch(self, seed: int) -> None:
         """Seed nothing, since dropout's generators are variables of the network."""
-        yield
 
     def step(self, batch: Batch, rate: float) -> float:
         return float(self._compiled(batch, np.float32(rate)))
 
-    def apply(self, gradients: list[Any], rate: Any) -> None:
-        """Take an optimizer step, given a gradient for each of `weights`."""
+    def apply(self, gradients: dict[str, Any], rate: Any) -> None:
+        """Take an optimizer step, given the gradient of each weight that is trained."""
         if self._clip_norm:
-            gradients, _ = tf.clip_by_global_norm(gradients, self._clip_norm)
-        first = self._groups[0].optimizer
-        remaining, full_rate = iter(gradients), tf.identity(first.learning_rate)
-        for group, ratio in zip(self._groups, self._ratios):
-            group.optimizer.learning_rate = full_rate * ratio * rate
-            group.optimizer.apply([tf.convert_to_tensor(next(remaining)) for _ in group.weights])
+            gradients = dict(zip(gradients, tf.clip_by_global_norm(list(gradients.values()), self._clip_norm)[0]))
+        first = self.optimizers[0]
+        full_rate = tf.identity(first.learning_rate)
+        for group, optimizer in zip(self._groups, self.optimizers):
+            optimizer.learning_rate = full_rate * (group.learning_rate / self._groups[0].learning_rate) * rate
+            optimizer.apply([tf.convert_to_tensor(gradients[name]) for name in group.weights])
         first.learning_rate = full_rate
 
     def optimizer_state(self) -> Batch:
-        return {str(number): view_of(variable) for number, variable in enumerate(self._optimizer_variables())}
+        return views_of(variable for optimizer in self.optimizers for variable in optimizer.variables)
 
     def restore_optimizers(self, state: Batch) -> None:
-        for number, variable in enumerate(self._optimizer_variables()):
-            variable.assign(state[str(number)])
-
-    def _optimizer_variables(self) -> list[Any]:
-        return [variable for group in self._groups for variable in group.optimizer.variables]
+        restore((variable for optimizer in self.optimizers for variable in optimizer.variables), state)
 
 
-def rate_ratios(groups: list[Group]) -> list[float]:
-    return [float(group.optimizer.learning_rate) / float(groups[0].optimizer.learning_rate) for group in groups]
+def compile_for(example: Batch, function: Callable[..., Any], *more: tf.TensorSpec) -> Callable[..., Any]:
+    """Compile one graph for batches of any size. Only the last axis of a float matrix, its width, is fixed."""
+
+    def spec(array: np.ndarray) -> tf.TensorSpec:
+        has_width = array.ndim > 1 and array.dtype.kind == "f"
+        return tf.TensorSpec([None] * (array.ndim - 1) + [array.shape[-1] if has_width else None], array.dtype)
+
+    signature = [{name: spec(array) for name, array in example.items()}, *more]
+    compiled: Callable[..., Any] = tf.function(function, input_signature=signature, autograph=False)
+    return compiled
 
 
-def view_of(variable: Any) -> np.ndarray:
-    """Return a variable's values without copying them. Drop the array before the next step, or that step must copy."""
-    return np.asarray(tf.convert_to_tensor(variable))
+def views_of(variables: Iterable[Any]) -> Batch:
+    """Return the variables' values by number, without copying them. A step that finds them still in use must copy."""
+    return {str(number): np.asarray(tf.convert_to_tensor(variable)) for number, variable in enumerate(variables)}
 
 
-def differentiate(network: Network, batch: Batch) -> tuple[Batch, np.ndarray, Batch]:
-    """Return the stages, the loss and the gradient of each trained weight, with dropout off."""
+def restore(variables: Iterable[Any], state: Batch) -> None:
+    for number, variable in enumerate(variables):
+        variable.assign(state[str(number)])
+
+
+def differentiate(network: "Network", batch: Batch, slopes: Batch | None = None) -> tuple[Batch, np.ndarray, Batch]:
+    """Return the stages, the loss and the gradient of each trained weight, with dropout off.
+
+    With `slopes`, the loss is the sum of those stages, each times its slopes.
+    """
+
+    def linear(_batch: "Stages", stages: "Stages") -> Any:
+        return sum(tf.reduce_sum(stages[name] * slope) for name, slope in (slopes or {}).items())
+
     weights = {name: weight for name, weight in network.named_weights().items() if weight.trainable}
     tensors = {name: tf.constant(a, network.dtype if a.dtype.kind == "f" else None) for name, a in batch.items()}
-    stages, loss, gradients = _differentiate(network, list(weights.values()), tensors, dropout=False)
+    stages, loss, gradients = _differentiate(network, linear if slopes else network.loss, weights, tensors, False)
     arrays = {name: value.numpy() for name, value in stages.items()}
-    return arrays, loss.numpy(), {name: gradient.numpy() for name, gradient in zip(weights, gradients)}
+    return arrays, loss.numpy(), {name: gradient.numpy() for name, gradient in gradients.items()}
 
 
-def _differentiate(network: Network, weights: list[Any], batch: Stages, dropout: bool) -> tuple[Stages, Any, list[Any]]:
+def _differentiate(
+    network: "Network", loss_of: Loss, weights: dict[str, Any], batch: "Stages", dropout: bool
+) -> tuple["Stages", Any, dict[str, Any]]:
     with tf.GradientTape() as tape:
         stages = network(batch, training=dropout)
-        loss = network.loss(batch, stages)
+        loss = loss_of(batch, stages)
+    gradients = tape.gradient(loss, list(weights.values()))
     # Embeddings give sparse gradients, but these tables are so small that dense ones are faster.
-    return stages, loss, [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
+    dense = (tf.zeros_like(w) if g is None else tf.convert_to_tensor(g) for w, g in zip(weights.values(), gradients))
+    return stages, loss, dict(zip(weights, dense))

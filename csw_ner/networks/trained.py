@@ -19,7 +19,7 @@ from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.member import example_batch
 from csw_ner.resources.collection import Resources
-from csw_ner.runtime import thread_count
+from csw_ner.runtime import may_use_gpu, thread_count
 
 if TYPE_CHECKING:
     from csw_ner.networks.network import Network
@@ -118,7 +118,19 @@ class KerasMember(TrainedMember):
         return self.network.run(batch, stages)
 
     def word_stages(self, inputs: Inputs, stages: Sequence[str], description: str | None = None) -> Batch:
-        return self.network.word_stages(inputs, stages, description)
+        if self._tags_in_onnx:
+            return self._in_onnx.word_stages(inputs, stages, description)
+        return self.network.stages_of(self.featurizer.encode(inputs), stages, description)
+
+    @property
+    def _tags_in_onnx(self) -> bool:
+        """On a CPU that spares TensorFlow's start, and its memory. What PyTorch trained never needs TensorFlow."""
+        wants_keras = may_use_gpu() and getattr(self.config, "framework", "keras") == "keras"
+        return bool(kind_of(self.config).graph) and not wants_keras and self.precision != "bfloat16"
+
+    @cached_property
+    def _in_onnx(self) -> "OnnxMember":
+        return self.in_onnx()
 
 
 class OnnxMember(TrainedMember):

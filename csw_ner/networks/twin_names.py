@@ -19,10 +19,21 @@ def torch_name(name: str, published: dict[str, str]) -> str:
     return re.sub(r"/(kernel|embeddings)$", "/weight", name).replace("gate/dense", "gate").replace("/", ".")
 
 
+def keras_name(name: str, is_embedding: bool) -> str:
+    """Undo `torch_name`, for a weight that no other library has named."""
+    owner, _, leaf = name.replace(".", "/").rpartition("/")
+    if owner.endswith("bilstm"):
+        side = "backward" if leaf.endswith("_reverse") else "forward"
+        own = next(ours for ours, theirs in _LSTM_LEAVES.items() if leaf.startswith(theirs))
+        return f"{owner}/{side}_{'' if owner == 'bilstm' else 'lstm/lstm_cell/'}{own}"
+    leaf = ("embeddings" if is_embedding else "kernel") if leaf == "weight" else leaf
+    return f"{'gate/dense' if owner == 'gate' else owner}/{leaf}"
+
+
 def to_torch_layout(arrays: Batch, featurizer: NetworkFeaturizer) -> Batch:
     """Convert weights for PyTorch. Kernels have their axes reversed, and an LSTM's second bias is zero."""
     published = featurizer.published_names()
-    converted = {torch_name(name, published): _flip(name, array) for name, array in arrays.items()}
+    converted = {torch_name(name, published): flip(name, array) for name, array in arrays.items()}
     second_biases = {_second_bias(name): np.zeros_like(a) for name, a in converted.items() if "bias_ih" in name}
     return converted | second_biases
 
@@ -38,12 +49,13 @@ def from_torch_layout(arrays: Batch, names: list[str], featurizer: NetworkFeatur
 
     def converted(name: str) -> np.ndarray:
         theirs = torch_name(name, published)
-        return arrays[theirs] + arrays[_second_bias(theirs)] if "bias_ih" in theirs else _flip(name, arrays[theirs])
+        return arrays[theirs] + arrays[_second_bias(theirs)] if "bias_ih" in theirs else flip(name, arrays[theirs])
 
     return {name: converted(name) for name in names}
 
 
-def _flip(name: str, array: np.ndarray) -> np.ndarray:
+def flip(name: str, array: np.ndarray) -> np.ndarray:
+    """Turn the Keras weight `name` from either framework's layout into the other's."""
     return array.T if name.endswith("kernel") else array
 
 

@@ -2,31 +2,110 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
 
-from csw_ner.networks.batching import Batch
+from csw_ner.corpus.labels import Labels
+from csw_ner.errors import InputError
+from csw_ner.files.arrays import check_weights
+from csw_ner.networks.batching import Batch, Features, map_words
 from csw_ner.networks.kinds import kind_of
-from csw_ner.networks.network import Group, Network
-from csw_ner.networks.step import rate_ratios
-from csw_ner.networks.twin_names import from_torch_layout, to_torch_layout, torch_name
-from csw_ner.runtime import chosen_device, thread_count
+from csw_ner.networks.member import MemberTask, example_batch
+from csw_ner.networks.schedule import TAGGING_BATCH_SIZE, Group, Hooks
+from csw_ner.networks.trained import TrainedMember
+from csw_ner.networks.twin_names import flip, keras_name
+from csw_ner.resources.collection import Resources
+from csw_ner.runtime import chosen_device, has_fast_bfloat16, thread_count
 
 
-def twin_of(member: Network, arrays: Batch, example: Batch) -> Any:
-    """Build the twin in evaluation mode, and in the precision of `arrays`.
+class TwinNetwork:
+    """A twin as training sees it, with its weights named and laid out as in Keras. It needs no TensorFlow."""
 
-    A weight that either side lacks is an error.
-    """
-    torch.set_num_threads(thread_count())
-    twin = kind_of(member.config).part("twin")(member.config, member.labels, member.featurizer, example)
-    weights = {name: torch.tensor(array) for name, array in to_torch_layout(arrays, member.featurizer).items()}
-    twin.to(next(iter(weights.values())).dtype).load_state_dict(weights)
-    return twin.eval()
+    def __init__(
+        self, config: Any, labels: Labels, featurizer: Any, precision: str, example: Batch, device: str = "cpu"
+    ) -> None:
+        torch.set_num_threads(thread_count())
+        self.config, self.labels, self.featurizer, self.device = config, labels, featurizer, device
+        self.uses_bfloat16 = not config.runs_best_on_one_thread and _wants_bfloat16(precision, device)
+        self.twin = kind_of(config).part("twin")(config, labels, featurizer, example).to(device).eval()
+        published = {theirs: ours for ours, theirs in featurizer.published_names().items()}
+        self.weights: dict[str, torch.nn.Parameter] = {}
+        for name, weight in self.twin.named_parameters():
+            if "bias_hh" in name:
+                weight.data.zero_()  # Keras has one bias
+            else:
+                is_embedding = isinstance(self.twin.get_submodule(name.rpartition(".")[0]), torch.nn.Embedding)
+                self.weights[published.get(name) or keras_name(name, is_embedding)] = weight
+
+    @classmethod
+    def for_training(cls, task: MemberTask, featurizer: Any) -> Self:
+        example = example_batch(featurizer, task.train.resources)
+        return cls(task.config, task.labels, featurizer, task.precision, example, exact_device())
+
+    @classmethod
+    def of(cls, member: TrainedMember, arrays: Batch, device: str = "cpu") -> Self:
+        """Return the member's twin in float32, with these weights. A weight that either side lacks is an error."""
+        network = cls(member.config, member.labels, member.featurizer, "float32", member.example, device)
+        check_weights(network.shapes(), arrays)
+        network.assign(arrays.items())
+        return network
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: flip(name, np.broadcast_to(0, weight.shape)).shape for name, weight in self.weights.items()}
+
+    def trained_names(self) -> list[str]:
+        return [name for name, weight in self.weights.items() if weight.requires_grad]
+
+    def get_arrays(self, names: Iterable[str] | None = None) -> Batch:
+        weights = self.weights if names is None else {name: self.weights[name] for name in names}
+        return {
+            name: np.array(flip(name, weight.numpy(force=True)), order="C", copy=weight.requires_grad or None)
+            for name, weight in weights.items()
+        }
+
+    def assign(self, arrays: Iterable[tuple[str, np.ndarray]]) -> None:
+        for name, array in arrays:
+            with warnings.catch_warnings(action="ignore"):  # that a mapped array is read-only
+                weight, value = self.weights[name], torch.from_numpy(flip(name, np.asarray(array, np.float32)))
+            if weight.requires_grad or self.device != "cpu" or not value.is_contiguous():
+                weight.data.copy_(value)
+            else:
+                weight.data = value  # so a frozen table stays in its file
+
+    def changing_state(self) -> Batch:
+        return {name: self.weights[name].numpy(force=True) for name in self.trained_names()}
+
+    def restore_state(self, state: Batch) -> None:
+        self.assign((name, flip(name, array)) for name, array in state.items())
+
+    def stages_of(self, features: Features, stages: Sequence[str], description: str | None = None) -> Batch:
+        def run(batch: Batch) -> Batch:
+            with torch.inference_mode():
+                found = self.forward(to_tensors(batch, self.twin))
+            return {name: found[name].float().numpy(force=True) for name in stages}
+
+        self.twin.eval()
+        return map_words(run, features, TAGGING_BATCH_SIZE, description=description)
+
+    def forward(self, tensors: dict[str, torch.Tensor]) -> Any:
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.uses_bfloat16):
+            return self.twin(tensors)
+
+    def trainer(self, groups: list[Group], example: Batch, dropout: bool = True) -> "TwinTrainer":
+        return TwinTrainer(self, groups, dropout)
+
+    def hooks(self, callbacks: Sequence[Any], resources: Resources, epochs: int) -> Hooks:
+        raise InputError("Keras callbacks need members.framework=keras. Use on_epoch, log or members.patience.")
+
+
+def _wants_bfloat16(precision: str, device: str) -> bool:
+    if precision != "auto":
+        return precision == "bfloat16"
+    return torch.cuda.is_bf16_supported(False) if device == "cuda" else device == "cpu" and has_fast_bfloat16()
 
 
 def exact_device() -> str:
@@ -76,122 +155,84 @@ def differentiate_twin(twin: Any, batch: Batch) -> tuple[Batch, np.ndarray, Batc
     )
 
 
-Settings = dict[str, Any]
-"""What `get_config` gives for the Keras optimizer."""
+# Keras's defaults.
+_BETAS, _RHO, _EPSILON = (0.9, 0.999), 0.9, 1e-7
 
 
 class Adam(torch.optim.Adam):
     """Keras adds epsilon before it corrects the variance's bias, and PyTorch after."""
 
-    def __init__(self, weights: Iterable[torch.Tensor], settings: Settings) -> None:
-        super().__init__(weights, betas=(settings["beta_1"], settings["beta_2"]), fused=True)
-        self._epsilon = settings["epsilon"]
+    def __init__(self, weights: Iterable[torch.Tensor]) -> None:
+        super().__init__(weights, betas=_BETAS, fused=True)
 
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         taken = float(self.state[group["params"][0]].get("step", 0))
-        group["eps"] = self._epsilon / math.sqrt(1 - group["betas"][1] ** (taken + 1))
+        group["eps"] = _EPSILON / math.sqrt(1 - _BETAS[1] ** (taken + 1))
         super().step()
 
 
 class Nadam(torch.optim.NAdam):
     """Keras's momentum rises with 0.96 to the power of the step. PyTorch's default is 250 times as slow."""
 
-    def __init__(self, weights: Iterable[torch.Tensor], settings: Settings) -> None:
-        betas = settings["beta_1"], settings["beta_2"]
-        super().__init__(weights, betas=betas, eps=settings["epsilon"], momentum_decay=1.0, foreach=True)
+    def __init__(self, weights: Iterable[torch.Tensor]) -> None:
+        super().__init__(weights, betas=_BETAS, eps=_EPSILON, momentum_decay=1.0, foreach=True)
 
 
 class RMSprop(torch.optim.Optimizer):
     """Keras adds epsilon under the square root, which PyTorch's own cannot do."""
 
-    def __init__(self, weights: Iterable[torch.Tensor], settings: Settings) -> None:
-        super().__init__(weights, {"lr": 0.0, "rho": settings["rho"], "eps": settings["epsilon"]})
+    def __init__(self, weights: Iterable[torch.Tensor]) -> None:
+        super().__init__(weights, {"lr": 0.0})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         for weight in group["params"]:
             mean_square = self.state[weight].setdefault("mean_square", torch.zeros_like(weight))
-            mean_square.lerp_(weight.grad.square(), 1 - group["rho"])
-            weight.addcdiv_(weight.grad, (mean_square + group["eps"]).sqrt_(), value=-group["lr"])
+            mean_square.lerp_(weight.grad.square(), 1 - _RHO)
+            weight.addcdiv_(weight.grad, (mean_square + _EPSILON).sqrt_(), value=-group["lr"])
 
 
-OPTIMIZERS: dict[str, Callable[[Iterable[torch.Tensor], Settings], torch.optim.Optimizer]] = {
-    "FusedAdam": Adam,
-    "Nadam": Nadam,
-    "RMSprop": RMSprop,
+OPTIMIZERS: dict[str, Callable[[Iterable[torch.Tensor]], torch.optim.Optimizer]] = {
+    "adam": Adam,
+    "nadam": Nadam,
+    "rmsprop": RMSprop,
 }
-"""By the name of the Keras class."""
 
 
 class TwinTrainer:
-    """The twin takes the network's weights as an epoch begins, and gives them back as it ends."""
+    def __init__(self, network: TwinNetwork, groups: list[Group], dropout: bool = True) -> None:
+        self._network, self._groups, self._dropout = network, groups, dropout
+        self._weights = {name: network.weights[name] for group in groups for name in group.weights}
+        self._optimizers = [OPTIMIZERS[g.optimizer]([self._weights[name] for name in g.weights]) for g in groups]
 
-    def __init__(self, network: Network, groups: list[Group], example: Batch, dropout: bool = True) -> None:
-        self._network, self._first, self._ratios = network, groups[0].optimizer, rate_ratios(groups)
-        self._device = exact_device()
-        self.twin = twin_of(network, network.get_arrays(), example).to(self._device).train(dropout)
-        for module in self.twin.modules():
+    def begin_epoch(self, seed: int) -> None:
+        torch.manual_seed(seed)
+        for module in self._network.twin.train(self._dropout).modules():
             if type(module) is torch.nn.LSTM:
                 module.train()  # it has no dropout, and cuDNN has no backward pass in evaluation mode
 
-        names, published = (
-            {id(w): name for name, w in network.named_weights().items()},
-            network.featurizer.published_names(),
-        )
-        self._trained = {names[id(weight)]: weight for group in groups for weight in group.weights}
-        parameters = {id(w): self.twin.get_parameter(torch_name(name, published)) for name, w in self._trained.items()}
-        self._parameters = list(parameters.values())
-        self._optimizers = [
-            OPTIMIZERS[type(group.optimizer).__name__](
-                [parameters[id(weight)] for weight in group.weights], group.optimizer.get_config()
-            )
-            for group in groups
-        ]
-
-    @contextmanager
-    def epoch(self, seed: int) -> Iterator[None]:
-        torch.manual_seed(seed)
-        self.take_weights()
-        yield
-        for name, array in self.trained_weights().items():
-            self._trained[name].assign(array)
-
     def step(self, batch: Batch, rate: float) -> float:
-        tensors = to_tensors(batch, self.twin)
-        with torch.autocast(self._device, torch.bfloat16, enabled=self._network.uses_bfloat16):
-            stages = self.twin(tensors)
-        loss = self.twin.loss(tensors, stages)
+        tensors = to_tensors(batch, self._network.twin)
+        loss = self._network.twin.loss(tensors, self._network.forward(tensors))
         loss.backward()
         self._update(rate)
         return float(loss.item())
 
     def apply(self, gradients: Batch, rate: float) -> None:
-        """Take a step with gradients from elsewhere, under the twin's names."""
+        """Take a step with gradients from Keras."""
         for name, gradient in gradients.items():
-            self.twin.get_parameter(name).grad = torch.tensor(gradient, device=self._device).contiguous()
+            self._weights[name].grad = torch.tensor(flip(name, gradient), device=self._network.device).contiguous()
         self._update(rate)
 
     def _update(self, rate: float) -> None:
         if clip_norm := self._network.config.clip_norm:
-            torch.nn.utils.clip_grad_norm_(self._parameters, clip_norm, foreach=True)
-        for optimizer, ratio in zip(self._optimizers, self._ratios):
-            optimizer.param_groups[0]["lr"] = float(self._first.learning_rate) * ratio * rate
+            torch.nn.utils.clip_grad_norm_(self._weights.values(), clip_norm, foreach=True)
+        for optimizer, group in zip(self._optimizers, self._groups):
+            optimizer.param_groups[0]["lr"] = group.learning_rate * rate
             optimizer.step()
-        self.twin.zero_grad()
-
-    def take_weights(self) -> None:
-        arrays = to_torch_layout({name: w.numpy() for name, w in self._trained.items()}, self._network.featurizer)
-        self.twin.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()}, strict=False)
-
-    def trained_weights(self) -> Batch:
-        """Return the trained weights, under Keras's names and in its layout."""
-        arrays = {name: value.numpy(force=True) for name, value in self.twin.state_dict().items()}
-        return {
-            name: array.copy()
-            for name, array in from_torch_layout(arrays, list(self._trained), self._network.featurizer).items()
-        }
+        self._network.twin.zero_grad()
 
     def optimizer_state(self) -> Batch:
         return {
@@ -199,10 +240,9 @@ class TwinTrainer:
             for number, optimizer in enumerate(self._optimizers)
             for weight, state in optimizer.state_dict()["state"].items()
             for name, value in state.items()
-        } | {"learning_rate": self._first.learning_rate.numpy()}
+        }
 
     def restore_optimizers(self, state: Batch) -> None:
-        self._first.learning_rate = state.pop("learning_rate")
         saved = [optimizer.state_dict() for optimizer in self._optimizers]
         for key, array in state.items():
             number, weight, name = key.split("/")

@@ -3,19 +3,18 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count, islice
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from csw_ner.networks.batching import Batch
 from csw_ner.networks.inputs import Inputs
+from csw_ner.networks.kinds import kind_of
+from csw_ner.networks.schedule import Group, Trainable
 from csw_ner.networks.twin_names import gradients_in_torch_layout, torch_name
 from csw_ner.ports.gaps import TOLERANCE, Gaps, difference, gradient_scales, loss_scale
 from csw_ner.ports.sides import LOSS, Sides
 from csw_ner.progress import track
-
-if TYPE_CHECKING:
-    from csw_ner.networks.network import Network, Phase
 
 _UPDATE_TOLERANCE = 1e-3
 
@@ -42,13 +41,12 @@ class Departure:
     cause: str
 
 
-def first_steps(network: "Network", phase: "Phase", steps: int) -> list[tuple[Batch, float]]:
-    """Return each step's batch and its share of the learning rate, as if the phase had only these steps."""
-    from csw_ner.networks.fitting import plan_epoch
-
-    plans = (plan_epoch(phase, network.config, np.random.default_rng(epoch)) for epoch in count())
+def first_steps(network: Trainable, inputs: Inputs, steps: int) -> tuple[list[Group], list[tuple[Batch, float]]]:
+    """Return the last phase's groups, and each step's batch and share of the rate, as if it had only these steps."""
+    phase = kind_of(network.config).part("schedule")(network, inputs).phases()[-1]
+    plans = (phase.plan_epoch(network.config, np.random.default_rng(epoch)) for epoch in count())
     batches = islice((batch() for plan in plans for batch in plan), steps)
-    return [(batch, phase.rate((number + 0.5) / steps)) for number, batch in enumerate(batches)]
+    return phase.groups, [(batch, phase.rate((number + 0.5) / steps)) for number, batch in enumerate(batches)]
 
 
 def train_in_step(
@@ -58,29 +56,28 @@ def train_in_step(
 
     Each step starts from equal weights, and both optimizers get Keras's gradients. So no gap is inherited.
     """
-    from csw_ner.networks.step import KerasTrainer, differentiate
-    from csw_ner.networks.twins import TwinTrainer, differentiate_twin
+    from csw_ner.networks.step import differentiate
+    from csw_ner.networks.twins import TwinNetwork, differentiate_twin, exact_device
 
     network, first = sides.network, None
     gradient_gaps: dict[str, float] = {}
-    phase = network.phases(inputs)[-1]
-    plan, groups = first_steps(network, phase, steps), phase.groups()
-    keras = KerasTrainer(network, groups, plan[0][0], dropout=False)
-    torch = TwinTrainer(network, groups, plan[0][0], dropout=False)
-    names = {id(weight): name for name, weight in network.named_weights().items()}
+    twin = TwinNetwork.of(sides.member, network.get_arrays(), exact_device())
+    groups, plan = first_steps(network, inputs, steps)
+    keras, torch = network.trainer(groups, plan[0][0], dropout=False), twin.trainer(groups, plan[0][0], dropout=False)
+    torch.begin_epoch(0)
     for step, (batch, rate) in enumerate(track(plan, "Training in step"), 1):
         stages, loss, own_layout = differentiate(network, batch)
         gradients = gradients_in_torch_layout(own_layout, network.featurizer)
-        theirs = differentiate_twin(torch.twin, batch)
+        theirs = differentiate_twin(twin.twin, batch)
         departure, gaps = _judge(sides, inputs, batch, step, (stages, loss, gradients), theirs, tolerance)
         gradient_gaps = {name: max(gap, gradient_gaps.get(name, 0.0)) for name, gap in gaps.items()}
 
-        before = {names[id(weight)]: weight.numpy() for weight in keras.weights}
-        keras.apply([own_layout[name] for name in before], rate)
-        torch.apply(gradients, rate)
-        after = {names[id(weight)]: weight.numpy() for weight in keras.weights}
-        first = first or departure or _judge_update(sides, step, before, after, torch.trained_weights())
-        torch.take_weights()
+        before = network.get_arrays(own_layout)
+        keras.apply(own_layout, rate)
+        torch.apply(own_layout, rate)
+        after = network.get_arrays(own_layout)
+        first = first or departure or _judge_update(sides, step, before, after, twin.get_arrays(own_layout))
+        twin.assign(after.items())
         sides.weights_changed()
     return sides.named(gradient_gaps), first
 

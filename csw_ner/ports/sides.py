@@ -53,11 +53,11 @@ class Sides:
 
     @cached_property
     def twin(self) -> Any:
-        return self._twin_of(self.network)
+        return self._new_twin()
 
     @cached_property
     def exact_twin(self) -> Any:
-        return self._twin_of(self.network).double()
+        return self._new_twin().double()
 
     def exact_stages(self, batch: Batch) -> Batch:
         return self.exact_network.run(batch, None)
@@ -83,10 +83,10 @@ class Sides:
         for start in track(range(0, len(numbers), _SENTENCES_AT_ONCE), "Comparing"):
             yield features.batch(numbers[start : start + _SENTENCES_AT_ONCE])
 
-    def _twin_of(self, network: "Network") -> Any:
-        from csw_ner.networks.twins import twin_of
+    def _new_twin(self) -> Any:
+        from csw_ner.networks.twins import TwinNetwork
 
-        return twin_of(network, network.get_arrays(), self.member.example)
+        return TwinNetwork.of(self.member, self.network.get_arrays()).twin
 
 
 def open_sides(model: StrPath, corpus: Corpus) -> tuple[Model, list[Sides], list[Sentence]]:

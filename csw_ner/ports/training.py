@@ -13,6 +13,8 @@ from csw_ner.files.lines import StrPath
 from csw_ner.model.model import Model
 from csw_ner.model.sources import open_model
 from csw_ner.networks.meter import Meter
+from csw_ner.networks.schedule import Trainable
+from csw_ner.networks.trained import TrainedMember
 from csw_ner.ports.gaps import difference, loss_scale
 from csw_ner.ports.lockstep import Departure, first_steps, train_in_step
 from csw_ner.ports.sides import Sides
@@ -87,14 +89,11 @@ def _in_a_new_process(task: Any) -> Outcome:
 
 def _train_alone(name: StrPath, sentences: Sequence[Sentence], steps: int, framework: str, _shared: None) -> Outcome:
     model, losses, seconds, megabytes = open_model(name, "float32"), [], 0.0, 0.0
-    use_exact_arithmetic()
-    from csw_ner.networks.step import trainer_for
-
     for member in model.members:
-        network = member.in_keras().network
-        phase = network.phases(model.prepare(sentences))[-1]
-        plan = first_steps(network, phase, steps)
-        trainer = trainer_for(framework, network, phase.groups(), plan[0][0], dropout=False)
+        network = _network_in(framework, member)
+        groups, plan = first_steps(network, model.prepare(sentences), steps)
+        trainer = network.trainer(groups, plan[0][0], dropout=False)
+        trainer.begin_epoch(0)
         meter, own, times = Meter(), [], []
         for batch, rate in plan:
             with meter.measuring():
@@ -103,3 +102,12 @@ def _train_alone(name: StrPath, sentences: Sequence[Sentence], steps: int, frame
         losses.append(own)
         seconds, megabytes = seconds + median(times[1:] or times), max(megabytes, meter.megabytes)
     return {"status": "ok", "losses": losses, "seconds": seconds, "megabytes": megabytes}
+
+
+def _network_in(framework: str, member: TrainedMember) -> Trainable:
+    if framework == "keras":
+        use_exact_arithmetic()
+        return member.in_keras().network
+    from csw_ner.networks.twins import TwinNetwork, exact_device
+
+    return TwinNetwork.of(member, member.arrays, exact_device())

@@ -40,7 +40,7 @@ class Ensemble:
         self._selector = Selector(scored, scoring, min_speed)
         self._candidates: dict[int, Candidate] = {}
         self._recipes: dict[int, Recipe] = {}
-        self._languages: dict[str, LanguageTagger] = {}
+        self._languages: dict[str, LanguageTagger | None] = {}
 
     def resume(self, trials: Iterable[Trial]) -> None:
         """Take up the members that earlier runs kept."""
@@ -81,13 +81,14 @@ class Ensemble:
 
     def _model(self, weights: Weights) -> Model:
         plan = self._plan = resolve(self._recipe(weights), self._plan.data, self._plan)
-        members, histories, on_dev, provenance = [], [], [], dict(plan.provenance)
+        trials: list[TrainedTrial] = []
         for candidate in weights:
-            trained = TrainedTrial.load(self._place_of(candidate.number), plan, len(members))
-            members += trained.members
-            histories += trained.histories
-            on_dev += trained.on_dev
-            provenance |= trained.provenance
+            first = sum(len(trial.members) for trial in trials)
+            trials.append(TrainedTrial.load(self._place_of(candidate.number), plan, first))
+        members = [member for trial in trials for member in trial.members]
+        histories = [history for trial in trials for history in trial.histories]
+        on_dev = [stages for trial in trials for stages in trial.on_dev]
+        provenance = plan.provenance | {key: value for trial in trials for key, value in trial.provenance.items()}
         model = combine(replace(plan, provenance=provenance), training_set_of(plan), members, histories, on_dev)
         if not (sentences := plan.data.with_ids):
             return replace(model, languages=plan.source.languages if plan.source else None)

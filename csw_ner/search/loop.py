@@ -89,7 +89,7 @@ class Loop:
             original = next((earlier for earlier in history if earlier.number == trial.same_as), None)
             if original is None or trials is None:
                 return  # the trial of that point is still running, or the space has been used up
-            blank = {"seconds": 0.0, "retrained": None, "retrained_scores": [], "gain": None}
+            blank: Outcome = {"seconds": 0.0, "retrained": None, "retrained_scores": [], "gain": None}
             self._record(original, {"number": number, "same_as": original.number, **blank})
 
     def _wait_for_trials(self, deadline: float) -> set[Future[Outcome]]:

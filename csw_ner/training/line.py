@@ -83,8 +83,8 @@ def train(
     if plan.data.dev:
         check_overlap(count_overlap(plan.data.train, plan.data.dev), len(plan.data.dev), "dev", may_refuse=False)
     if callbacks:
-        if not plan.recipe.networks:
-            raise InputError("Keras callbacks need a neural network, and this recipe has none. Use on_epoch.")
+        if {member.framework for member in plan.recipe.networks} != {"keras"}:
+            raise InputError("Keras callbacks need a recipe of neural networks in Keras. Use on_epoch.")
         plan = replace(plan, provenance={**plan.provenance, "callbacks": True})
     if log is not None:
         on_epoch = partial(_log_epoch, TensorBoardLog(log), on_epoch)

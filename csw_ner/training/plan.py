@@ -32,7 +32,6 @@ from csw_ner.networks.kinds import kind_of, own_kinds
 from csw_ner.resources.collection import Resources, stamp_resources
 from csw_ner.resources.gazetteer.index import Gazetteer
 from csw_ner.resources.gazetteer.lists import GazetteerSource, as_sources, load_gazetteer
-from csw_ner.runtime import start_tensorflow
 from csw_ner.tagging.tagger import Tagger, model_of
 from csw_ner.training.start import IN_MEMORY, Start, check_continues, continued_labels, load_recipe, report_types
 
@@ -168,7 +167,6 @@ def resolve(recipe: Recipe, data: TrainingData, earlier: Plan | None = None) -> 
             hashes[role], files = inner.fingerprint, files | inner.files
     provenance |= _stamp_other_inputs(recipe, stamps) | {"lists": lists.origins, "setup": describe_setup_and_code()}
     if any(member.framework == "torch" for member in recipe.networks):
-        start_tensorflow()  # the twins' module imports Keras
         provenance["twin"] = import_module("csw_ner.networks.twins").describe_torch()
 
     if source is not None:

@@ -14,6 +14,7 @@ from csw_ner.networks.augmentation import disturb
 from csw_ner.networks.encoders.architectures import encoder_of
 from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.encoders.subwords import cut_windows
+from csw_ner.networks.fitting import fit, start_network
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.member import MemberTask
 from csw_ner.networks.moe.config import MoeConfig
@@ -102,21 +103,20 @@ def test_a_new_list_replaces_the_old_unless_that_is_kept(moe):
 
 
 def test_stage_one_leaves_the_encoder_alone_and_runs_it_once(encoder, train_set, monkeypatch):
-    from csw_ner.networks.fitting import fit
-
     inputs = Inputs(train_set[:20], Resources(Gazetteer()))
     config = MoeConfig(
         encoder=str(encoder), fusion="none", stage_one_epochs=2, epochs=1, frozen_layers=1, swap_mentions=0.5
     )
-    network = MoeNetwork.create(config, Labels.of(train_set), inputs, "bfloat16")
+    schedule = start_network(MemberTask(config, Labels.of(train_set), inputs, precision="bfloat16"))
+    network = schedule.network
     before, changed, encodings = network.get_arrays(), [], []
-    original = MoeNetwork.word_stages
-    monkeypatch.setattr(MoeNetwork, "word_stages", lambda *arguments: encodings.append(1) or original(*arguments))
+    original = MoeNetwork.stages_of
+    monkeypatch.setattr(MoeNetwork, "stages_of", lambda *arguments: encodings.append(1) or original(*arguments))
 
     def note(_epoch):
         changed.append({name.split("/")[0] for name, a in network.get_arrays().items() if (a != before[name]).any()})
 
-    fit(network, MemberTask(network.config, network.labels, inputs, on_epoch=note))
+    fit(network, schedule.phases(), MemberTask(network.config, network.labels, inputs, on_epoch=note))
     assert changed == [{"emission", "crf"}, {"emission", "crf"}, {"emission", "crf", "layer_1"}]
     assert len(encodings) == 1
 
@@ -131,8 +131,8 @@ def test_bfloat16_stays_close_to_float32(moe, moe_path, dev_set):
 
 def test_the_encoders_output_starts_centred(encoder, train_set):
     inputs = Inputs(train_set[:30], Resources(Gazetteer()))
-    network = MoeNetwork.create(MoeConfig(encoder=str(encoder), fusion="none"), Labels(["PER"]), inputs, "float32")
-    encoded = network.word_stages(inputs, ["encoded"])["encoded"]
+    network = start_network(MemberTask(MoeConfig(encoder=str(encoder), fusion="none"), Labels(["PER"]), inputs)).network
+    encoded = network.stages_of(network.featurizer.encode(inputs), ["encoded"])["encoded"]
     assert (abs(encoded.mean(axis=0)).max(), encoded.std(axis=0).mean()) == pytest.approx((0, 0.3), abs=1e-4)
 
 

@@ -1,5 +1,7 @@
 """The twins train as Keras does, and a twin that does not is told where it parts."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +11,12 @@ import torch
 import csw_ner
 from csw_ner.model.model import Model
 from csw_ner.networks import twins as optimizers
+from csw_ner.networks.fitting import start_network
 from csw_ner.networks.gated import twin as gated_twin
 from csw_ner.networks.moe.twin import MoeTwin
 from csw_ner.ports import compare_ports
 from csw_ner.ports.report import format_ports, ports_page
+from csw_ner.training.line import member_task, training_set_of
 from csw_ner.workers import Workers
 
 pytestmark = pytest.mark.end_to_end
@@ -66,7 +70,7 @@ def detach_the_spelling(monkeypatch):
 
 
 def use_torchs_epsilon(monkeypatch):
-    monkeypatch.setitem(optimizers.OPTIMIZERS, "FusedAdam", lambda weights, _: torch.optim.Adam(weights, eps=1e-7))
+    monkeypatch.setitem(optimizers.OPTIMIZERS, "adam", lambda weights: torch.optim.Adam(weights, eps=1e-7))
 
 
 @pytest.mark.parametrize(
@@ -106,7 +110,8 @@ def test_steps_need_labels(small, dev_set):
 
 
 def test_without_dropout_both_frameworks_reach_the_same_model(train_set):
-    keys = {f"members.{name}_dropout": 0 for name in ("embedding", "recurrent", "output")} | {"members.epochs": 2}
+    keys = {f"members.{name}_dropout": 0 for name in ("embedding", "recurrent", "output", "context")}
+    keys |= {"members.epochs": 2}
     keras, twin = (
         csw_ner.train("small", train_set[:60], overrides=keys | {"members.framework": name})
         for name in ("keras", "torch")
@@ -149,3 +154,31 @@ def test_a_twin_resumes_exactly_and_saves_an_ordinary_model(network, encoder, tr
     csw_ner.train(recipe, train_set[:40], out=tmp_path / "model", **given)
     resumed = Model.load(tmp_path / "model").members[0].arrays
     assert all(np.array_equal(array, resumed[name]) for name, array in unbroken._model.members[0].arrays.items())
+
+
+def test_a_twin_trains_and_tags_with_no_tensorflow(encoder, sample, tmp_path):
+    script = f"""
+import sys
+import csw_ner
+dev, keys = {str(sample / "dev.conll")!r}, {{"members.framework": "torch", "members.epochs": 1, "members.min_steps": 0}}
+csw_ner.configure(threads=1)
+csw_ner.train("small", dev, dev, overrides=keys).tag(["a b"])
+csw_ner.train("gazetteer-moe", dev, dev, overrides=keys | {{"members.encoder": {str(encoder)!r}}}, out="model")
+csw_ner.train("model", dev, overrides=keys).tag(["a b"])
+print(sorted({{"keras", "tensorflow"}} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path)
+    assert done.stdout == "[]\n", done.stderr
+
+
+@pytest.mark.parametrize("recipe", ["small", "gazetteer-moe"])
+def test_both_frameworks_start_from_the_same_weights(recipe, encoder, train_set, plan_of):
+    plan = plan_of(recipe, train_set[:30], keys={} if recipe == "small" else {"members.encoder": encoder})
+    task = member_task(plan, training_set_of(plan), 0)
+    ours, twins = (
+        start_network(replace(task, config=task.config.model_copy(update={"framework": name}))).network.get_arrays()
+        for name in ("keras", "torch")
+    )
+    assert ours.keys() == twins.keys()
+    for name, array in ours.items():
+        np.testing.assert_allclose(twins[name], array, atol=1e-5, err_msg=name)

@@ -9,7 +9,8 @@ import csw_ner
 from csw_ner import Gazetteer, Sentence
 from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.reading import SAMPLE
-from csw_ner.networks.gated.network import GatedNetwork
+from csw_ner.networks.fitting import start_network
+from csw_ner.networks.member import MemberTask
 from csw_ner.tagging.tagger import Tagger, model_of
 from csw_ner.training.assessment import assess
 from csw_ner.training.rehearsal import needs_rehearsal
@@ -66,8 +67,8 @@ def test_only_data_that_teaches_a_new_type_is_rehearsed_against(old, new, expect
 def test_the_head_learns_faster_only_where_there_is_a_new_type_to_learn(new, rates):
     source, config = model_of(csw_ner.load("spanglish")), csw_ner.load_recipe("spanglish").members[0]
     train = source.prepare([Sentence(["Lima"], ["B-LOC"])] * 20 + [Sentence(["hoy"], ["B-DATE"])] * new)
-    network = GatedNetwork.continuing(source.members[0], config, Labels.of(train.sentences), train, "float32")
-    assert [float(group.optimizer.learning_rate) for group in network.groups()] == pytest.approx(rates)
+    schedule = start_network(MemberTask(config, Labels.of(train.sentences), train, source=source.members[0]))
+    assert [group.learning_rate for group in schedule.groups()] == pytest.approx(rates)
 
 
 def test_with_no_dev_data_a_type_that_was_not_learned_is_named(caplog):

@@ -1,26 +1,18 @@
 """Section 2.2 of the 2018 paper."""
 
-from typing import Any, Self
+from typing import Any
 
 import keras
 from keras import ops
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.networks.batching import Batch
 from csw_ner.networks.crf_layer import RULED_OUT
 from csw_ner.networks.gate import Gate
 from csw_ner.networks.gated.config import GatedConfig
-from csw_ner.networks.gated.layers import CharCNN, DilatedContext, TrigramBiLSTM, uniform_embeddings
-from csw_ner.networks.inheritance import NEW_TYPE_HANDICAP, for_bits, for_labels, teaches_new_type, with_more_rows
-from csw_ner.networks.inputs import Inputs
-from csw_ner.networks.network import OPTIMIZERS, Group, Network, Stages, weights_except
-from csw_ner.networks.trained import TrainedMember
-from csw_ner.networks.words import UNKNOWN_CHARACTER, WordFeaturizer
+from csw_ner.networks.gated.layers import CharCNN, DilatedContext, TrigramBiLSTM
+from csw_ner.networks.network import Network, Stages
+from csw_ner.networks.words import WordFeaturizer
 from csw_ner.resources.pos import TAGS
-
-# At the rate that spares what the network knows, a few hundred steps would not teach it a new type. Where there is
-# none to learn, a quicker head only unlearns the types that a small sample happens to lack.
-_HEAD_SPEED_FOR_NEW_TYPES, _MENTIONS_OF_A_NEW_TYPE = 10, 4
 
 
 class GatedNetwork(Network):
@@ -28,15 +20,12 @@ class GatedNetwork(Network):
 
     config: GatedConfig
     featurizer: WordFeaturizer
-    learns_new_type = False
 
     def __init__(self, config: GatedConfig, labels: Labels, featurizer: WordFeaturizer, precision: str) -> None:
         super().__init__(config, labels, featurizer, precision)
         layers = keras.layers
         self.word_embedding = layers.Embedding(featurizer.word_rows + 1, config.word_dim or 1, name="word_embedding")
-        self.pos_embedding = layers.Embedding(
-            len(TAGS), config.pos_dim, uniform_embeddings(config.pos_dim), name="pos_embedding"
-        )
+        self.pos_embedding = layers.Embedding(len(TAGS), config.pos_dim, name="pos_embedding")
         self.embedding_dropout = layers.Dropout(config.embedding_dropout)
         self.bilstm = TrigramBiLSTM(config.lstm_units, config.input_dropout, config.recurrent_dropout, name="bilstm")
         self.output_dropout = layers.Dropout(config.output_dropout)
@@ -60,28 +49,6 @@ class GatedNetwork(Network):
             self.context = DilatedContext(
                 config.dense_units, config.context_layers, config.context_dropout, name="context"
             )
-
-    @classmethod
-    def continuing(cls, source: TrainedMember, config: Any, labels: Labels, train: Inputs, precision: str) -> Self:
-        network = super().continuing(source, config, labels, train, precision)
-        network.learns_new_type = teaches_new_type(train.sentences, source.labels, _MENTIONS_OF_A_NEW_TYPE)
-        return network
-
-    def inherited(self, source: TrainedMember) -> Batch:
-        old, new = source.arrays, self.featurizer
-        characters, words = "char_cnn/embedding/embeddings", "word_embedding/embeddings"
-        mixed_width = (4 if self.config.gate == "none" else 2) * self.config.lstm_units
-        lists = source.featurizer.gazetteer_types, new.gazetteer_types
-        labels = source.labels, self.labels
-        arrays = {
-            characters: with_more_rows(old[characters], len(new.alphabet) + 2, UNKNOWN_CHARACTER),
-            "dense_0/kernel": for_bits(old["dense_0/kernel"], mixed_width, *lists),
-            "categorization/kernel": for_labels(old["categorization/kernel"], *labels),
-            "categorization/bias": for_labels(old["categorization/bias"], *labels, handicap=NEW_TYPE_HANDICAP),
-        }
-        if words in old:
-            arrays[words] = old[words][new.rows_in(source.featurizer)]
-        return arrays
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
         parts = [batch["vectors"]] if "vectors" in batch else []
@@ -122,16 +89,3 @@ class GatedNetwork(Network):
             is_entity, is_known = 1 - batch["targets"][:, :1], 1.0
         segmentation = is_known * ops.binary_crossentropy(is_entity, stages["segmentation"], from_logits=True)
         return ops.mean(categorization + self.config.segmentation_weight * segmentation)
-
-    def optimizer(self) -> keras.Optimizer:
-        return OPTIMIZERS[self.config.optimizer](self.config.learning_rate)
-
-    def groups(self) -> list[Group]:
-        rate = self.config.head_learning_rate
-        if rate == "auto":
-            rate = _HEAD_SPEED_FOR_NEW_TYPES * self.config.learning_rate if self.learns_new_type else 0.0
-        if not rate:
-            return super().groups()
-        head = self.categorization.trainable_weights
-        rest = weights_except(self.trainable_weights, head)
-        return [Group(rest, self.optimizer()), Group(head, OPTIMIZERS[self.config.optimizer](rate))]

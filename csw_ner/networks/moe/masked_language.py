@@ -1,6 +1,7 @@
 """Continued pretraining: the encoder's own masked-language task, on text like the user's (Gururangan et al. 2020)."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import keras
@@ -13,8 +14,10 @@ from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer, Windows
+from csw_ner.networks.moe.schedule import warmup_then_decay
 from csw_ner.networks.moe.transformer import SUBWORDS, LayerNorm, TransformerNetwork
-from csw_ner.networks.network import FusedAdam, Phase, Stages
+from csw_ner.networks.network import Stages
+from csw_ner.networks.schedule import Group, Phase
 
 # Wettig et al. (2023) find 20% best for a model of base size. The other two are BERT's.
 _PREDICTED_SHARE = 0.2
@@ -55,7 +58,7 @@ class MaskedLanguageModel(TransformerNetwork):
 
     def trained_blocks(self) -> Batch:
         names = self.featurizer.encoder.weight_shapes()
-        return {name: w.numpy() for name, w in self.named_weights().items() if w.trainable and name in names}
+        return self.get_arrays(name for name in self.trained_names() if name in names)
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
         encoded = self.encode(batch, training)["encoded"]
@@ -64,11 +67,9 @@ class MaskedLanguageModel(TransformerNetwork):
     def loss(self, batch: Stages, stages: Stages) -> Any:
         return ops.mean(ops.sparse_categorical_crossentropy(batch["targets"], stages["logits"], from_logits=True))
 
-    def optimizer(self) -> keras.Optimizer:
-        return FusedAdam(self.config.learning_rate)
-
-    def phases(self, train: Inputs) -> list[Phase]:
-        return [Phase(self.config.epochs, self.groups, self.masked, self.warmup_then_decay)]
+    def phases(self) -> list[Phase]:
+        group = Group(self.trained_names(), "adam", self.config.learning_rate)
+        return [Phase(self.config.epochs, [group], self.masked, partial(warmup_then_decay, self.config.warmup))]
 
     def masked(self, rng: np.random.Generator) -> MoeFeatures:
         """Return the text, with the subwords to predict standing where a tagger has its words."""

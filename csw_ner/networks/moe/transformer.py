@@ -203,7 +203,3 @@ class TransformerNetwork(Network):
             hidden = block([hidden, batch["grid"], batch["cells"]], training=training and block.trainable)
             stages[block.name] = ops.cast(hidden, self.dtype)
         return {**stages, "encoded": ops.cast(ops.take(hidden, batch["first_subwords"], axis=0), self.dtype)}
-
-    def warmup_then_decay(self, done: float) -> float:
-        warmup = self.config.warmup
-        return done / warmup if done < warmup else (1 - done) / (1 - warmup)
