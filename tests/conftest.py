@@ -23,6 +23,8 @@ from csw_ner.training.plan import TrainingData, resolve
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+# PyTorch's threads spin while they wait, which starves the other worker of a two-core machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 start_tensorflow()
 
 SAMPLE = Path(csw_ner.__file__).parent / "sample"

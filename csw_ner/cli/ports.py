@@ -90,7 +90,10 @@ def compare(
     ] = None,
     activations: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Your port's stages, named as `dump` names them, in place of the twin's."),
+        Option(metavar="FILE", help="Your own port's arrays, with any names, padded or packed."),
+    ] = None,
+    pairs: Annotated[
+        list[str] | None, Option("--map", metavar="YOURS=STAGE", help="Say which stage one of your arrays is.")
     ] = None,
     steps: Annotated[int, Option(min=0, help="Also train both for this many steps. FILE needs labels.")] = 0,
     tolerance: Annotated[
@@ -112,7 +115,12 @@ def compare(
     if html:
         check_writable(html)
     sentences = _read(file, raw, reading)
-    found = compare_ports(model, sentences, against=against, activations=activations, tolerance=tolerance, steps=steps)
+    if wrong := [pair for pair in pairs or () if "=" not in pair]:
+        raise csw_ner.InputError(f"--map takes YOURS=STAGE, not '{wrong[0]}'.")
+    names = {yours: stage for yours, _, stage in (pair.rpartition("=") for pair in pairs or ())}
+    found = compare_ports(
+        model, sentences, against=against, activations=activations, names=names, tolerance=tolerance, steps=steps
+    )
     if html:
         write_text(html, ports_page(found))
     show(json.dumps(found.to_dict()) if as_json else format_ports(found))

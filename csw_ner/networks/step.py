@@ -102,6 +102,15 @@ def restore(variables: Iterable[Any], state: Batch) -> None:
         variable.assign(state[str(number)])
 
 
+def optimizer_path(group: Group, start: np.ndarray, gradients: Iterable[np.ndarray]) -> np.ndarray:
+    """Return a weight after each step of the group's optimizer, given each step's gradient."""
+    optimizer, weight, path = OPTIMIZERS[group.optimizer](group.learning_rate), keras.Variable(start), []
+    for gradient in gradients:
+        optimizer.apply([tf.constant(gradient)], [weight])
+        path.append(weight.numpy())
+    return np.array(path)
+
+
 def differentiate(network: "Network", batch: Batch, slopes: Batch | None = None) -> tuple[Batch, np.ndarray, Batch]:
     """Return the stages, the loss and the gradient of each trained weight, with dropout off.
 

@@ -1,17 +1,6 @@
 """Holding other implementations against Keras, and moving weights to the PyTorch twins and back."""
 
-from csw_ner.ports.comparison import PortComparison, compare_ports
-from csw_ner.ports.dumps import dump_stages
-from csw_ner.ports.lockstep import Departure
-from csw_ner.ports.training import TrainingComparison
-from csw_ner.ports.weights import export_weights, import_weights
+import lazy_loader
 
-__all__ = [
-    "Departure",
-    "PortComparison",
-    "TrainingComparison",
-    "compare_ports",
-    "dump_stages",
-    "export_weights",
-    "import_weights",
-]
+# `check_module` imports PyTorch, which the rest does without.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

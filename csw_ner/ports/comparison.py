@@ -2,52 +2,28 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from csw_ner.corpus.reading import Corpus
-from csw_ner.corpus.scoring import score
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.errors import InputError, require
 from csw_ner.files.lines import StrPath
 from csw_ner.model.model import Model
 from csw_ner.networks.batching import Batch
+from csw_ner.ports.diagnosis import diagnose, worst_words
 from csw_ner.ports.dumps import compare_dump
 from csw_ner.ports.gaps import Gaps
-from csw_ner.ports.sides import Sides, member_prefixes, open_sides, with_known_types
-from csw_ner.ports.training import TrainingComparison, compare_training
-
-
-@dataclass(frozen=True)
-class PortComparison:
-    """Where two implementations of a model differ.
-
-    Attributes:
-        max_abs_diff: For each stage, from the first to the last. The gaps of a user's loss and gradients are relative.
-        first_departure: The first stage that differs by more than the tolerance, or than rounding explains.
-        tag_agreement: The share of equal tags, or None if the other side lacks the stage that they are decoded from.
-        f1: Of each side, if the corpus has labels.
-        tokens_per_second: Of each side's forward pass.
-        training: How the two train, if steps were asked for.
-
-    Example:
-        compare_ports("model", "dev.conll").max_abs_diff["emissions"]
-    """
-
-    max_abs_diff: dict[str, float]
-    first_departure: str | None
-    tag_agreement: float | None
-    f1: dict[str, float]
-    tokens_per_second: dict[str, float]
-    training: TrainingComparison | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the JSON object that `csw-ner ports compare --json` prints."""
-        return {name: value for name, value in asdict(self).items() if name != "training" or value}
+from csw_ner.ports.matching import Matching
+from csw_ner.ports.result import PortComparison, with_tags
+from csw_ner.ports.sides import SENTENCES_AT_ONCE, Sides, open_sides, with_known_types
+from csw_ner.ports.stages import Run
+from csw_ner.ports.training import compare_training
+from csw_ner.progress import track
 
 
 def compare_ports(
@@ -56,6 +32,7 @@ def compare_ports(
     *,
     against: Literal["torch", "onnx"] | None = None,
     activations: StrPath | None = None,
+    names: Mapping[str, str] | None = None,
     tolerance: float | None = None,
     steps: int = 0,
 ) -> PortComparison:
@@ -65,12 +42,13 @@ def compare_ports(
         model: Anything that `load` opens.
         corpus: The sentences to run. Only `steps` and gradients need labels.
         against: The PyTorch twin, which is the default, or the ONNX graph.
-        activations: In place of either, the stages of your own port, in a file shaped as that of `dump_stages`.
+        activations: In place of either, a safetensors file of your own port's arrays: any names, padded or packed.
+        names: Your name for an array, with our stage's, where its values leave that in doubt.
         tolerance: The difference past which a stage departs. By default 1e-4, unless float64 shows it to be rounding.
         steps: Also train Keras and the twin for this many steps, with dropout off. The model's folder does not change.
 
     Returns:
-        The largest difference at each stage, the share of equal tags, and each side's F1 and speed.
+        The largest difference at each stage, a hint at the first that departs, the share of equal tags, F1 and speed.
 
     Example:
         compare_ports("model", "dev.conll", against="onnx").first_departure  # None
@@ -81,47 +59,56 @@ def compare_ports(
         raise InputError("--steps takes a number above 0, and trains the PyTorch twin. It goes with no other side.")
     if not activations and against != "onnx":
         require("torch", "The PyTorch twin")
+    if names and not activations:
+        raise InputError("--map names the arrays of --activations.")
     loaded, members, sentences = open_sides(model, corpus)
+    if activations is not None:
+        return compare_dump(loaded, members, sentences, activations, names or {}, Gaps(tolerance))
     labelled = with_known_types(loaded, sentences) if steps else []
-    gaps, speeds = Gaps(tolerance), dict[str, float]()
-    if activations is None:
-        outputs, speeds = _run_both(loaded, members, sentences, against or "torch", gaps)
-    else:
-        outputs = compare_dump(loaded, members, sentences, activations, gaps)
-    tagged = _decoded(loaded, sentences, outputs)
-    tags = [np.array([tag for sentence in side for tag in sentence.tags or ()]) for side in tagged.values()]
-    is_labelled = all(sentence.tags is not None for sentence in sentences)
-    return PortComparison(
-        max_abs_diff=gaps.largest,
-        first_departure=next(iter(gaps.departures), None),
-        tag_agreement=float(np.mean(tags[0] == tags[1])) if len(tags) == 2 else None,
-        f1={side: score(sentences, predicted).f1 for side, predicted in tagged.items()} if is_labelled else {},
-        tokens_per_second=speeds,
-        training=compare_training(model, loaded, members, labelled, steps, tolerance) if steps else None,
-    )
+    found = _run_both(loaded, members, sentences, against or "torch", Gaps(tolerance))
+    training = compare_training(model, loaded, members, labelled, steps, tolerance) if steps else None
+    return replace(found, training=training)
 
 
 def _run_both(
     model: Model, members: Sequence[Sides], sentences: Sequence[Sentence], port: str, gaps: Gaps
-) -> tuple[dict[str, Batch], dict[str, float]]:
-    """Return each side's stages that are decoded, and its speed. Only one batch's other stages are held at a time."""
+) -> PortComparison:
+    """Run Keras beside the twin or the graph. Of the stages that are not decoded, only one batch's are held."""
     seconds: dict[str, float] = defaultdict(float)
     kept: dict[str, dict[str, list[np.ndarray]]] = {side: defaultdict(list) for side in ("keras", port)}
+    found, names = PortComparison({}), dict[str, None]()
     for sides in members:
-        runs = {side: _runner(sides, side) for side in kept}
-        for number, batch in enumerate(sides.batches(model, sentences)):
-            outputs = []
-            for side, run in runs.items():
-                if number == 0:
-                    run(batch)  # compiling is not timed
-                started = time.perf_counter()
-                stages = run(batch)
+        runners = {side: _runner(sides, side) for side in kept}
+        for start in track(range(0, len(sentences), SENTENCES_AT_ONCE), "Comparing"):
+            run, outputs = Run(model, sides, sentences[start : start + SENTENCES_AT_ONCE]), []
+            for side, runner in runners.items():
+                if start == 0:
+                    runner(run.batch)  # compiling is not timed
+                batch, started = run.batch, time.perf_counter()
+                stages = runner(batch)
                 seconds[side] += time.perf_counter() - started
                 kept[side][sides.prefix + model.decoder.stage].append(stages[model.decoder.stage])
                 outputs.append(sides.named(stages))
-            gaps.add(outputs[0], outputs[1], partial(_in_float64, sides, batch, port))
+            names |= dict.fromkeys(outputs[0])
+            gaps.add(outputs[0], outputs[1], partial(_in_float64, sides, run.batch, port))
+            if gaps.departures and gaps.departures[0] in outputs[1].keys() - {found.first_departure}:
+                found = _explained(run, outputs[1], gaps.departures[0])
+    found = replace(
+        found,
+        max_abs_diff=gaps.largest,
+        first_departure=next(iter(gaps.departures), None),
+        matched={name: name for name in gaps.largest},
+        not_compared=[name for name in names if name not in gaps.largest],
+        tokens_per_second={side: sum(map(len, sentences)) / taken for side, taken in seconds.items()},
+    )
     joined = {side: {name: np.concatenate(parts) for name, parts in own.items()} for side, own in kept.items()}
-    return joined, {side: sum(map(len, sentences)) / taken for side, taken in seconds.items()}
+    return with_tags(found, model, sentences, joined)
+
+
+def _explained(run: Run, theirs: Batch, name: str) -> PortComparison:
+    stage = run.stages[name.removeprefix(run.sides.prefix)]
+    counterpart, hint = diagnose(Matching([stage], theirs, {name: name}, is_trace=False), stage)
+    return PortComparison({}, name, hint=hint, worst_words=worst_words(counterpart))
 
 
 def _runner(sides: Sides, port: str, exact: bool = False) -> Callable[[Batch], Batch]:
@@ -135,13 +122,3 @@ def _runner(sides: Sides, port: str, exact: bool = False) -> Callable[[Batch], B
 def _in_float64(sides: Sides, batch: Batch, port: str) -> tuple[Batch, Batch | None]:
     theirs = sides.named(_runner(sides, port, exact=True)(batch)) if port == "torch" else None
     return sides.named(sides.exact_stages(batch)), theirs
-
-
-def _decoded(model: Model, sentences: Sequence[Sentence], outputs: dict[str, Batch]) -> dict[str, list[Sentence]]:
-    decoder, lengths = model.decoder, np.array(list(map(len, sentences)))
-    names = [prefix + decoder.stage for prefix in member_prefixes(model)]
-    return {
-        side: decoder.label(sentences, decoder.emissions([{decoder.stage: stages[name]} for name in names], lengths))
-        for side, stages in outputs.items()
-        if all(name in stages for name in names)
-    }

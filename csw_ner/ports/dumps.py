@@ -1,7 +1,9 @@
 """A model's stages and gradients in a file, and the same from a port of the user's own."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,15 +18,22 @@ from csw_ner.model.model import Model
 from csw_ner.networks.batching import Batch
 from csw_ner.networks.kinds import kind_of
 from csw_ner.ports.gaps import Gaps, gradient_scales, loss_scale
+from csw_ner.ports.matching import Matching
+from csw_ner.ports.result import PortComparison, compare_stages, with_tags
 from csw_ner.ports.sides import GRADIENT, LOSS, Sides, open_sides, with_known_types
+from csw_ner.ports.stages import Run
 
-_INPUT = "input."
+logger = logging.getLogger(__name__)
+
+_PACKED, _PADDED = "input.", "padded."
 _MOST_WORDS_FOR_GRADIENTS = 2000
 
 
 @protecting_inputs()
 def dump_stages(model: StrPath, corpus: Corpus, out: StrPath, *, gradients: bool = False) -> None:
-    """Write every stage, and under `input.` the features, with a row for each word or subword in the corpus's order.
+    """Write every stage, with a row for each word or subword in the corpus's order.
+
+    The features are there too: packed under `input.`, and padded under `padded.`.
 
     Args:
         model: Anything that `load` opens.
@@ -39,49 +48,61 @@ def dump_stages(model: StrPath, corpus: Corpus, out: StrPath, *, gradients: bool
     check_writable(out)
     loaded, members, sentences = open_sides(model, corpus)
     arrays = _gradients(loaded, members, sentences) if gradients else {}
-    arrays |= _stages(loaded, members, sentences)
     for sides in members:
-        batch = _one_batch(loaded, sides, sentences, labelled=gradients)
-        arrays |= {_INPUT + name: array for name, array in sides.named(batch).items()}
+        run, batch = Run(loaded, sides, sentences), _one_batch(loaded, sides, sentences, labelled=gradients)
+        arrays |= sides.named(run.arrays())
+        arrays |= {_PACKED + name: array for name, array in sides.named(batch).items()}
+        if run.can_be_padded:
+            arrays |= {_PADDED + name: array for name, array in sides.named(run.padded(batch)).items()}
+        else:
+            logger.warning("A sentence is longer than the encoder's window, so the dump has no padded inputs.")
     save_arrays(out, arrays)
 
 
 def compare_dump(
-    model: Model, members: Sequence[Sides], sentences: Sequence[Sentence], path: StrPath, gaps: Gaps
-) -> dict[str, Batch]:
-    """Add the file's differences to `gaps`, and return both sides' arrays."""
-    theirs = {name: array for name, array in load_arrays(path)[0].items() if not name.startswith(_INPUT)}
-    if not theirs:
-        raise InputError(f"{path} holds no stage.")
-    has_gradients = any(name.endswith(LOSS) or name.startswith(GRADIENT) for name in theirs)
+    model: Model,
+    members: Sequence[Sides],
+    sentences: Sequence[Sentence],
+    path: StrPath,
+    names: Mapping[str, str],
+    gaps: Gaps,
+) -> PortComparison:
+    """Compare the stages in a port's file, and then any loss and gradients."""
+    saved = {name: array for name, array in load_arrays(path)[0].items() if not name.startswith((_PACKED, _PADDED))}
+    losses = {sides.prefix + LOSS for sides in members}
+    gradients = {name: array for name, array in saved.items() if name in losses or name.startswith(GRADIENT)}
+    arrays = {name: a.astype(np.float32) for name, a in saved.items() if name not in gradients and a.dtype.kind in "fV"}
+    stages = [stage for sides in members for stage in Run(model, sides, sentences).stages.values()]
+    matching = Matching(stages, arrays, names, is_trace=False)
+    if not matching.found and not gradients:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in list(saved.items())[:5]) or "nothing"
+        raise InputError(
+            f"{path} holds no stage of these {len(sentences):,} sentences and {sum(map(len, sentences)):,} words. "
+            f"It has {shapes}."
+        )
+    found = compare_stages(matching, gaps)
+    if others := [name for name in arrays if name not in found.matched]:
+        found = replace(found, notes=[f"These are none of our stages: {', '.join(others)}. --map can say otherwise."])
+    if gradients:
+        _compare_gradients(partial(_gradients, model, members, sentences), gradients, members, gaps)
+        first = found.first_departure or next(iter(gaps.departures), None)
+        hint = found.hint or (first and "No stage departs. Look at how the loss is averaged, and for a detach.")
+        found = replace(found, max_abs_diff=gaps.largest, first_departure=first, hint=hint)
+    theirs = {stage.name: counterpart.rows for stage, counterpart in matching.found.items()}
+    return with_tags(found, model, sentences, {"keras": {stage.name: stage.rows for stage in stages}, "yours": theirs})
 
-    def ours(exact: bool) -> Batch:
-        stages = _stages(model, members, sentences, exact)
-        return stages | (_gradients(model, members, sentences, exact) if has_gradients else {})
 
-    arrays = ours(exact=False)
+def _compare_gradients(compute: Callable[[bool], Batch], theirs: Batch, members: Sequence[Sides], gaps: Gaps) -> None:
+    ours = compute(False)
     for name, array in theirs.items():
-        if name not in arrays:
-            raise InputError(f"{path}: there is no stage '{name}'. {did_you_mean(name, arrays)}")
-        if array.shape != arrays[name].shape and not array.size == arrays[name].size == 1:
-            raise InputError(f"{path}: {name} has the shape {array.shape}, not {arrays[name].shape}.")
-    scales = {name: loss_scale(float(array)) if name.endswith(LOSS) else 1.0 for name, array in arrays.items()}
-    scales |= gradient_scales({name: array for name, array in arrays.items() if name.startswith(GRADIENT)})
-    # A user's own network may have been written for float32 alone.
+        if name not in ours:
+            raise InputError(f"There is no gradient '{name}'. {did_you_mean(name, ours)}")
+        if array.shape != ours[name].shape and not array.size == ours[name].size == 1:
+            raise InputError(f"{name} has the shape {array.shape}, not {ours[name].shape}.")
+    scales = {name: loss_scale(float(array)) for name, array in ours.items() if not name.startswith(GRADIENT)}
+    scales |= gradient_scales({name: array for name, array in ours.items() if name.startswith(GRADIENT)})
     has_float64 = all(kind_of(sides.member.config).twin for sides in members)
-    gaps.add(arrays, theirs, (lambda: (ours(exact=True), None)) if has_float64 else None, scales)
-    return {"keras": arrays, "yours": theirs}
-
-
-def _stages(model: Model, members: Sequence[Sides], sentences: Sequence[Sentence], exact: bool = False) -> Batch:
-    parts = defaultdict(list)
-    for sides in members:
-        for batch in sides.batches(model, sentences):
-            for name, array in sides.named(
-                sides.exact_stages(batch) if exact else sides.member.run(batch, None)
-            ).items():
-                parts[name].append(array)
-    return {name: np.concatenate(arrays) for name, arrays in parts.items()}
+    gaps.add(ours, theirs, (lambda: (compute(True), None)) if has_float64 else None, scales)
 
 
 def _gradients(model: Model, members: Sequence[Sides], sentences: Sequence[Sentence], exact: bool = False) -> Batch:

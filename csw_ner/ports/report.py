@@ -2,30 +2,36 @@
 
 import base64
 import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from csw_ner.ports.comparison import PortComparison
 from csw_ner.reports.pages import TEMPLATES
 from csw_ner.reports.tables import markdown_table, percent
+
+if TYPE_CHECKING:
+    from csw_ner.ports.result import PortComparison
 
 _WEIGHTS_SHOWN = 10
 
 Table = tuple[list[str], list[list[Any]]]
 
 
-def format_ports(found: PortComparison) -> str:
+def format_ports(found: "PortComparison") -> str:
     tables = [markdown_table(*table) for table in _tables(found).values()]
     return "\n\n".join([*tables, "\n".join(_verdicts(found))])
 
 
-def ports_page(found: PortComparison) -> str:
+def ports_page(found: "PortComparison") -> str:
     plot = base64.b64encode(_plot(found)).decode()
     return TEMPLATES.get_template("ports.html").render(verdicts=_verdicts(found), tables=_tables(found), plot=plot)
 
 
-def _verdicts(found: PortComparison) -> list[str]:
-    departure = found.first_departure
-    said = [f"The first stage that departs is {departure}." if departure else "All stages agree."]
+def _verdicts(found: "PortComparison") -> list[str]:
+    if found.first_departure:
+        said = [f"The first stage that departs is {found.first_departure}. {found.hint or ''}".strip()]
+    else:
+        said = ["All that was compared agrees." if found.not_compared else "All stages agree."]
+    said += [f"Not compared: {', '.join(found.not_compared)}."] if found.not_compared else []
+    said += found.notes
     said += [] if found.tag_agreement is None else [f"Equal tags: {percent(found.tag_agreement)}%."]
     if training := found.training:
         said.append(f"Trained apart, the losses differ by a share of {training.loss_gap:.1e} at most.")
@@ -37,8 +43,12 @@ def _verdicts(found: PortComparison) -> list[str]:
     return said
 
 
-def _tables(found: PortComparison) -> dict[str, Table]:
-    tables = {"Stages": (["Stage", "Largest difference"], [[s, f"{d:.1e}"] for s, d in found.max_abs_diff.items()])}
+def _tables(found: "PortComparison") -> dict[str, Table]:
+    yours = {stage: name for name, stage in found.matched.items() if name != stage}
+    rows = [[s, *([yours.get(s, "")] if yours else []), f"{gap:.1e}"] for s, gap in found.max_abs_diff.items()]
+    tables: dict[str, Table] = {"Stages": (["Stage", *(["Yours"] if yours else []), "Largest difference"], rows)}
+    if found.worst_words:
+        tables["Worst words"] = ["Worst words", "Difference"], [[text, f"{gap:.1e}"] for text, gap in found.worst_words]
     measures = {"F1": {side: percent(f1) for side, f1 in found.f1.items()}}
     measures["Tokens tagged a second"] = {side: f"{speed:,.0f}" for side, speed in found.tokens_per_second.items()}
     if training := found.training:
@@ -56,7 +66,7 @@ def _tables(found: PortComparison) -> dict[str, Table]:
     return tables
 
 
-def _plot(found: PortComparison) -> bytes:
+def _plot(found: "PortComparison") -> bytes:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

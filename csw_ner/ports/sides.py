@@ -1,8 +1,8 @@
 """The implementations that are compared, and what they are run on."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,8 +19,8 @@ from csw_ner.model.sources import open_model
 from csw_ner.networks.batching import Batch
 from csw_ner.networks.trained import KerasMember
 from csw_ner.networks.twin_names import gradients_in_torch_layout
-from csw_ner.progress import track
 from csw_ner.runtime import use_exact_arithmetic
+from csw_ner.tagging.tagger import Tagger, model_of
 
 if TYPE_CHECKING:
     from csw_ner.networks.network import Network
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # In the file's order, not by length, so that batches hold real padding.
-_SENTENCES_AT_ONCE = 16
+SENTENCES_AT_ONCE = 16
 
 T = TypeVar("T")
 
@@ -77,26 +77,21 @@ class Sides:
         for name in ("exact_network", "exact_twin"):
             vars(self).pop(name, None)
 
-    def batches(self, model: Model, sentences: Sequence[Sentence]) -> Iterator[Batch]:
-        features = self.member.featurizer.encode(model.prepare(sentences))
-        numbers = np.arange(len(features.lengths))
-        for start in track(range(0, len(numbers), _SENTENCES_AT_ONCE), "Comparing"):
-            yield features.batch(numbers[start : start + _SENTENCES_AT_ONCE])
-
     def _new_twin(self) -> Any:
         from csw_ner.networks.twins import TwinNetwork
 
         return TwinNetwork.of(self.member, self.network.get_arrays()).twin
 
 
-def open_sides(model: StrPath, corpus: Corpus) -> tuple[Model, list[Sides], list[Sentence]]:
+def open_sides(model: Tagger | StrPath, corpus: Corpus) -> tuple[Model, list[Sides], list[Sentence]]:
     sentences = [sentence for sentence in as_sentences(corpus) if len(sentence)]
     if not sentences:
         raise InputError("There are no sentences to run the model on.")
-    loaded = open_model(model, "float32")
+    loaded = model_of(model) if isinstance(model, Tagger) else open_model(model, "float32")
     loaded.check_is_single("compared with a port")
     use_exact_arithmetic()
-    sides = [Sides(member.in_keras(), prefix) for member, prefix in zip(loaded.members, member_prefixes(loaded))]
+    members = (replace(member, precision="float32").in_keras() for member in loaded.members)
+    sides = list(map(Sides, members, member_prefixes(loaded)))
     return loaded, sides, sentences
 
 

@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from csw_ner.corpus.labels import Labels
 from csw_ner.corpus.scoring import Scores, score
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.splits import fold_numbers
@@ -66,6 +67,7 @@ class Selector:
         self._gold, self._metric, self._min_speed = gold, metric, min_speed or 0.0
         self._lengths, self._folds = np.array(list(map(len, gold))), fold_numbers(gold, _FOLDS)
         self._every = np.ones(len(gold), bool)
+        self._allowed: dict[Labels, np.ndarray] = {}
         self._single_scores: dict[tuple[int, int], float] = {}
 
     def select(self, candidates: Sequence[Candidate]) -> Selection:
@@ -116,7 +118,9 @@ class Selector:
 
     def _error_products(self, candidates: Sequence[Candidate], is_used: np.ndarray) -> np.ndarray:
         """Return the inner products of the candidates' errors, over the words whose label is certain."""
-        allowed = candidates[0].predictions.labels.allowed_among_known(self._gold)
+        if (labels := candidates[0].predictions.labels) not in self._allowed:
+            self._allowed[labels] = labels.allowed_among_known(self._gold)
+        allowed = self._allowed[labels]
         rows = np.repeat(is_used, self._lengths) & (allowed.sum(axis=1) == 1)
         errors = np.array([(c.predictions.probabilities[rows] - allowed[rows]).ravel() for c in candidates])
         products: np.ndarray = (errors @ errors.T).astype(np.float64)

@@ -164,5 +164,5 @@ def test_a_stage_that_departs_exits_with_1(cli, moe, moe_path, dev_set, tmp_path
     csw_ner.write_corpus(corpus := tmp_path / "few.conll", dev_set[:3])
     cli("ports", "dump", moe_path, corpus, "--out", dump := tmp_path / "dump.safetensors")
     assert cli("ports", "compare", moe_path, corpus, "--activations", dump)[1] == 0
-    save_arrays(tmp_path / "wrong.safetensors", {"emissions": load_arrays(dump)[0]["emissions"] + 1})
+    save_arrays(tmp_path / "wrong.safetensors", {"emissions": load_arrays(dump)[0]["emissions"] * 2})
     assert cli("ports", "compare", moe_path, corpus, "--activations", tmp_path / "wrong.safetensors")[1] == 1

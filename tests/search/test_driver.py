@@ -1,13 +1,16 @@
 """The search loop, with a formula in place of training."""
 
 import json
+import math
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import Future
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -16,10 +19,12 @@ from hyperopt.early_stop import no_progress_loss
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 from tensorboard.util.tensor_util import make_ndarray
 
-from csw_ner import InputError, load_recipe
+from csw_ner import InputError, Sentence, load_recipe
 from csw_ner.progress import TensorBoardLog
+from csw_ner.search import load_space
+from csw_ner.search.auto import AutoSettings
 from csw_ner.search.folder import claim_search, open_search
-from csw_ner.search.loop import Confirmation, Loop
+from csw_ner.search.loop import Loop
 from csw_ner.search.objective import Scoring
 from csw_ner.search.report import Report
 from csw_ner.search.results import Search
@@ -62,13 +67,15 @@ def peak_at(best, asked=None):
 def search(tmp_path, monkeypatch):
     monkeypatch.setattr(Report, "write", lambda *_arguments: None)
 
-    def run(plan, evaluate, trials, out="s", retrain=0, minutes=None, force=False, **options):
+    def run(plan, evaluate, trials, out="s", retrain=0, minutes=math.inf, force=False, **options):
         def submit(task):
             (future := Future()).set_result(task(evaluate))
             return future
 
         with claim_search(tmp_path / out, plan.setup(), 0, force=force) as found:
-            return Loop(plan, found, tmp_path / out, submit, **options).run(trials, retrain, minutes)
+            no_members = SimpleNamespace(resume=lambda _trials: None, write=lambda _selection: None)
+            deadline = time.monotonic() + 60 * minutes
+            return Loop(plan, found, tmp_path / out, submit, no_members, **options).run(trials, retrain, deadline)
 
     return run
 
@@ -178,17 +185,58 @@ def test_it_stops_with_the_reason_when_the_first_few_all_fail(search):
 
 
 @pytest.mark.parametrize(("best", "verdict"), [(0.6, "The starting recipe has 70.00 ± 0.00"), (0.3, "Nothing beat")])
-def test_by_default_the_winner_is_confirmed_beside_the_start_out_of_what_pruning_saved(search, best, verdict):
+def test_the_winner_is_confirmed_beside_the_start_only_on_request(search, best, verdict):
     asked = []
-    found = search(replace(PLAN, prune=True), peak_at(best, asked), 30, retrain=None)
-    confirmed = [seeds for skipped, seeds in asked if skipped]
-    assert confirmed and sum(len(t.curve) for t in found.trials) + 16 * sum(confirmed) <= 30 * 16
+    assert "biased upwards" in search(PLAN, peak_at(best, asked), 10).summary()
+    assert set(asked) == {(0, 1)}
+    found = search(PLAN, peak_at(best), 10, retrain=1)
     assert found.best.retrained and found.start.retrained and verdict in found.summary()
 
 
-def test_time_is_set_aside_for_confirming():
-    trials = [Trial(0, {}, "ok", 0.5, seconds=10)]
-    assert [Confirmation(None, seconds, 2, 1).seconds_to_reserve(trials) for seconds in (30, 60, 600)] == [0, 20, 60]
+def auto(words):
+    train = [Sentence(["palabra"] * 10, ["B-PER"] * 10)] * (words // 10)
+    return AutoSettings(load_recipe("crf"), load_space("auto"), {}, train=train)
+
+
+def kind_of(trial):
+    return trial.params.get("members.encoder", trial.params["members.network"])
+
+
+def test_auto_starts_with_its_portfolio_from_the_cheapest_and_takes_transformers_only_if_they_fit(search):
+    def kinds(minutes):
+        evaluate = lambda *_arguments: {"status": "ok", "dev_f1": 0.5, "seconds": 1}  # noqa: E731
+        return [kind_of(trial) for trial in search(auto(30_000), evaluate, 12, str(minutes), minutes=minutes).trials]
+
+    assert [kind[:5] for kind, _ in groupby(kinds(600))][:4] == ["crf", "gated", "sente", "Faceb"]
+    assert set(kinds(3)) == {"crf", "gated"}
+    assert set(kinds(0.2)) == {"crf"}
+
+
+@pytest.mark.parametrize("gaining", ["crf", "gated"])
+def test_auto_spends_its_time_on_the_kind_that_adds_most_and_drops_one_that_fails(search, gaining):
+    def evaluate(params, *_arguments):
+        if "members.encoder" in params:
+            return failure("no download")
+        return {"status": "ok", "dev_f1": 0.5, "gain": 0.05 * (params["members.network"] == gaining)}
+
+    unbroken = search(auto(30_000), evaluate, 20, "unbroken").trials
+    assert [kind_of(trial) for trial in unbroken[-8:]].count(gaining) >= 7
+    assert sum(trial.status == "failed" for trial in unbroken) == 2
+    search(auto(30_000), evaluate, 14)
+    assert search(auto(30_000), evaluate, 20).trials == unbroken
+
+
+def test_auto_gives_up_a_trial_that_is_running_when_the_time_is_up(tmp_path, monkeypatch):
+    def submit(_task):
+        futures.append(Future())
+        futures[0].done() or futures[0].set_result({"status": "ok", "dev_f1": 0.5})
+        return futures[-1]
+
+    monkeypatch.setattr(Report, "write", lambda *_arguments: None)
+    futures, no_members = [], SimpleNamespace(resume=lambda _trials: None, write=lambda _selection: None)
+    with claim_search(tmp_path / "s", auto(10).setup(), 0, force=False) as found:
+        found = Loop(auto(10), found, tmp_path / "s", submit, no_members).run(None, 0, time.monotonic() + 4)
+    assert (len(futures), len(found.trials)) == (2, 1)
 
 
 def test_the_top_few_are_retrained_on_new_seeds_once_and_the_steadiest_wins(search, tmp_path):
