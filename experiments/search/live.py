@@ -191,9 +191,9 @@ common.report(
     f"From {behind.max() + 1:.0f} seconds on, `auto` stays at or above the loop's final mean."
     if behind.max() < times.max()
     else "`auto` ends below the loop.",
-    f"Each search has {minutes:g} minutes on one of {common.hardware()}. A cell is the mean of "
-    f"{len(runs) // len(SIDES) // len(common.PAIRS)} searches. Half of a dev set has 110 to 210 entities, so one search's "
-    f"F1 moves by 3 or 4 points by chance. `auto` took at most {max(r['seconds'] for r in runs if r['side'] == 'auto')} "
+    f"Each search has {minutes:g} minutes on one of {common.hardware()}. Searches in each cell: "
+    f"{len(runs) // len(SIDES) // len(common.PAIRS)}. Half of a dev set has 110 to 210 entities, so one search's F1 "
+    f"moves by 3 or 4 points by chance. `auto` took at most {max(r['seconds'] for r in runs if r['side'] == 'auto')} "
     "seconds. The peers keep their best model as they go, and draw no transformer where none could end in time.",
 )
 figure = Figure(figsize=(6.4, 4), layout="constrained")

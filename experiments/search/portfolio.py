@@ -110,8 +110,8 @@ common.report(
     args.results / "search/portfolio.md",
     common.table(["Held-out F1", *candidates, "Mean"], rows),
     f"Among the same {len(points)} random points of `auto` on each corpus, with no transformer. Each rule chooses on "
-    f"{SENTENCES_TO_CHOOSE_ON} sentences of dev and is scored on the others, over {SPLITS} such splits. The portfolio was "
-    "chosen on all of these dev sets, so its row is biased upwards.",
+    f"{SENTENCES_TO_CHOOSE_ON} sentences of dev and is scored on the others, over {SPLITS} such splits. "
+    "The portfolio was chosen on all of these dev sets, so its row is biased upwards.",
     common.table(["Importance, %", *candidates], ranked),
     f"From {' and '.join(map(str, TRIALS.values()))} trials of the two kinds, so trust only the larger shares.",
 )

@@ -23,6 +23,7 @@ COMMAND = re.compile(r'^    (?:echo "(.*)" \| )?csw-ner (.*?)(?: > (\S+))?(?: +#
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SMALLER = {
     "--trials 30 --jobs 2": "--trials 1",
+    "--minutes 10": "--trials 1",
     "trials=30": "trials=3",
     "--seeds 2": "--seeds 2 --set members.epochs=1",
     "--width 300": "--width 10",
