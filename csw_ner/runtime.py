@@ -141,6 +141,10 @@ def claim_tensorflow() -> None:
     _choices.tensorflow_process = os.getpid()
 
 
+def tensorflow_is_running() -> bool:
+    return _choices.tensorflow_process == os.getpid()
+
+
 def _import_tensorflow() -> Any:
     if find_spec("tensorflow") is None:
         raise InputError(

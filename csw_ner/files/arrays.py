@@ -2,6 +2,7 @@
 
 import json
 import math
+import mmap
 import re
 from collections.abc import Mapping
 from hashlib import sha256
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple
 import ml_dtypes
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from csw_ner.errors import InputError
 from csw_ner.files.atomic import atomic_file
@@ -20,7 +20,10 @@ from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import note_input
 
 _TYPES = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": ml_dtypes.bfloat16, "I64": "i8", "I32": "i4", "I8": "i1"}
+_OTHER_TYPES = {"I16": "i2", "U64": "u8", "U32": "u4", "U16": "u2", "U8": "u1", "BOOL": "?"}
+_TYPE_NAMES = {np.dtype(kind): name for name, kind in (_TYPES | _OTHER_TYPES).items()}
 _HEADER_SIZE_BYTES = 8
+_BYTES_AT_ONCE = 2**25
 _MOST_VALUES_TO_CHECK = 20_000_000
 
 
@@ -37,16 +40,29 @@ class Place(NamedTuple):
 
 
 def save_arrays(path: StrPath, arrays: Mapping[str, np.ndarray], notes: Any = None) -> None:
-    # safetensors writes an array's memory as it lies, so a transposed view would come back scrambled.
-    in_order = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    with atomic_file(path) as draft:
-        draft.touch()
-        usual_mode = draft.stat().st_mode
-        try:
-            save_file(in_order, draft, metadata={"format": "pt"} if notes is None else {"notes": json.dumps(notes)})
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
-        draft.chmod(usual_mode)  # safetensors leaves the file readable by its owner alone
+    """Write the arrays in pieces. safetensors' own writer would bring all of a mapped table into memory."""
+    # The widest types come first, so that every array is aligned.
+    names, end = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name)), 0
+    header: dict[str, Any] = {"__metadata__": {"format": "pt"} if notes is None else {"notes": json.dumps(notes)}}
+    for name in names:
+        array, start, end = arrays[name], end, end + arrays[name].nbytes
+        header[name] = {"dtype": _TYPE_NAMES[array.dtype], "shape": array.shape, "data_offsets": [start, end]}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % _HEADER_SIZE_BYTES)
+    with atomic_file(path) as draft, draft.open("wb") as file:
+        file.write(len(text).to_bytes(_HEADER_SIZE_BYTES, "little") + text)
+        for name in names:
+            content = np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8)
+            for start in range(0, len(content), _BYTES_AT_ONCE):
+                file.write(content[start : start + _BYTES_AT_ONCE].data)
+                _drop_mapped_pages(content)
+
+
+def _drop_mapped_pages(array: Any) -> None:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    if isinstance(array, mmap.mmap) and hasattr(array, "madvise"):
+        array.madvise(mmap.MADV_DONTNEED)
 
 
 def load_arrays(path: StrPath) -> tuple[dict[str, np.ndarray], Any]:

@@ -45,7 +45,10 @@ def train_network(task: MemberTask) -> tuple[TrainedMember, History]:
     free_memory()
     history = fit(schedule.network, schedule.phases(), task)
     free_memory()
-    return _as_arrays(schedule.network, task), history
+    member = _as_arrays(schedule.network, task)
+    if not task.callbacks:
+        schedule.network.close()
+    return member, history
 
 
 def start_network(task: MemberTask) -> Any:
@@ -74,6 +77,7 @@ def _pretrained_blocks(task: MemberTask, text: Inputs) -> Batch:
         own = MemberTask(config, network.labels, text, None, task.number, _PRETRAINING_SEED, checkpoint=checkpoint)
         fit(network, network.phases(), own, "pretraining epoch")
         save_arrays(path, network.trained_blocks())
+        network.close()
 
     encoder = [featurizer_class.check(config), config.model_dump(exclude={"encoder"})]
     key = [encoder, wants_bfloat16(task.precision), featurizer.kept_token_kinds, hash_sentences(text.sentences)]
@@ -137,6 +141,8 @@ def fit(network: Trainable, phases: Sequence[Phase], task: MemberTask, epoch_nam
             if task.on_epoch is not None:
                 costs = meter.seconds, meter.megabytes
                 task.on_epoch(Epoch(member, epoch + 1, loss, dev_f1, dev_scores, dev_loss, *costs))
+        if trainer is not None and not task.callbacks:  # a callback may have kept the model
+            trainer.close()
         before += phase.epochs
     if len(state.history) < total:
         logger.info("Member %d stopped early, after %d of %d epochs", member, len(state.history), total)

@@ -17,7 +17,7 @@ from csw_ner.networks.config import NetworkConfig
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.member import History, MemberTask, NetworkFeaturizer, example_batch
 from csw_ner.networks.schedule import TAGGING_BATCH_SIZE, Group, Hooks
-from csw_ner.networks.step import KerasTrainer, compile_for, restore, views_of
+from csw_ner.networks.step import KerasTrainer, compile_for, release, restore, view_of, views_of
 from csw_ner.resources.collection import Resources
 from csw_ner.runtime import claim_tensorflow, thread_count, use_exact_arithmetic
 
@@ -104,7 +104,7 @@ class Network(keras.Layer, ABC):
 
     def get_arrays(self, names: Iterable[str] | None = None) -> Batch:
         weights = self.named_weights()
-        return {name: weights[name].numpy() for name in (weights if names is None else names)}
+        return {name: view_of(weights[name]) for name in (weights if names is None else names)}
 
     def assign(self, arrays: Iterable[tuple[str, np.ndarray]]) -> None:
         weights = self.named_weights()
@@ -114,6 +114,9 @@ class Network(keras.Layer, ABC):
     def set_arrays(self, arrays: Batch) -> None:
         check_weights(self.shapes(), arrays)
         self.assign(arrays.items())
+
+    def close(self) -> None:
+        release(self.weights)
 
     def changing_state(self) -> Batch:
         return views_of(self._changing())

@@ -68,6 +68,9 @@ class Trainer(Protocol):
     def step(self, batch: Batch, rate: float) -> float:
         """Take a step at this share of the learning rate, and return the loss before it."""
 
+    def close(self) -> None:
+        """Free the optimizers' state."""
+
     def optimizer_state(self) -> Batch: ...
 
     def restore_optimizers(self, state: Batch) -> None: ...
@@ -103,9 +106,12 @@ class Trainable(Protocol):
     def trained_names(self) -> list[str]: ...
 
     def get_arrays(self, names: Iterable[str] | None = None) -> Batch:
-        """Return copies of these weights, or of all. A frozen table is not copied."""
+        """Return these weights, or all. Later steps do not change the arrays."""
 
     def assign(self, arrays: Iterable[tuple[str, np.ndarray]]) -> None: ...
+
+    def close(self) -> None:
+        """Free the weights."""
 
     def changing_state(self) -> Batch:
         """Return views of all that a step changes. Drop them before the next one."""

@@ -73,6 +73,9 @@ class KerasTrainer:
             optimizer.apply([tf.convert_to_tensor(gradients[name]) for name in group.weights])
         first.learning_rate = full_rate
 
+    def close(self) -> None:
+        release(variable for optimizer in self.optimizers for variable in optimizer.variables)
+
     def optimizer_state(self) -> Batch:
         return views_of(variable for optimizer in self.optimizers for variable in optimizer.variables)
 
@@ -92,14 +95,24 @@ def compile_for(example: Batch, function: Callable[..., Any], *more: tf.TensorSp
     return compiled
 
 
+def view_of(variable: Any) -> np.ndarray:
+    """Return a weight's values, read-only and with no copy. A step that finds them still in use makes one."""
+    return np.asarray(tf.convert_to_tensor(variable) if isinstance(variable, keras.Variable) else variable.numpy())
+
+
 def views_of(variables: Iterable[Any]) -> Batch:
-    """Return the variables' values by number, without copying them. A step that finds them still in use must copy."""
-    return {str(number): np.asarray(tf.convert_to_tensor(variable)) for number, variable in enumerate(variables)}
+    return {str(number): view_of(variable) for number, variable in enumerate(variables)}
 
 
 def restore(variables: Iterable[Any], state: Batch) -> None:
     for number, variable in enumerate(variables):
         variable.assign(state[str(number)])
+
+
+def release(variables: Iterable[Any]) -> None:
+    """Free variables for good. TensorFlow keeps every graph that has a custom gradient, and with it its variables."""
+    for variable in variables:
+        tf.raw_ops.DestroyResourceOp(resource=variable.handle)
 
 
 def optimizer_path(group: Group, start: np.ndarray, gradients: Iterable[np.ndarray]) -> np.ndarray:

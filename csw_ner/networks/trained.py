@@ -19,7 +19,7 @@ from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.member import example_batch
 from csw_ner.resources.collection import Resources
-from csw_ner.runtime import may_use_gpu, thread_count
+from csw_ner.runtime import may_use_gpu, tensorflow_is_running, thread_count
 
 if TYPE_CHECKING:
     from csw_ner.networks.network import Network
@@ -122,10 +122,11 @@ class KerasMember(TrainedMember):
             return self._in_onnx.word_stages(inputs, stages, description)
         return self.network.stages_of(self.featurizer.encode(inputs), stages, description)
 
-    @property
+    @cached_property
     def _tags_in_onnx(self) -> bool:
-        """On a CPU that spares TensorFlow's start, and its memory. What PyTorch trained never needs TensorFlow."""
-        wants_keras = may_use_gpu() and getattr(self.config, "framework", "keras") == "keras"
+        """On a CPU that spares TensorFlow's start and its memory, unless training has paid for those already."""
+        is_from_keras = getattr(self.config, "framework", "keras") == "keras"
+        wants_keras = is_from_keras and (may_use_gpu() or tensorflow_is_running())
         return bool(kind_of(self.config).graph) and not wants_keras and self.precision != "bfloat16"
 
     @cached_property

@@ -13,6 +13,7 @@ from csw_ner.corpus.labels import Labels
 from csw_ner.errors import InputError
 from csw_ner.files.arrays import check_weights
 from csw_ner.networks.batching import Batch, Features, map_words
+from csw_ner.networks.encoders.architectures import SUBWORDS
 from csw_ner.networks.kinds import kind_of
 from csw_ner.networks.member import MemberTask, example_batch
 from csw_ner.networks.schedule import TAGGING_BATCH_SIZE, Group, Hooks
@@ -71,10 +72,13 @@ class TwinNetwork:
         for name, array in arrays:
             with warnings.catch_warnings(action="ignore"):  # that a mapped array is read-only
                 weight, value = self.weights[name], torch.from_numpy(flip(name, np.asarray(array, np.float32)))
-            if weight.requires_grad or self.device != "cpu" or not value.is_contiguous():
-                weight.data.copy_(value)
+            if name == SUBWORDS and self.device == "cpu":
+                weight.data = value  # it is frozen, and so can stay in its file
             else:
-                weight.data = value  # so a frozen table stays in its file
+                weight.data.copy_(value)
+
+    def close(self) -> None:
+        """Do nothing, since PyTorch frees a module that is no longer in use."""
 
     def changing_state(self) -> Batch:
         return {name: self.weights[name].numpy(force=True) for name in self.trained_names()}
@@ -233,6 +237,9 @@ class TwinTrainer:
             optimizer.param_groups[0]["lr"] = group.learning_rate * rate
             optimizer.step()
         self._network.twin.zero_grad()
+
+    def close(self) -> None:
+        self._optimizers.clear()
 
     def optimizer_state(self) -> Batch:
         return {

@@ -4,10 +4,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
+import safetensors.numpy
 
 import csw_ner
 from csw_ner import InputError
+from csw_ner.files.arrays import map_arrays, save_arrays
 from csw_ner.files.atomic import atomic_file, write_text
 from csw_ner.files.hashing import hash_value
 from csw_ner.files.lines import read_toml
@@ -172,3 +175,14 @@ def test_a_link_may_lead_to_a_folder_but_not_out_of_one(released, tmp_path):
 def test_deep_toml_is_refused(file_of, content):
     with pytest.raises(InputError, match="nested past the limit"):
         read_toml(file_of(content))
+
+
+def test_saved_arrays_are_read_by_safetensors_whatever_their_type_and_layout(tmp_path):
+    arrays = {kind: np.arange(6).reshape(2, 3).astype(kind).T for kind in ("?", "u1", "f2", "i4", "f8")}
+    arrays |= {"scalar": np.array(2.5), "empty": np.zeros((0, 3), np.float32)}
+    save_arrays(tmp_path / "first", arrays)
+    save_arrays(tmp_path / "second", arrays | map_arrays(tmp_path / "first"))
+    read = safetensors.numpy.load_file(tmp_path / "second")
+    assert read.keys() == arrays.keys()
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(read[name], array, strict=True)

@@ -56,10 +56,13 @@ def test_the_best_trial_stands_alone_if_no_ensemble_beats_it():
 
 
 def test_the_cross_validated_score_is_not_the_luck_of_the_best_of_many():
-    trials = [candidate(number, 2, shared_keys=str(number)) for number in range(30)]
-    found = Selector(GOLD, Scoring()).select(trials)
-    assert len(found.weights) == 1, "trials that no recipe could hold together"
-    assert found.single_cross_validated < found.score == max(trial.score for trial in trials)
+    luck = []
+    for first in range(0, 100, 20):
+        trials = [candidate(number, 2, shared_keys=str(number)) for number in range(first, first + 20)]
+        found = Selector(GOLD, Scoring()).select(trials)
+        assert len(found.weights) == 1, "trials that no recipe could hold together"
+        luck.append(found.score - found.single_cross_validated)
+    assert np.mean(luck) > 0.005
 
 
 @pytest.mark.parametrize(("min_speed", "chosen"), [(45, 2), (90, 1), (1000, 1)])

@@ -149,3 +149,14 @@ def test_sizes_that_the_weights_do_not_have_are_refused_on_loading(tmp_path):
     replace(model, recipe=huge).save(tmp_path / "model")
     with pytest.raises(InputError, match=r"projection/kernel has the shape"):
         csw_ner.load(tmp_path / "model")
+
+
+def test_a_saved_transformer_tags_with_no_tensorflow_and_no_export(moe, moe_path):
+    script = f"""
+import sys, csw_ner
+csw_ner.configure(device="cpu")
+tagger = csw_ner.load({str(moe_path)!r}, precision="auto")
+print(tagger.tag(["vamos a Madrid el lunes"])[0].tags, "tensorflow" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == f"{moe.tag(['vamos a Madrid el lunes'])[0].tags} False\n", done.stderr

@@ -14,7 +14,7 @@ from csw_ner.search.folder import open_search
 from csw_ner.search.report import Report
 from csw_ner.search.space import check_space, default_space, load_space
 from csw_ner.tagging.tagger import Tagger, model_of
-from csw_ner.training import assessment
+from csw_ner.training import assessment, line
 from csw_ner.workers import Workers
 
 BRIEF = {"members.epochs": 1, "members.rehearsal": 0}
@@ -30,11 +30,10 @@ def test_each_trial_fine_tunes_its_own_source(gated, dev_set, tmp_path, monkeypa
     first, second, sources = tmp_path / "a", tmp_path / "b", []
     gated.member(0).save(first)
     gated.member(1).save(second)
-    monkeypatch.setattr(
-        "csw_ner.training.line.train_model", lambda plan, *_: sources.append(plan.source) or plan.source
-    )
-    space = {"source": hp.choice("s", [str(first), str(second)])}
-    run_search(first, dev_set[:20], dev_set[20:], space, trials=2, retrain=0, out=tmp_path / "search")
+    real = line.train_model
+    monkeypatch.setattr(line, "train_model", lambda plan, *rest: sources.append(plan.source) or real(plan, *rest))
+    space, brief = {"source": hp.choice("s", [str(first), str(second)])}, {"members.epochs": 1, "members.rehearsal": 0}
+    run_search(first, dev_set[:20], dev_set[20:], space, trials=2, overrides=brief, out=tmp_path / "search")
     assert [source.origin for source in sources] == [str(first), str(second)]
 
 

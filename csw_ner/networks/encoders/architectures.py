@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Protocol, Self
 
 from csw_ner.errors import InputError
 
+SUBWORDS = "embeddings/subwords"
+
 Rows = Any
 """A matrix with a row for each subword, of whichever framework. Two can be added with `+`."""
 
@@ -113,7 +115,7 @@ class Encoder:
         return f"layer_{self.num_hidden_layers - 1}/output_norm"
 
     def embed(self, ops: Operations, ids: Any, positions: Any) -> Rows:
-        summed = ops.look_up("embeddings/subwords", ids)
+        summed = ops.look_up(SUBWORDS, ids)
         if self.type_vocab_size:
             summed += ops.look_up("embeddings/segments", 0)
         return ops.dropout(ops.norm("embeddings/norm", summed + ops.look_up("embeddings/positions", positions)))

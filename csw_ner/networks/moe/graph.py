@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.networks.encoders.architectures import Encoder
+from csw_ner.networks.encoders.architectures import SUBWORDS, Encoder
 from csw_ner.networks.graph import Graph, Value
 from csw_ner.networks.int8 import int8_product, scale_name
 from csw_ner.networks.moe.config import MoeConfig
@@ -72,7 +72,7 @@ class _GraphOperations:
 
     def look_up(self, name: str, ids: Any) -> Value:
         graph, shape = self._graph, self._shapes[name]
-        if name != "embeddings/subwords":
+        if name != SUBWORDS:
             return graph.weight(name, *shape)[ids]
         rows = graph.table(name, *shape)[ids]
         if scale_name(name) in graph.arrays:

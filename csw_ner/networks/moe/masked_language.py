@@ -10,12 +10,13 @@ from keras import ops
 
 from csw_ner.corpus.labels import Labels
 from csw_ner.networks.batching import Batch, starts_of
+from csw_ner.networks.encoders.architectures import SUBWORDS
 from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeatures, MoeFeaturizer, Windows
 from csw_ner.networks.moe.schedule import warmup_then_decay
-from csw_ner.networks.moe.transformer import SUBWORDS, LayerNorm, TransformerNetwork
+from csw_ner.networks.moe.transformer import LayerNorm, TransformerNetwork
 from csw_ner.networks.network import Stages
 from csw_ner.networks.schedule import Group, Phase
 

@@ -10,6 +10,7 @@ from numpy.random import default_rng
 from csw_ner.corpus.sentence import count_entities
 from csw_ner.networks.augmentation import augment, downsample_negatives
 from csw_ner.networks.batching import Batch
+from csw_ner.networks.encoders.architectures import SUBWORDS
 from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.inheritance import for_bits, inherited_crf_head
 from csw_ner.networks.inputs import Inputs
@@ -31,6 +32,9 @@ class MoeSchedule(Schedule):
         head = {name: shape for name, shape in network.shapes().items() if name not in encoder}
         network.assign((name, first_value(name, shape, seed)) for name, shape in head.items())
         self.start_encoder_at(Pretrained.find(network.featurizer.origin).arrays())
+        # The table stays mapped. A new map lets go of the old one, whose pages of other weights still take memory.
+        again = Pretrained.find(network.featurizer.origin)
+        network.assign([(SUBWORDS, again.weight(again.encoder.published_name(SUBWORDS), encoder[SUBWORDS]))])
 
     def start_encoder_at(self, arrays: Iterable[tuple[str, np.ndarray]]) -> None:
         """Assign the encoder's weights, among which the last block's must be."""

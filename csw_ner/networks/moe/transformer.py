@@ -11,7 +11,7 @@ import tensorflow as tf
 from keras import ops
 
 from csw_ner.corpus.labels import Labels
-from csw_ner.networks.encoders.architectures import Encoder
+from csw_ner.networks.encoders.architectures import SUBWORDS, Encoder
 from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.networks.moe.features import MoeFeaturizer
 from csw_ner.networks.network import Network, Stages
@@ -64,9 +64,6 @@ def gelu(x: Any) -> tuple[Any, Callable[[Any], Any]]:
 
 def _row_means(matrix: Any) -> Any:
     return tf.reduce_mean(matrix, 1, keepdims=True)
-
-
-SUBWORDS = "embeddings/subwords"
 
 
 class FrozenTable:
