@@ -105,7 +105,8 @@ class AutoSettings(Settings):
         if isinstance(member, FeatureCrfConfig):
             return runs * (1 + 2.5e-7 * words * labels * member.iterations)
         if not isinstance(member, MoeConfig):
-            return runs * (8 + 5e-5 * words * member.total_epochs)
+            convolution = getattr(member, "filters", 0) ** 2 * getattr(member, "kernel_size", 0)
+            return runs * (8 + (2e-5 + 4.3e-10 * convolution) * words * member.total_epochs)
         subwords = characters / 2.4
         passes = member.epochs * min(max(1, math.ceil(member.min_steps * member.batch_size / subwords)), 10)
         speed_up = _GPU_SPEED_UP if self.has_gpu else self.threads**0.8

@@ -18,7 +18,7 @@ from csw_ner.networks.config import NetworkConfig
 from csw_ner.search.folder import MEMBERS, write_selection
 from csw_ner.search.objective import Scoring
 from csw_ner.search.results import MODEL
-from csw_ner.search.selection import Candidate, Selection, Selector, Weights, outside_bias_of
+from csw_ner.search.selection import Candidate, Selection, Selector, Weights
 from csw_ner.search.trained import Predictions, TrainedTrial
 from csw_ner.search.trial import Trial
 from csw_ner.training.combining import combine
@@ -56,7 +56,7 @@ class Ensemble:
         trained.save(self._place_of(trial.number), predictions)
         before = self._selector.loss(list(self._candidates.values())) if self._candidates else 0.0
         self._consider(trial, predictions)
-        return round(1 - self._selector.loss(list(self._candidates.values())) / before, 5) if before else None
+        return round(1 - self._selector.loss(list(self._candidates.values())) / before, 5) if before > 0 else None
 
     def write(self, written: Selection | None) -> Selection | None:
         """Select anew, and save the model unless it is the one that was `written`."""
@@ -64,8 +64,10 @@ class Ensemble:
             return written
         selection = self._selector.select(list(self._candidates.values()))
         trials = [list(pair) for pair in selection.weights.items()]
-        if written is None or _trials_in(self._folder / MODEL) != trials:
-            model = self._model({self._candidates[number]: share for number, share in selection.weights.items()})
+        is_saved = written and written.outside_bias == selection.outside_bias
+        if not is_saved or _trials_in(self._folder / MODEL) != trials:
+            weights = {self._candidates[number]: share for number, share in selection.weights.items()}
+            model = self._model(weights, selection.outside_bias)
             replace(model, record={**model.record, "trials": trials}).save(self._folder / MODEL, force=True)
         write_selection(self._folder, selection)
         self._drop_spares(selection)
@@ -79,8 +81,8 @@ class Ensemble:
         costs = trial.dev_f1 or 0.0, trial.tokens_per_second or 1.0
         self._candidates[trial.number] = Candidate(trial.number, predictions, *costs, shared)
 
-    def _model(self, weights: Weights) -> Model:
-        plan = self._plan = resolve(self._recipe(weights), self._plan.data, self._plan)
+    def _model(self, weights: Weights, outside_bias: float) -> Model:
+        plan = self._plan = resolve(self._recipe(weights, outside_bias), self._plan.data, self._plan)
         trials: list[TrainedTrial] = []
         for candidate in weights:
             first = sum(len(trial.members) for trial in trials)
@@ -96,7 +98,7 @@ class Ensemble:
             self._languages[key] = LanguageTagger.fit(model.prepare(sentences), knows_names=True)
         return replace(model, languages=self._languages[key])
 
-    def _recipe(self, weights: Weights) -> Recipe:
+    def _recipe(self, weights: Weights, outside_bias: float) -> Recipe:
         """Return the recipe that trains these very members again, each from the seed that it had in its trial."""
         recipes = [self._recipes[candidate.number] for candidate in weights]
         if len(recipes) == 1:
@@ -107,7 +109,7 @@ class Ensemble:
             for position, member in enumerate(recipe.members):
                 seed = {"seed": member.seed_at(position)} if isinstance(member, NetworkConfig) else {}
                 members.append(member.model_copy(update={"weight": share * member.weight / total, **seed}))
-        decoder = {"kind": "vote", "outside_bias": outside_bias_of(weights)}
+        decoder = {"kind": "vote", "outside_bias": outside_bias}
         return Recipe(**{**dict(recipes[0]), "members": members, "decoder": decoder})
 
     def _drop_spares(self, selection: Selection) -> None:

@@ -89,13 +89,13 @@ def _fit_decoder(
     return decoder.calibrated(dev.sentences, decoder.emissions(stages, dev.lengths)), f1(bias)
 
 
-def best_bias(f1: Callable[[float], float]) -> float:
+def best_bias(f1: Callable[[float], float], biases: Sequence[float] = _BIASES) -> float:
     """Choose the bias on `O`.
 
     Each one's F1 is averaged with its neighbours', so that no chance spike wins. Ties go to the smallest.
     """
-    smoothed = np.convolve(list(map(f1, _BIASES)), [1, 2, 1], "valid")
-    return max(zip(_BIASES[1:-1], smoothed), key=lambda pair: (pair[1], -abs(pair[0])))[0]
+    smoothed = np.convolve(list(map(f1, biases)), [1, 2, 1], "valid")
+    return max(zip(biases[1:-1], smoothed), key=lambda pair: (pair[1], -abs(pair[0])))[0]
 
 
 def downsampling_bias(train: Inputs, members: Sequence[MemberConfig]) -> float:

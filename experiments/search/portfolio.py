@@ -3,8 +3,9 @@
 It rewrites the package's portfolio.toml.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
@@ -24,7 +25,7 @@ SIZE, SPLITS, SENTENCES_TO_CHOOSE_ON = 6, 5, 150
 TRANSFORMERS = {2: 2e-4, 3: 5e-5}
 
 args = common.start(common.parser(__doc__))
-searches, candidates, selectors, sizes = {}, {}, {}, {}
+searches, candidates, selectors, sizes, times = {}, {}, {}, {}, []
 for name, _, dev in corpora(args):
     searches[name] = {kind: open_search(args.runs / f"library/{name}/{kind}") for kind in TRIALS}
     trials = [(search, trial) for search in searches[name].values() for trial in search.trials]
@@ -32,8 +33,9 @@ for name, _, dev in corpora(args):
         Candidate(number, Predictions.load(search.folder / f"members/trial-{trial.number}"), trial.dev_f1, 1.0, "")
         for number, (search, trial) in enumerate(trials)
     ]
+    times.append([trial.seconds for _, trial in trials])
     selectors[name], sizes[name] = Selector(dev, Scoring()), len(dev)
-points = [trial.params for _, trial in trials]
+points, seconds = [trial.params for _, trial in trials], np.median(times, axis=0)
 
 
 least = {name: selectors[name].loss(own) for name, own in candidates.items()}
@@ -47,7 +49,9 @@ def loss(chosen: Sequence[int]) -> float:
 portfolio: list[int] = []
 for _ in range(SIZE):
     others = (number for number in range(len(points)) if number not in portfolio)
-    portfolio.append(min(others, key=lambda number: loss([*portfolio, number])))
+    before = loss(portfolio) if portfolio else 2.0
+    # Between the gain itself, which would favour the dearest points, and the gain for each second.
+    portfolio.append(max(others, key=lambda number: (before - loss([*portfolio, number])) / seconds[number] ** 0.5))
 
 members = [{key.removeprefix("members."): value for key, value in points[number].items()} for number in portfolio]
 for index, rate in TRANSFORMERS.items():
@@ -60,44 +64,40 @@ text = "\n".join(f"[[members]]\n{tomli_w.dumps(member)}" for member in rounded)
 Path(csw_ner.search.__file__).with_name("portfolio.toml").write_text(heading + text)
 
 
-def f1_on(selector: Selector, weights: Weights, is_used: np.ndarray) -> float:
-    return selector._score(next(iter(weights)), selector._path(weights), is_used)
-
-
 def best_single(selector: Selector, own: list[Candidate], is_used: np.ndarray) -> Weights:
-    return {max(own, key=lambda candidate: f1_on(selector, {candidate: 1.0}, is_used)): 1.0}
+    return {max(own, key=lambda candidate: selector.score_of({candidate: 1.0}, 0.0, is_used)): 1.0}
 
 
 def greedy_by_f1(selector: Selector, own: list[Candidate], is_used: np.ndarray) -> Weights:
     def shares(chosen: list[Candidate]) -> Weights:
         return {candidate: chosen.count(candidate) / len(chosen) for candidate in chosen}
 
-    small = Selector([s for s, used in zip(selector._gold, is_used) if used], Scoring())
-    rows, chosen = np.repeat(is_used, selector._lengths), []
-    cut = {}
-    for candidate in own:
-        whole = candidate.predictions
-        part = replace(whole, probabilities=whole.probabilities[rows], path=whole.path[rows])
-        cut[replace(candidate, predictions=part)] = candidate
+    chosen: list[Candidate] = []
     for _ in range(8):
-        chosen.append(max(cut, key=lambda candidate: small.score_of(shares([*chosen, candidate]))))
-    return shares([cut[candidate] for candidate in chosen])
+        chosen.append(max(own, key=lambda candidate: selector.score_of(shares([*chosen, candidate]), 0.0, is_used)))
+    return shares(chosen)
+
+
+def as_a_search(selector: Selector, own: list[Candidate], is_used: np.ndarray) -> Weights:
+    return selector.greedy(sorted(own, key=lambda c: -selector.score_of({c: 1.0}, 0.0, is_used)), is_used)
 
 
 RULES: dict[str, Callable[[Selector, list[Candidate], np.ndarray], Weights]] = {
     "the best single trial": best_single,
     "the mean of all trials": lambda _, own, __: dict.fromkeys(own, 1 / len(own)),
     "greedy selection by F1": greedy_by_f1,
-    "greedy selection by squared error, as a search does": Selector.greedy,
-    "the same among the portfolio alone": lambda s, own, used: s.greedy([own[i] for i in portfolio], used),
+    "a search's selection": as_a_search,
+    "the same, among the portfolio alone": lambda s, own, used: as_a_search(s, [own[i] for i in portfolio], used),
 }
 rows = []
 for rule, select in RULES.items():
-    row = []
-    for name, own in candidates.items():
-        splits = (np.random.default_rng(n).permutation(sizes[name]) < SENTENCES_TO_CHOOSE_ON for n in range(SPLITS))
-        row.append(fmean(f1_on(selectors[name], select(selectors[name], own, used), ~used) for used in splits))
-    rows.append([rule, *row, fmean(row)])
+    scores, unbiased = defaultdict(list), []
+    for (name, selector), split in product(selectors.items(), range(SPLITS)):
+        is_used = np.random.default_rng(split).permutation(sizes[name]) < SENTENCES_TO_CHOOSE_ON
+        weights = select(selector, candidates[name], is_used)
+        scores[name].append(selector.score_of(weights, selector.bias_for(weights, is_used), ~is_used))
+        unbiased.append(selector.score_of(weights, 0.0, ~is_used))
+    rows.append([rule, *(means := list(map(fmean, scores.values()))), fmean(means), fmean(unbiased)])
 
 shares = [{kind: search.importance() for kind, search in own.items()} for own in searches.values()]
 ranked = [
@@ -108,10 +108,10 @@ ranked = [
 ]
 common.report(
     args.results / "search/portfolio.md",
-    common.table(["Held-out F1", *candidates, "Mean"], rows),
+    common.table(["Held-out F1", *candidates, "Mean", "With no bias on `O`"], rows),
     f"Among the same {len(points)} random points of `auto` on each corpus, with no transformer. Each rule chooses on "
     f"{SENTENCES_TO_CHOOSE_ON} sentences of dev and is scored on the others, over {SPLITS} such splits. "
-    "The portfolio was chosen on all of these dev sets, so its row is biased upwards.",
+    "These dev sets chose the portfolio and the search's rule, so the last two rows are biased upwards.",
     common.table(["Importance, %", *candidates], ranked),
     f"From {' and '.join(map(str, TRIALS.values()))} trials of the two kinds, so trust only the larger shares.",
 )

@@ -53,6 +53,9 @@ def test_a_search_opens_whole(saved, expected):
     assert [[trial.params, trial.dev_f1] for trial in search.trials] == expected["search"]
     assert search.best_recipe == csw_ner.load_recipe(saved / "search/best.toml")
     assert search.best.retrained == expected.get("retrained")
+    if "selected" in expected:
+        assert search.tagger.evaluate(saved / "dev.conll").f1 == pytest.approx(expected["selected"], abs=0.02)
+    assert (search.selection and search.selection.score) == expected.get("selected")
 
 
 def test_an_older_search_is_not_mixed_with_todays_trials(tmp_path):

@@ -6,12 +6,13 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pytest
 from hyperopt import hp
+from sklearn.metrics import log_loss
 
 import csw_ner
 from csw_ner import InputError
 from csw_ner.corpus.labels import Labels
 from csw_ner.model.model import Model
-from csw_ner.search import ensemble, load_space, open_search, run_search, selection
+from csw_ner.search import ensemble, load_space, open_search, run_search
 from csw_ner.search.objective import Scoring
 from csw_ner.search.selection import Candidate, Selector
 from csw_ner.search.space import check_space
@@ -39,12 +40,11 @@ def test_trials_with_different_mistakes_are_joined_and_a_useless_one_is_not():
     assert [speed for _, _, speed in found.steps[:2]] == [100, 50] and found.steps[-1][1] == found.score
 
 
-def test_greedy_selection_is_close_to_the_best_of_all_mixtures(monkeypatch):
-    monkeypatch.setattr(selection, "_ROUNDS", 6)
+def test_greedy_selection_is_close_to_the_best_of_all_mixtures():
     trials = [candidate(number, noise) for number, noise in enumerate([1, 1.5, 2])]
     least = min(
-        np.square(np.mean([trial.predictions.probabilities for trial in chosen], axis=0) - LABELS.allowed(GOLD)).sum()
-        for chosen in combinations_with_replacement(trials, 6)
+        log_loss(LABELS.ids(GOLD), np.mean([t.predictions.probabilities for t in chosen], axis=0), labels=[0, 1, 2])
+        for chosen in combinations_with_replacement(trials, 10)
     )
     assert Selector(GOLD, Scoring()).loss(trials) == pytest.approx(least, rel=0.02)
 
