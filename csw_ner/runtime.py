@@ -147,10 +147,7 @@ def tensorflow_is_running() -> bool:
 
 def _import_tensorflow() -> Any:
     if find_spec("tensorflow") is None:
-        raise InputError(
-            "This needs TensorFlow, which is not installed. In the checkout: pip install . "
-            "To tag with a transformer without it, first run: csw-ner export MODEL --out DIR"
-        )
+        raise InputError("This needs TensorFlow, which is not installed. In the checkout: pip install .")
     # With AVX2 alone, TensorFlow leaves oneDNN off. Its plain matrix product is the fastest there, and its fused
     # product and bias the slowest.
     is_narrow = _processor_has("avx2") and not _processor_has("avx512f")

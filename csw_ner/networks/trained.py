@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -126,8 +127,8 @@ class KerasMember(TrainedMember):
     def _tags_in_onnx(self) -> bool:
         """On a CPU that spares TensorFlow's start and its memory, unless training has paid for those already."""
         is_from_keras = getattr(self.config, "framework", "keras") == "keras"
-        wants_keras = is_from_keras and (may_use_gpu() or tensorflow_is_running())
-        return bool(kind_of(self.config).graph) and not wants_keras and self.precision != "bfloat16"
+        wants_keras = self.precision == "bfloat16" or (is_from_keras and (may_use_gpu() or tensorflow_is_running()))
+        return bool(kind_of(self.config).graph) and not (wants_keras and find_spec("tensorflow"))
 
     @cached_property
     def _in_onnx(self) -> "OnnxMember":

@@ -17,7 +17,7 @@ def describe(model: Model) -> str:
     parts = ["# The model", markdown_table(["", ""], [[name, value] for name, value in _facts(model) if value])]
     histories = model.record.get("history") or [[]] * len(model.members)
     for number, (member, history) in enumerate(zip(model.members, histories)):
-        parts += [f"# Member {number}: {member.config.network}, run by {member.runtime}", _layers(member)]
+        parts += [f"# Member {number}: {member.config.network}", _layers(member)]
         if history:
             rows = [
                 [epoch, f"{seen['loss']:.4f}", "" if seen["dev_f1"] is None else percent(seen["dev_f1"])]

@@ -40,9 +40,8 @@ def test_an_install_for_tagging_has_no_tensorflow_and_tags_and_exports(run, tmp_
     saved = ROOT / "tests/fixtures/format-1"
     expected = json.loads((saved / "expected.json").read_bytes())
     texts = "\n".join(expected["texts"])
-    assert "csw-ner export" in run("env/bin/csw-ner", "tag", saved / "moe", stdin=texts, status=2).stderr
     run("env/bin/csw-ner", "export", saved / "moe", "--out", "moe")
-    for name, model in [("gated", saved / "gated"), ("moe", "moe")]:
+    for name, model in [("gated", saved / "gated"), ("moe", saved / "moe"), ("moe", "moe")]:
         lines = run("env/bin/csw-ner", "tag", model, "--threads", "1", "--explain", stdin=texts).stdout.splitlines()
         found = [json.loads(line)["entities"] for line in lines]
         assert found == [[pytest.approx(entity, abs=1e-3) for entity in text] for text in expected[name]]
