@@ -14,8 +14,6 @@ import psutil
 from csw_ner.corpus.labels import Labels, is_partly_labelled
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.files.lines import read_toml
-from csw_ner.networks.feature_crf import FeatureCrfConfig
-from csw_ner.networks.moe.config import MoeConfig
 from csw_ner.runtime import thread_count
 from csw_ner.search.settings import Settings, kind_of_point
 from csw_ner.search.space import flatten_params, params_at
@@ -99,18 +97,20 @@ class AutoSettings(Settings):
 
     def _work(self, params: Mapping[str, Any]) -> float:
         """Return about how many seconds a point takes on a recent core. The trials then correct that for each kind."""
-        member = self._searched.with_values(params).members[0]
+        member: Any = self._searched.with_values(params).members[0]
         words, characters, labels = self._sizes
         runs = self.scoring.seeds * (self.scoring.folds or 1)
-        if isinstance(member, FeatureCrfConfig):
-            return runs * (1 + 2.5e-7 * words * labels * member.iterations)
-        if not isinstance(member, MoeConfig):
-            convolution = getattr(member, "filters", 0) ** 2 * getattr(member, "kernel_size", 0)
-            return runs * (8 + (2e-5 + 4.3e-10 * convolution) * words * member.total_epochs)
-        subwords = characters / 2.4
-        passes = member.epochs * min(max(1, math.ceil(member.min_steps * member.batch_size / subwords)), 10)
-        speed_up = _GPU_SPEED_UP if self.has_gpu else self.threads**0.8
-        return runs * (40 + (2.2e-3 if "MiniLM" in member.encoder else 7e-3) * subwords * passes / speed_up)
+        seconds: float
+        if member.network == "crf":
+            seconds = 1 + 2.5e-7 * words * labels * member.iterations
+        elif member.network == "gated":
+            seconds = 8 + (2e-5 + 4.3e-10 * member.filters**2 * member.kernel_size) * words * member.epochs
+        else:
+            subwords = characters / 2.4
+            passes = member.epochs * min(max(1, math.ceil(member.min_steps * member.batch_size / subwords)), 10)
+            speed_up = _GPU_SPEED_UP if self.has_gpu else self.threads**0.8
+            seconds = 40 + (2.2e-3 if "MiniLM" in member.encoder else 7e-3) * subwords * passes / speed_up
+        return runs * seconds
 
     @cached_property
     def _sizes(self) -> tuple[int, int, int]:

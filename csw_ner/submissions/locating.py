@@ -31,7 +31,7 @@ class Locator:
     def path(self, stamp: Stamp, role: str) -> Path:
         if (found := self._finder.find(stamp)) is not None:
             return found
-        namesakes = self._finder.named(stamp["name"])
+        namesakes = [path for path in self._finder.named(stamp["name"]) if not path.is_relative_to(BUNDLED.parent)]
         self.faults.append(f"{role} {stamp['name']} " + (f"has changed: {namesakes[0]}" if namesakes else "is missing"))
         return Path()
 

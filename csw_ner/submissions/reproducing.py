@@ -96,9 +96,8 @@ def reproduce(
         }
         model, changes = _model_maker(recorded["model"], locator, workplace / "model", threads)
         if locator.faults:
-            raise InputError(
-                "\n  ".join(["Not all inputs were found. Give the folder that has them with --data.", *locator.faults])
-            )
+            advice = "Not all inputs were found. Give the folder that has them with --data."
+            raise InputError("\n  ".join([advice, *dict.fromkeys(locator.faults)]))
         test = read_test()
         options, before = RecordedOptions(**recorded["options"]), recorded_tags(recorded, test)
         if sha256(submission_bytes(before, options)).hexdigest() != recorded["output"]["sha256"]:

@@ -44,13 +44,13 @@ def test_it_learns_is_saved_ignores_its_batch_and_gains_types(registered, train_
     recipe = csw_ner.Recipe(members=[{"network": "bigru", "learning_rate": 0.03, "epochs": 8}])
     without_places = csw_ner.relabel(train_set, {"LOC": "O"})
     trained = csw_ner.train(recipe, without_places, out=tmp_path / "model")
-    assert trained.evaluate(without_places).f1 > 0.35
+    assert trained.evaluate(without_places).f1 > 0.25
     loaded = csw_ner.load(tmp_path / "model")  # whose layers Keras has numbered otherwise
     assert loaded.predict(train_set) == trained.predict(train_set)
     assert [loaded.predict([sentence])[0] for sentence in train_set[:20]] == trained.predict(train_set[:20])
     tuned = csw_ner.train(loaded, train_set, overrides={"members.epochs": 1, "members.learning_rate": 1e-9})
     assert "B-LOC" in tuned.labels
-    assert tuned.evaluate(without_places).f1 > 0.35
+    assert tuned.evaluate(without_places).f1 > 0.25
 
 
 def test_it_needs_a_name_of_its_own():

@@ -4,13 +4,16 @@ import json
 import shutil
 import subprocess
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
 import csw_ner
 from csw_ner import InputError
+from csw_ner.corpus.writing import corpus_bytes
 from csw_ner.submissions.differences import diff
+from csw_ner.submissions.record import recorded_tags
 from csw_ner.submissions.reproducing import reproduce
 from csw_ner.submissions.submitting import submit
 
@@ -22,6 +25,7 @@ def study(tmp_path, monkeypatch, sample):
     """A folder with corpora that need options, and a list."""
     shutil.copytree(sample, tmp_path / "private-study")
     monkeypatch.chdir(tmp_path / "private-study")
+    Path("train.conll").write_bytes(Path("train.conll").read_bytes() + b"\n")  # or the package's own copy is found
     Path("cities.txt").write_text("Zaragoza\nMichoacán\n", encoding="cp1252")
     monkeypatch.setattr("csw_ner.submissions.reproducing.configure", lambda **_options: None)
     return Path.cwd()
@@ -70,7 +74,9 @@ def test_a_file_that_differs_is_measured_beside_the_set_up(command, study):
     command("submit", "spanglish", "test.conll", "--format", "lince", "--out", "s.txt")
     assert json.loads(command("reproduce", "s.txt.json", "--out", "t.txt", "--json").stdout)["identical"]
     record = json.loads(Path("s.txt.json").read_text())
-    record["output"] |= {"sha256": "other", "entities": record["output"]["entities"].partition(" ")[2]}
+    record["output"]["entities"] = record["output"]["entities"].partition(" ")[2]
+    with_one_less = corpus_bytes(recorded_tags(record, csw_ner.read_corpus("test.conll")), "lince")
+    record["output"]["sha256"] = sha256(with_one_less).hexdigest()
     record["setup"]["processor"] = "another"
     Path("s.txt.json").write_text(json.dumps(record))
     found = json.loads(command("reproduce", "s.txt.json", "--out", "t.txt", "--json", status=1).stdout)

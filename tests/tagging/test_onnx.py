@@ -56,7 +56,7 @@ print(sorted({"tensorflow", "keras", "scipy"} & set(sys.modules)))
 def test_in_tensorflow_loading_changes_no_setting_and_a_forked_child_is_refused():
     script = """
 import multiprocessing, sys, csw_ner
-tagger = csw_ner.load(sys.argv[1])
+tagger = csw_ner.load(sys.argv[1], precision="bfloat16")
 tagger.tag(["a"])
 from tensorflow.python.framework import config
 print(config.is_op_determinism_enabled(), config.tensor_float_32_execution_enabled())
