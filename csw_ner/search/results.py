@@ -227,13 +227,24 @@ def importance(trials: Sequence[Trial]) -> dict[str, float]:
     ranks = rankdata([(trial.dev_f1 or 0) + 1e-6 * trial.tie_break for trial in scored])
     if len(set(ranks)) < 2 or not keys:
         return dict.fromkeys(keys, 0.0)
-    bases = [basis - basis.mean(axis=0) for basis in (_basis([t.params.get(key) for t in scored]) for key in keys)]
+    bases = [_centred_basis(scored, key) for key in keys]
     design = np.hstack(bases)
     weights = np.linalg.solve(design.T @ design + _PENALTY * np.eye(design.shape[1]), design.T @ (ranks - ranks.mean()))
     parts = np.split(weights, np.cumsum([basis.shape[1] for basis in bases]))
     variances = np.array([np.var(basis @ own) for basis, own in zip(bases, parts)])
     shares = (variances / (variances.sum() or 1)).tolist()
     return dict(sorted(zip(keys, shares), key=lambda pair: -pair[1]))
+
+
+def _centred_basis(trials: Sequence[Trial], key: str) -> np.ndarray:
+    """Centre a key among the trials that have it, so that it gets no credit for the choice of its branch."""
+    has_key = np.array([key in trial.params for trial in trials])
+    if not has_key.any():
+        return np.zeros((len(trials), 1))
+    own = _basis([trial.params[key] for trial in trials if key in trial.params])
+    basis = np.zeros((len(trials), own.shape[1]))
+    basis[has_key] = own - own.mean(axis=0)
+    return basis
 
 
 def _basis(values: Sequence[Any]) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 import csw_ner
+from csw_ner.corpus.layouts.base import ReadOptions
 from csw_ner.corpus.layouts.spans import CharacterSpan, tag_text
 from csw_ner.files.tables import Remarks
 
@@ -14,7 +15,7 @@ def marked_sentences(lines: Iterable[str], source: str) -> list[csw_ner.Sentence
     """Each text is tokenized without its markup, as a user's would be."""
     remarks = Remarks(source)
     sentences = [
-        csw_ner.Sentence(*tag_text(*_text_and_spans(line), words=None, offsets=None, line=number, remarks=remarks))
+        csw_ner.Sentence(*tag_text(*_text_and_spans(line), None, ReadOptions(), number, remarks))
         for number, line in enumerate(lines, 1)
     ]
     remarks.report()

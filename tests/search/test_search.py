@@ -134,3 +134,9 @@ def test_the_front_has_the_trials_that_nothing_beats_in_all_three():
         Trial(n, {}, "ok", f1, tokens_per_second=speed, weights=size) for n, (f1, speed, size) in enumerate(merits)
     ]
     assert [trial.number for trial in pareto_front(trials)] == [0, 1, 3]
+
+
+def test_a_key_gets_no_credit_for_the_choice_of_its_branch():
+    points = [{"kind": "a", "fixed": 1, "free": n} for n in range(3)] + [{"kind": "b"}] * 3
+    trials = [Trial(n, point, "ok", 0.9 if point["kind"] == "a" else 0.1) for n, point in enumerate(points)]
+    assert Search(load_recipe("small"), None, trials).importance() == pytest.approx({"kind": 1, "fixed": 0, "free": 0})
