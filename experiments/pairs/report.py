@@ -56,7 +56,8 @@ common.report(
     f"Mean ± standard deviation. Seeds: {', '.join(f'{name} {seeds(system)}' for system, name in SYSTEMS.items())}. "
     "A CRF has no randomness. No epoch or threshold was chosen on dev, but the recipes' keys were, once for all three "
     "corpora. An empty cell was not run.",
-    f"`multilingual` minus plain `transformers`, with its 95% paired interval: {'; '.join(gaps)}.",
+    f"`multilingual` minus plain `transformers`, with its 95% paired interval: {'; '.join(gaps)}. The peer has "
+    "four epochs, which is too few for a corpus of 1,000 sentences, so this overstates the gain.",
     table("Weighted F1 of language ids on dev", lambda *run: fmean(own) if (own := fact(*run, "language_f1")) else ""),
     table(
         "Processor seconds to train", lambda *run: round(fmean(own)) if (own := fact(*run, "processor_seconds")) else ""
