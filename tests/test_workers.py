@@ -1,5 +1,6 @@
 """Workers, in real processes."""
 
+import gc
 import os
 import signal
 import sys
@@ -53,4 +54,8 @@ def test_workers_that_have_ended_leave_nothing_open(run, count):
     run(count, Setup(single_use=True))
     descriptors = psutil.Process().num_fds()
     assert [run(count, Setup(single_use=True))["tasks"] for _ in range(3)] == [1, 1, 1]
+    deadline = time.monotonic() + 10  # a thread of the queue closes the last pipe a moment later
+    while psutil.Process().num_fds() > descriptors and time.monotonic() < deadline:
+        gc.collect()
+        time.sleep(0.05)
     assert psutil.Process().num_fds() <= descriptors
