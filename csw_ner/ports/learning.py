@@ -90,18 +90,19 @@ def compare_optimizer(
     from csw_ner.networks.step import optimizer_path
 
     parts = [part[:2] for layer in placement.layers for part in placement.parts(layer)]
-    paths, notes = _their_paths(placement, optimizer), dict[str, None]()
+    paths = _their_paths(placement, optimizer)
+    notes = []
     trained = {weight for group in groups for weight in group.weights}
     if frozen := [parameter for weight, parameter in parts if weight not in trained and paths[parameter][:, 0].any()]:
-        notes[f"Your optimizer trains {', '.join(frozen[:3])}, and ours leaves such weights frozen."] = None
+        notes.append(f"Your optimizer trains {', '.join(frozen[:3])}, and ours leaves such weights frozen.")
     if doubled := [name for name, path in paths.items() if "bias_hh" in name and path[:, 0].any()]:
-        notes[f"Keras has one bias where an LSTM of PyTorch has two. Freeze {doubled[0]} and its like."] = None
+        notes.append(f"Keras has one bias where an LSTM of PyTorch has two. Freeze {doubled[0]} and its like.")
     for group in groups:
         ours = optimizer_path(group, _START, _GRADIENTS)
         for weight, parameter in (part for part in parts if part[0] in group.weights):
             if hint := next(_explain_steps(group, parameter, ours, paths[parameter]), None):
-                return Fault(f"update.{placement.our_name(weight)}", hint), list(notes)
-    return None, list(notes)
+                return Fault(f"update.{placement.our_name(weight)}", hint), notes
+    return None, notes
 
 
 def _their_paths(placement: Placement, optimizer: torch.optim.Optimizer) -> Batch:

@@ -53,8 +53,8 @@ def mistakes_at(stage: Stage, batch: Batch) -> Iterator[Mistake]:
 def _in_lstm(weights: Batch) -> Iterator[Mistake]:
     if not weights:
         return
+    gates = {name: np.split(array, 4, axis=-1) for name, array in weights.items()}
     for order in list(permutations(range(4)))[1:]:
-        gates = {name: np.split(array, 4, axis=-1) for name, array in weights.items()}
         read_as = ", ".join(_GATES[order.index(place)] for place in range(4))
         yield Mistake(
             f"It has the LSTM's gates in another order: it reads the weights as {read_as}. "

@@ -40,6 +40,12 @@ class Run:
     def batch(self) -> Batch:
         return self.features.batch(np.arange(len(self.features.lengths)))
 
+    @cached_property
+    def window_lengths(self) -> np.ndarray:
+        """The subwords of each of a transformer's windows."""
+        lengths: np.ndarray = (self.batch["grid"] >= 0).sum(axis=1)
+        return lengths
+
     @property
     def can_be_padded(self) -> bool:
         return "grid" not in self.batch or len(self.batch["grid"]) == len(self.sentences)
@@ -84,7 +90,7 @@ class Stage:
     @cached_property
     def lengths(self) -> np.ndarray:
         """The rows of each sentence, or of each window."""
-        return (self.run.batch["grid"] >= 0).sum(axis=1) if self.is_by_subword else self.run.features.lengths
+        return self.run.window_lengths if self.is_by_subword else self.run.features.lengths
 
     @cached_property
     def parents(self) -> list["Stage"]:
@@ -111,14 +117,14 @@ class Stage:
         batch, width = self.run.batch, self.rows.shape[1]
         yield from readers(shape, self.lengths, width)
         if self.own_name == "emissions" and "grid" in batch:  # `transformers` scores every subword
-            for read in readers(shape, (batch["grid"] >= 0).sum(axis=1), width):
+            for read in readers(shape, self.run.window_lengths, width):
                 yield partial(_at_words, read, batch["first_subwords"])
 
     def mistakes_subwords(self, shape: tuple[int, ...]) -> bool:
         """Whether this stage has a row for each word, and an array of that shape likelier has one for each subword."""
         if self.is_by_subword or "grid" not in self.run.batch or self.own_name == "emissions":
             return False
-        return any(readers(shape, (self.run.batch["grid"] >= 0).sum(axis=1), self.rows.shape[1]))
+        return any(readers(shape, self.run.window_lengths, self.rows.shape[1]))
 
     def aligned(self, theirs: np.ndarray) -> np.ndarray:
         """Return a port's rows as they are compared. A constant in a row of emissions changes no tag and no loss."""
