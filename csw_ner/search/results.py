@@ -42,7 +42,7 @@ class Search:
         folder: Where it is.
 
     Example:
-        print(search.summary(), search.tagger.tag("Vamos a Lima"), search.best.params, search.importance())
+        print(search.summary(), search.tagger.tag(["Vamos a Lima"]), search.best.params, search.importance())
     """
 
     recipe: Recipe
