@@ -20,7 +20,7 @@ from csw_ner.networks.batching import Batch, starts_of
 from csw_ner.networks.config import MemberConfig
 from csw_ner.networks.inputs import Inputs
 from csw_ner.networks.trained import TrainedMember
-from csw_ner.section import Section
+from csw_ner.section import Section, Share
 
 # Rounding makes some probabilities exactly 1, whose log odds would be infinite.
 _MOST_CERTAIN = 1 - 1e-6
@@ -68,6 +68,7 @@ class DecoderKeys(Section):
 
     held_out: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     outside_bias: float | Literal["dev"] = 0.0
+    min_doubt: Share | Literal["dev"] = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +83,8 @@ class Decoder(ABC):
     labels: Labels
     chain: Chain
     outside_bias: float = 0.0
+    min_doubt: float = 0.0
+    """Above 0, transformers read only the sentences that the other members doubt more than this."""
     calibration: Calibration = field(default_factory=Calibration)
     inside_opens: bool = False
     """Whether an `I-` that continues nothing opens an entity, as it does for the checkpoints of `transformers`."""

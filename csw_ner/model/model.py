@@ -23,6 +23,7 @@ from csw_ner.files.manifest import FolderFormat, SavedFolder
 from csw_ner.files.protection import CARD, MANIFEST
 from csw_ner.limits import check_type_count
 from csw_ner.model.card import model_card, read_card, write_card
+from csw_ner.model.cascading import run_members
 from csw_ner.model.decoder import Calibration, Decoder
 from csw_ner.model.decoders import DECODERS
 from csw_ner.model.languages import LanguageTagger
@@ -40,7 +41,7 @@ _LARGE = "large"
 
 
 class Fallback(NamedTuple):
-    """In a cascade, the large model, which tags the sentences that the small one doubts more than `threshold`."""
+    """The large one of two models. It tags the sentences that the small one doubts more than `threshold`."""
 
     model: "Model"
     threshold: float
@@ -62,7 +63,7 @@ class Model:
     card: str = ""
     """The model card that it came with."""
     fallback: Fallback | None = None
-    """With one it is a cascade, and its other parts are the small model's."""
+    """With one it is a cascade of two models, and its other parts are the small model's."""
     languages: LanguageTagger | None = None
     """It is there if the training data had language ids. If that had no entities, there are no `members`."""
 
@@ -78,7 +79,7 @@ class Model:
 
     def check_is_single(self, job: str) -> None:
         if self.fallback:
-            raise InputError(f"A cascade is two models, and cannot be {job}. Use those that it was made from.")
+            raise InputError(f"This cascade is two models, and cannot be {job}. Use those that it was made from.")
         if not self.members:
             raise InputError(f"This model knows only languages, and cannot be {job}.")
 
@@ -135,8 +136,7 @@ class Model:
         """Return the decoder's score for each label at each word."""
         if not inputs.sentences:
             return np.zeros((0, len(self.labels)))
-        stages = [member.word_stages(inputs, [self.decoder.stage]) for member in self.members]
-        return self.decoder.emissions(stages, inputs.lengths)
+        return run_members(self.members, self.decoder, inputs)[0]
 
     def word_probabilities(self, sentences: Sequence[Sentence], labels: Labels) -> np.ndarray:
         """Return the probability of each of `labels` at each word. A type that `labels` lacks counts as `O`."""
@@ -162,6 +162,7 @@ class Model:
             "generated_card": hash_value(self._card_with("")),
             "casing": self.casing,
             "outside_bias": self.decoder.outside_bias,
+            "min_doubt": self.decoder.min_doubt,
             "inside_opens": self.decoder.inside_opens,
             "labels": self.labels.names,
             "runtimes": [member.runtime for member in self.members],
@@ -203,6 +204,7 @@ class Model:
         decoder = replace(
             DECODERS[recipe.decoder.kind].load(members, saved),
             outside_bias=float(manifest.get("outside_bias", recipe.decoder.outside_bias)),
+            min_doubt=float(manifest.get("min_doubt", 0)),
             calibration=Calibration(**{key: float(value) for key, value in manifest.get("calibration", {}).items()}),
             inside_opens=bool(manifest.get("inside_opens")),
         )

@@ -72,6 +72,7 @@ class NetworkConfig(AugmentationKeys, MemberConfig):
     batch_size: PositiveInt = 512
     keep: Literal["best", "last", "average"] = "best"
     patience: NonNegativeInt = 0
+    use_scout: bool = True
     clip_norm: NonNegativeFloat = 0.0
 
     @property

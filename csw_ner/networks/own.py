@@ -2,6 +2,7 @@
 
 # ruff: noqa: E402
 from csw_ner.networks.trained import TrainedMember
+from csw_ner.networks.words import INPUTS_BY_WORD
 from csw_ner.runtime import start_tensorflow
 
 start_tensorflow()  # before Keras is imported, so that it is set up as for the other networks
@@ -25,8 +26,6 @@ from csw_ner.networks.member import MemberTask
 from csw_ner.networks.network import Network, Stages
 from csw_ner.networks.schedule import Group, Schedule
 from csw_ner.networks.words import WordConfig, WordFeaturizer
-
-_BY_WORD = ("word_ids", "vectors", "pos", "shapes", "gazetteer")
 
 
 class WordNetwork(Network):
@@ -77,7 +76,7 @@ class WordNetwork(Network):
     def call(self, batch: Stages, training: bool = False) -> Stages:
         grid = _word_grid(batch)
         spellings = _in_rows(batch["characters"], batch["owners"], 0)
-        packed = {name: batch[name] for name in _BY_WORD if name in batch}
+        packed = {name: batch[name] for name in INPUTS_BY_WORD if name in batch}
         packed["characters"] = tf.gather(spellings, batch["spelling"])
         # Padding is -1, which takes a row of zeros that is put first.
         words = {name: tf.gather(tf.concat([rows[:1] * 0, rows], 0), grid + 1) for name, rows in packed.items()}

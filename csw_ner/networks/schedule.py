@@ -22,7 +22,7 @@ from csw_ner.networks.trained import TrainedMember
 from csw_ner.resources.collection import Resources
 
 TAGGING_BATCH_SIZE = 2048
-_MOST_PASSES = 10
+MOST_PASSES = 10
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Phase:
     def plan_epoch(self, config: NetworkConfig, rng: np.random.Generator) -> list[Callable[[], Batch]]:
         """Return a function that makes each batch. A small corpus is passed over again until there are enough."""
         plan: list[Callable[[], Batch]] = []
-        for _ in range(_MOST_PASSES):
+        for _ in range(MOST_PASSES):
             features = self.features(rng)
             plan += [partial(features.batch, rows) for rows in plan_batches(features.sizes, config.batch_size, rng)]
             if len(plan) >= config.min_steps:

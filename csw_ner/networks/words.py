@@ -23,6 +23,9 @@ from csw_ner.networks.config import NetworkConfig
 from csw_ner.networks.inputs import Inputs, kinds_in_names
 from csw_ner.resources.vectors.table import Vectors, unit_length
 
+INPUTS_BY_WORD = ("word_ids", "vectors", "pos", "shapes", "gazetteer")
+"""The arrays of a batch that have a row for each word."""
+
 
 class WordConfig(NetworkConfig):
     """The keys of a network that reads words and characters. Subclass it to give your own network a name and keys.

@@ -6,18 +6,17 @@ from functools import partial
 import numpy as np
 
 from csw_ner.networks.batching import Batch, grid_of
+from csw_ner.networks.words import INPUTS_BY_WORD
 
 Reader = Callable[[np.ndarray], np.ndarray]
 """It takes a port's array to a matrix with a row for each word, or for each subword."""
-
-_BY_WORD = ("word_ids", "vectors", "pos", "shapes", "gazetteer")
 
 
 def padded_batch(batch: Batch, lengths: np.ndarray, padding_id: int = 0) -> Batch:
     """Return a batch as arrays of sentences by words. A transformer's sentences must each fit one window."""
     grid, _ = grid_of(lengths)
     padded = {"mask": grid >= 0, "lengths": lengths}
-    padded |= {name: _on_grid(batch[name], grid) for name in _BY_WORD if name in batch}
+    padded |= {name: _on_grid(batch[name], grid) for name in INPUTS_BY_WORD if name in batch}
     if "targets" in batch:
         padded["tags"] = _on_grid(batch["targets"].argmax(axis=1), grid)
     if "ids" in batch:

@@ -24,6 +24,8 @@ def describe(model: Model) -> str:
                 for epoch, seen in enumerate(history, 1)
             ]
             parts.append(markdown_table(["Epoch", "Loss", "Dev F1"], rows))
+    if "cascade" in model.record and not model.fallback:
+        parts += ["# What the transformers read", cascade_table(model.record["cascade"])]
     parts += ["# The recipe", f"```toml\n{model.recipe.as_toml()}```"]
     if model.fallback:
         opening = ["# A cascade", "The small model comes first, and then the large one."]
@@ -44,6 +46,10 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
     yield "Word vectors", vectors is not None and f"{len(vectors.words):,} words, {vectors.matrix.shape[1]} wide"
     yield "Listed names", f"{len(model.resources.gazetteer):,}"
     yield "Decoder", f"{model.recipe.decoder.kind}, with a bias of {model.decoder.outside_bias:g} on O"
+    yield (
+        "Cascade",
+        (doubt := model.decoder.min_doubt) and f"transformers read sentences with a doubt above {doubt:.3g}",
+    )
     yield "Scores", "not calibrated" if (calibration.slope, calibration.intercept) == (1, 0) else "calibrated"
     yield "Training sentences", record.get("sentences") and f"{record['sentences']:,}"
     yield "Training words", any(getattr(m.featurizer, "listed_hashes", ()) for m in model.members) and _LISTED_WORDS

@@ -14,6 +14,7 @@ import psutil
 from csw_ner.corpus.labels import Labels, is_partly_labelled
 from csw_ner.corpus.sentence import Sentence
 from csw_ner.files.lines import read_toml
+from csw_ner.networks.schedule import MOST_PASSES
 from csw_ner.runtime import thread_count
 from csw_ner.search.settings import Settings, kind_of_point
 from csw_ner.search.space import flatten_params, params_at
@@ -107,7 +108,9 @@ class AutoSettings(Settings):
             seconds = 8 + (2e-5 + 4.3e-10 * member.filters**2 * member.kernel_size) * words * member.epochs
         else:
             subwords = characters / 2.4
-            passes = member.epochs * min(max(1, math.ceil(member.min_steps * member.batch_size / subwords)), 10)
+            passes = member.epochs * min(
+                max(1, math.ceil(member.min_steps * member.batch_size / subwords)), MOST_PASSES
+            )
             speed_up = _GPU_SPEED_UP if self.has_gpu else self.threads**0.8
             seconds = 40 + (2.2e-3 if "MiniLM" in member.encoder else 7e-3) * subwords * passes / speed_up
         return runs * seconds

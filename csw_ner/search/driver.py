@@ -76,7 +76,7 @@ def run_search(
         algorithm: `tpe` or `random`.
         points_to_evaluate: Points to try first, as recipe keys and real values. Other keys keep the recipe's values.
         early_stop_fn: As in `fmin`, such as `hyperopt.early_stop.no_progress_loss(10)`.
-        prune: Stop unpromising trials early, by successive halving. By default it does, given dev data, but in `auto`.
+        prune: Stop unpromising trials early, by successive halving. By default it does with dev data, except in `auto`.
         metric: `f1`, `macro_f1`, `surface_f1`, or a function from `Scores` to a number that is to be high.
         seeds: How many each trial averages over.
         folds: Score a trial on each of this many parts of `train`, having trained on the rest.

@@ -22,7 +22,7 @@ from csw_ner.search.selection import Candidate, Selection, Selector, Weights
 from csw_ner.search.trained import Predictions, TrainedTrial
 from csw_ner.search.trial import Trial
 from csw_ner.training.combining import combine
-from csw_ner.training.line import training_set_of
+from csw_ner.training.line import languages_for, training_set_of
 from csw_ner.training.plan import Plan, resolve
 
 logger = logging.getLogger(__name__)
@@ -92,10 +92,8 @@ class Ensemble:
         on_dev = [stages for trial in trials for stages in trial.on_dev]
         provenance = plan.provenance | {key: value for trial in trials for key, value in trial.provenance.items()}
         model = combine(replace(plan, provenance=provenance), training_set_of(plan), members, histories, on_dev)
-        if not (sentences := plan.data.with_ids):
-            return replace(model, languages=plan.source.languages if plan.source else None)
         if (key := next(iter(weights)).shared_keys) not in self._languages:
-            self._languages[key] = LanguageTagger.fit(model.prepare(sentences), knows_names=True)
+            self._languages[key] = languages_for(model, plan)
         return replace(model, languages=self._languages[key])
 
     def _recipe(self, weights: Weights, outside_bias: float) -> Recipe:

@@ -25,8 +25,11 @@ class Report:
         self._folder, self._plot, self._drawn_at = folder, b"", -math.inf
 
     def write(self, search: Search, is_final: bool = True) -> None:
-        metric, shares = METRIC_NAMES.get(search.metric, search.metric), search.importance()
-        importance = {key: share for key, share in shares.items() if share and search.has_winner}
+        metric, shares = (
+            METRIC_NAMES.get(search.metric, search.metric),
+            search.importance() if search.has_winner else {},
+        )
+        importance = {key: share for key, share in shares.items() if share}
         if is_final or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_PLOTS:
             self._plot, self._drawn_at = plot_search(search, metric, importance), time.monotonic()
             with atomic_file(self._folder / "plot.png", is_ours=True) as draft:

@@ -11,6 +11,7 @@ from csw_ner.corpus.sentence import Sentence
 from csw_ner.corpus.tags import Span, tags_from_spans
 from csw_ner.crf.decoding import path_spans, viterbi
 from csw_ner.errors import InputError
+from csw_ner.model.cascading import run_members
 from csw_ner.model.model import Model
 from csw_ner.model.results import Entity, Evidence, Found, TaggedText, Word
 from csw_ner.networks.batching import Batch, map_words
@@ -88,9 +89,7 @@ def _find_entities(
     if not (sentences := [sentence for sentence in sentences if len(sentence)]):
         return [], []
     decoder, names = model.decoder, model.labels.names
-    wanted = [decoder.stage, "gate"] if explain else [decoder.stage]
-    stages = [member.word_stages(inputs, wanted) for member in model.members]
-    emissions = decoder.emissions(stages, inputs.lengths)
+    emissions, stages = run_members(model.members, decoder, inputs, ["gate"] if explain else [])
     spans = path_spans(viterbi(emissions, inputs.lengths, decoder.chain.constrained()))
     scores = decoder.probabilities(emissions, inputs.lengths, spans).tolist()
     found = [Found(span.start, span.end, names[span.begin][2:], score) for span, score in zip(spans, scores)]

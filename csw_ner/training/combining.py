@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from csw_ner.corpus.scoring import score
+from csw_ner.corpus.significance import sentence_counts
 from csw_ner.corpus.splits import count_overlap, sketch_of
 from csw_ner.corpus.tags import OUTSIDE
 from csw_ner.model.card import inherited_card
+from csw_ner.model.cascading import are_quick, can_cascade, cheapest_within, curve, for_record, quick_opinion
 from csw_ner.model.decoder import Decoder
 from csw_ner.model.decoders import DECODERS, DecoderConfig, NetworkDecoder
 from csw_ner.model.model import Model
@@ -26,6 +28,8 @@ from csw_ner.training.training_set import TrainingSet
 logger = logging.getLogger(__name__)
 
 _BIASES = [step / 2 for step in range(-7, 10)]
+_USUAL_DOUBT, _MOST_DOUBT = 0.05, 0.3
+_MOST_CASCADE_LOSS = 0.002
 
 
 def combine(
@@ -36,13 +40,13 @@ def combine(
     on_dev: Sequence[Batch] = (),
 ) -> Model:
     """Return the model. `on_dev` has stages of each member on dev, if they are known already."""
-    decoder, dev_f1 = _fit_decoder(members, data, plan.recipe.decoder, on_dev)
+    decoder, fitted = _fit_decoder(members, data, plan.recipe.decoder, on_dev)
     inherited = (sketch for _, model in plan.saved_models() for sketch in model.record.get("sketches", ()))
     record = {
         "inputs": plan.hashes,
         "sentences": len(plan.data.train),
         "history": list(histories),
-        "dev_f1": dev_f1,
+        **fitted,
         "dev_overlap": [count_overlap(plan.data.train, plan.data.dev), len(plan.data.dev)] if plan.data.dev else None,
         "sketches": list(dict.fromkeys([sketch_of(plan.data.train), *inherited])),
         "provenance": plan.provenance,
@@ -65,28 +69,51 @@ def without_training(plan: Plan) -> Model:
 
 def _fit_decoder(
     members: Sequence[TrainedMember], data: TrainingSet, config: DecoderConfig, on_dev: Sequence[Batch]
-) -> tuple[Decoder, float | None]:
-    """Return the decoder and its F1 on dev, where its bias and its calibration are fitted."""
+) -> tuple[Decoder, dict[str, Any]]:
+    """Return the decoder, and what the record says of it. Its bias, cascade and calibration are fitted on dev."""
     train, seen, dev = data.for_decoder, data.for_members, data.dev
     kind = DECODERS[config.kind]
     if kind.learns:
         logger.info("Fitting the decoder to %s sentences", f"{len(train.sentences):,}")
     decoder = kind.fit(members, train, config)
+    if can_cascade(members, decoder):
+        decoder = replace(decoder, min_doubt=_USUAL_DOUBT if config.min_doubt == "dev" else config.min_doubt)
     if dev is None:
         # A decoder that learns has met the classes in their true proportions.
         usual = 0.0 if kind.learns else downsampling_bias(seen, [member.config for member in members])
-        return replace(decoder, outside_bias=usual if config.outside_bias == "dev" else config.outside_bias), None
+        bias = usual if config.outside_bias == "dev" else config.outside_bias
+        return replace(decoder, outside_bias=bias), {"dev_f1": None}
     is_known = on_dev and decoder.stage in on_dev[0]
     stages = on_dev if is_known else [member.word_stages(dev, [decoder.stage]) for member in members]
 
-    @cache
-    def f1(bias: float) -> float:
-        emissions = replace(decoder, outside_bias=bias).emissions(stages, dev.lengths)
+    def f1(emissions: np.ndarray) -> float:
         return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
 
-    bias = best_bias(f1) if config.outside_bias == "dev" else config.outside_bias
-    decoder = replace(decoder, outside_bias=bias)
-    return decoder.calibrated(dev.sentences, decoder.emissions(stages, dev.lengths)), f1(bias)
+    def with_bias(bias: float) -> np.ndarray:
+        return replace(decoder, outside_bias=bias).emissions(stages, dev.lengths)
+
+    bias = best_bias(lambda tried: f1(with_bias(tried))) if config.outside_bias == "dev" else config.outside_bias
+    decoder, emissions = replace(decoder, outside_bias=bias), with_bias(bias)
+    record: dict[str, Any] = {}
+    if decoder.min_doubt:
+        quick, doubts = quick_opinion(members, decoder, list(compress(stages, are_quick(members))), dev.lengths)
+        if config.min_doubt == "dev":
+            decoder, record["cascade"] = _with_chosen_doubt(decoder, dev, doubts, quick, emissions)
+        is_passed = np.repeat((doubts > decoder.min_doubt) | (not decoder.min_doubt), dev.lengths)
+        logger.info("The transformers read %.0f%% of the dev tokens", 100 * is_passed.mean())
+        emissions = np.where(is_passed[:, None], emissions, quick)
+    return decoder.calibrated(dev.sentences, emissions), {"dev_f1": f1(emissions), **record}
+
+
+def _with_chosen_doubt(
+    decoder: Decoder, dev: Inputs, doubts: np.ndarray, quick: np.ndarray, slow: np.ndarray
+) -> tuple[Decoder, list[dict[str, Any]]]:
+    """Return the decoder that passes on as little as dev allows, and the points that were tried."""
+    counts = (sentence_counts(dev.sentences, decoder.label(dev.sentences, e), strict=False) for e in (quick, slow))
+    points = curve(doubts, dev.lengths, *counts)
+    # On a small dev set, chance could otherwise switch the transformers off.
+    chosen = cheapest_within([point for point in points if point.threshold <= _MOST_DOUBT], _MOST_CASCADE_LOSS)
+    return replace(decoder, min_doubt=max(chosen.threshold, 0.0)), for_record(points, chosen)
 
 
 def best_bias(f1: Callable[[float], float], biases: Sequence[float] = _BIASES) -> float:

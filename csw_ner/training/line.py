@@ -103,9 +103,14 @@ def _train_with_languages(
 ) -> Model:
     """Train a model that will be kept. Those that are only scored on their entities need no languages."""
     model = train_model(plan, checkpoints, on_epoch, callbacks) if plan.data.train else without_training(plan)
+    return replace(model, languages=languages_for(model, plan))
+
+
+def languages_for(model: Model, plan: Plan) -> LanguageTagger | None:
+    """Learn the language ids of the plan's data or, if it has none, keep those of its source."""
     if not (sentences := plan.data.with_ids):
-        return replace(model, languages=plan.source.languages if plan.source else None)
-    return replace(model, languages=LanguageTagger.fit(model.prepare(sentences), knows_names=bool(model.members)))
+        return plan.source.languages if plan.source else None
+    return LanguageTagger.fit(model.prepare(sentences), knows_names=bool(model.members))
 
 
 def train_model(
@@ -134,7 +139,7 @@ def member_task(plan: Plan, data: TrainingSet, number: int) -> MemberTask:
     return MemberTask(
         config=config,
         labels=plan.labels,
-        train=data.for_members,
+        train=data.for_members if getattr(config, "use_scout", True) else data.without_scout,
         dev=data.dev,
         number=number,
         seed=int(np.random.default_rng([recipe.seed, config.seed_at(number)]).integers(2**31)),

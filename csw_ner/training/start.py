@@ -78,7 +78,7 @@ def _recipe_to_continue(source: Model) -> Recipe:
             # The model carries its lists, so the paths that they came from are not needed again.
             "resources": old.resources.model_copy(update={"gazetteers": [], "left_out": []}),
             "members": [member.model_copy(update={"patience": 0, **member.fine_tuning}) for member in old.networks],
-            "decoder": {"outside_bias": "dev"},
+            "decoder": {"outside_bias": "dev", "min_doubt": old.decoder.min_doubt},
         }
     )
 

@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class TrainingSet:
     for_members: Inputs
+    without_scout: Inputs
+    """For the members that have `use_scout` off."""
     for_decoder: Inputs
     """The held-out sentences or, if there are none, the members' own with their gold tags."""
     dev: Inputs | None
@@ -42,15 +44,20 @@ def training_set(plan: Plan, scouted: np.ndarray | None, taught: np.ndarray | No
     def prepare(sentences: Sequence[Sentence]) -> Inputs:
         return Inputs.prepare(sentences, plan.resources, plan.casing, reused=True)
 
-    train = gold = prepare(plan.for_members)
+    def with_help(train: Inputs) -> Inputs:
+        if taught is not None:
+            return replace(prepare(_taught_sentences(plan, train, taught)), hard=train.hard)
+        if plan.source is not None and needs_rehearsal(plan.recipe.networks, train.sentences, plan.source):
+            return with_rehearsal(train, plan.source, plan.labels, plan.casing)
+        return train
+
+    gold = prepare(plan.for_members)
+    mined = without_scout = with_help(gold)
     if scouted is not None:
-        train = with_hard_negatives(train, scouted, plan.labels, plan.recipe.scout)
-    if taught is not None:
-        train = replace(prepare(_taught_sentences(plan, train, taught)), hard=train.hard)
-    elif plan.source is not None and needs_rehearsal(plan.recipe.networks, train.sentences, plan.source):
-        train = with_rehearsal(train, plan.source, plan.labels, plan.casing)
+        mined = with_help(with_hard_negatives(gold, scouted, plan.labels, plan.recipe.scout))
     return TrainingSet(
-        for_members=train,
+        for_members=mined,
+        without_scout=without_scout,
         for_decoder=prepare(plan.for_decoder) if plan.for_decoder else gold,
         dev=prepare(plan.data.dev) if plan.data.dev else None,
         pretraining_text=prepare([*plan.for_members, *plan.pretraining_text]) if plan.recipe.pretraining.text else None,

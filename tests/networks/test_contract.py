@@ -19,7 +19,7 @@ def test_a_kind_learns_is_saved_and_agrees_with_its_graph_and_its_twin(request, 
     tagger, few = request.getfixturevalue(kind).member(0), train_set[:12]
     tagger.save(tmp_path / "model")
     assert csw_ner.load(tmp_path / "model").predict(few) == tagger.predict(few)
-    assert tagger.evaluate(train_set).f1 > 0.2
+    assert tagger.evaluate(train_set).f1 > 0.4
 
     model = model_of(tagger)
     together, alone = (

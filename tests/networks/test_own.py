@@ -41,16 +41,16 @@ def test_the_script_searches_in_other_processes_and_its_model_needs_its_classes(
 
 @pytest.mark.end_to_end
 def test_it_learns_is_saved_ignores_its_batch_and_gains_types(registered, train_set, tmp_path):
-    recipe = csw_ner.Recipe(members=[{"network": "bigru", "learning_rate": 0.03, "epochs": 8}])
+    recipe = csw_ner.Recipe(members=[{"network": "bigru", "learning_rate": 0.03, "epochs": 12}])
     without_places = csw_ner.relabel(train_set, {"LOC": "O"})
     trained = csw_ner.train(recipe, without_places, out=tmp_path / "model")
-    assert trained.evaluate(without_places).f1 > 0.25
+    assert trained.evaluate(without_places).f1 > 0.35
     loaded = csw_ner.load(tmp_path / "model")  # whose layers Keras has numbered otherwise
     assert loaded.predict(train_set) == trained.predict(train_set)
     assert [loaded.predict([sentence])[0] for sentence in train_set[:20]] == trained.predict(train_set[:20])
     tuned = csw_ner.train(loaded, train_set, overrides={"members.epochs": 1, "members.learning_rate": 1e-9})
     assert "B-LOC" in tuned.labels
-    assert tuned.evaluate(without_places).f1 > 0.25
+    assert tuned.evaluate(without_places).f1 > 0.35
 
 
 def test_it_needs_a_name_of_its_own():
