@@ -95,7 +95,7 @@ def tiny_paper(tmp_path_factory, ark_folder, train_set):
     names = {"resources.vectors": folder / "vectors", "resources.pos": ark_folder}
     off = {f"resources.{key}": "" for key in ("twitter_lexicons", "spanish_names", "celebrity_handles")}
     sizes = {"pos_dim": 4, "char_dim": 12, "filters": 16, "lstm_units": 16, "dense_units": 40, "batch_size": 128}
-    members = {f"members.{key}": value for key, value in {**sizes, "epochs": 22, "learning_rate": 0.02}.items()}
+    members = {f"members.{key}": value for key, value in {**sizes, "epochs": 30, "learning_rate": 0.02}.items()}
     recipe = csw_ner.load_recipe("calcs2018", {**names, **off, **members, "decoder.iterations": 40})
     return recipe.model_copy(update={"members": recipe.members[::2]})
 

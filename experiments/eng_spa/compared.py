@@ -4,20 +4,13 @@ import csw_ner
 from experiments import common
 from experiments.eng_spa.submission import dev_tags
 
-BEST = ("best", "best-int8", "best-more-text", "best-more-text-no-bias", "best-more-text-int8")
-FAST = ("fast", "fast-more-text", "fast-more-text-no-bias")
-RECIPES = (*BEST, "cascade", *FAST, "xlmr", "xlmr-pretrained", "calcs2018")
-PEERS = ("transformers", "transformers-int8", "spacy")
+RECIPES = ("best", "best-int8", "best-no-bias", "cascade", "fast", "fast-no-bias", "xlmr", "calcs2018")
+PEERS = ("transformers", "spacy")
 PAIRS = (
-    *((variant, "best") for variant in ("best-int8", "best-more-text", "cascade")),
-    ("cascade", "best-more-text"),
-    ("best", "fast"),
-    ("fast-more-text", "fast"),
-    ("xlmr-pretrained", "xlmr"),
-    *((recipe, "transformers") for recipe in ("best-more-text-no-bias", "fast-more-text-no-bias", "xlmr")),
-    ("transformers-int8", "transformers"),
-    *((recipe, "spacy") for recipe in ("fast-more-text-no-bias", "calcs2018")),
-    ("fast-more-text-no-bias", "calcs2018"),
+    *((variant, "best") for variant in ("best-int8", "cascade", "fast")),
+    *((recipe, "transformers") for recipe in ("best-no-bias", "fast-no-bias", "xlmr")),
+    *((recipe, "spacy") for recipe in ("fast-no-bias", "calcs2018")),
+    ("fast-no-bias", "calcs2018"),
 )
 
 args = common.start(common.parser(__doc__))

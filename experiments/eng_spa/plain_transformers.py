@@ -1,7 +1,7 @@
 """The ordinary thing: XLM-R base, fine-tuned on all the tweets by the `Trainer` of `transformers`.
 
 As is usual for tweets, a link becomes `http` and a handle `@user`. It needs the extra `torch`, and `accelerate`.
-The model goes to --runs, and its labels for dev to --results, beside those of its int8 export.
+The model goes to --runs, and its labels for dev to --results.
 """
 
 import transformers
@@ -37,6 +37,3 @@ class KeepBestEpoch(transformers.TrainerCallback):
 peer.train(
     args.runs / "transformers", epochs=args.epochs, batch_size=32, bfloat16=args.bfloat16, callbacks=[KeepBestEpoch()]
 )
-csw_ner.export(args.runs / "transformers", args.runs / "transformers-int8", int8=True, force=True)
-in_int8 = csw_ner.load(args.runs / "transformers-int8").predict(dev)
-csw_ner.write_corpus(args.results / "eng-spa/dev/transformers-int8.txt", in_int8, "lince")

@@ -8,13 +8,6 @@ from csw_ner.submissions import submit
 from experiments import common
 
 
-def with_choice_of_run(options: argparse.ArgumentParser) -> argparse.ArgumentParser:
-    """`args.suffix` then ends the names of `best` and of its student."""
-    about = "the run in which the transformers of `best` read more tweets"
-    options.add_argument("--more-text", dest="suffix", action="store_const", const="-more-text", default="", help=about)
-    return options
-
-
 def write_submission(args: argparse.Namespace, name: str, folder: str = "") -> None:
     """For test, with its record. The model is in --runs, as `folder` or else as `name`."""
     out = args.results / f"eng-spa/{name}.txt"

@@ -38,7 +38,7 @@ def in_plain_keras(recipe: csw_ner.Recipe, train: Sequence[csw_ner.Sentence]) ->
     return count
 
 
-def in_transformers(model: Path, bfloat16: bool = False) -> System:
+def in_transformers(model: Path, precision: str = "float32") -> System:
     """The model's encoder under a new head. It reads the same subwords, in batches sorted by length, and has no CRF."""
     import torch
     from transformers import AutoModelForTokenClassification, AutoTokenizer
@@ -47,7 +47,9 @@ def in_transformers(model: Path, bfloat16: bool = False) -> System:
     member = tagger.recipe.members[0]
     tokenizer = AutoTokenizer.from_pretrained(member.encoder)
     classifier = AutoModelForTokenClassification.from_pretrained(member.encoder, num_labels=len(tagger.labels))
-    classifier.eval().to(torch.bfloat16 if bfloat16 else torch.float32)
+    classifier.eval().to(torch.bfloat16 if precision == "bfloat16" else torch.float32)
+    if precision == "int8":
+        classifier = torch.ao.quantization.quantize_dynamic(classifier, {torch.nn.Linear}, inplace=True)
 
     @torch.inference_mode()
     def count(texts: Sequence[str], size: int | None) -> int:
