@@ -25,8 +25,7 @@ SYSTEMS = {
     "less noise": LESS_NOISE,
     "more noise": MORE_NOISE,
     "every overlapping match": {**LESS_NOISE, "members.overlaps": "all"},
-    "adaptation 5": {**LESS_NOISE, "members.adaptation": 5},
-    "adaptation 1": {**LESS_NOISE, "members.adaptation": 1},
+    "adaptation beside the tagging loss": {**LESS_NOISE, "members.adaptation": 1},
 }
 
 options = common.parser(__doc__)

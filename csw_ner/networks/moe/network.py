@@ -88,7 +88,7 @@ class MoeNetwork(TransformerNetwork):
         text = ops.log_softmax(self.text_tags(ops.cast(stages["encoded"], self.dtype)))
         listed = ops.log_softmax(self.listed_tags(self._read(batch["gold_matches"], batch)))
         disagreement = (_kl(text, listed) + _kl(listed, text)) / ops.cast(ops.shape(batch["word_grid"])[0], self.dtype)
-        return tagging + self.config.adaptation * disagreement if "ids" in batch else disagreement
+        return tagging + self.config.adaptation * disagreement
 
 
 def _kl(fixed: Any, pulled: Any) -> Any:
