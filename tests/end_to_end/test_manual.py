@@ -68,7 +68,7 @@ def users_folder(tmp_path, monkeypatch, sample, train_set, tiny_paper, maskable)
     Path("latest-all.json.gz").write_bytes(gzip.compress(f"[\n{json.dumps(person)}\n]\n".encode()))
 
     tiny = {"members.encoder": maskable, "members.stage_one_epochs": 0}
-    recipes = {name: csw_ner.load_recipe(name, tiny) for name in ("xlmr", "gazetteer-moe")}
+    recipes = {name: csw_ner.load_recipe(name, tiny) for name in ("xlmr", "gazetteer-moe", "multilingual")}
     csw_ner.save_recipe(csw_ner.load_recipe("crf"), "recipes/crf.toml")
     recipes |= {
         "small": "small",
