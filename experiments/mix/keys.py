@@ -1,4 +1,4 @@
-"""Which keys of `gazetteer-moe` help on MultiCoNER's code-mixed track? MiniLM on a part of the data, over seeds."""
+"""How much list noise suits MultiCoNER's code-mixed track? MiniLM on a part of the data, over seeds."""
 
 from statistics import fmean
 
@@ -21,13 +21,9 @@ SECOND_STAGE = {
     "members.learning_rate": 1.5e-4,
     "members.head_learning_rate": 2e-3,
 }
-LESS_NOISE = {"members.hide_matches": 0.05, "members.add_true_matches": 0.05, "members.add_false_matches": 0.01}
-MORE_NOISE = {"members.hide_matches": 0.2, "members.add_true_matches": 0.3, "members.add_false_matches": 0.05}
 SYSTEMS = {
-    "less noise": LESS_NOISE,
-    "more noise": MORE_NOISE,
-    "every overlapping match": {**LESS_NOISE, "members.overlaps": "all"},
-    "adaptation beside the tagging loss": {**LESS_NOISE, "members.adaptation": 1},
+    "less noise": {"members.hide_matches": 0.05, "members.add_true_matches": 0.05, "members.add_false_matches": 0.01},
+    "more noise": {"members.hide_matches": 0.2, "members.add_true_matches": 0.3, "members.add_false_matches": 0.05},
 }
 
 options = common.parser(__doc__)

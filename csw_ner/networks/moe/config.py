@@ -32,8 +32,6 @@ class MoeConfig(MatchNoiseKeys, NetworkConfig):
     standardize: bool = True
     fusion: Literal["gate", "concatenate", "none"] = "gate"
     gazetteer_dim: PositiveInt = 64
-    overlaps: Literal["longest", "all"] = "longest"
-    adaptation: NonNegativeFloat = 0.0
     dropout: Dropout = 0.1
     pretraining_epochs: NonNegativeInt = 1
     stage_one_epochs: NonNegativeInt = 2

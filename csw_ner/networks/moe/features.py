@@ -1,7 +1,7 @@
 """The MoE network's inputs: windows of subwords, and each word's longest gazetteer match."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,7 @@ from csw_ner.networks.encoders.pretrained import Pretrained
 from csw_ner.networks.encoders.subwords import Subwords, cut_windows
 from csw_ner.networks.inputs import Inputs, kinds_in_names
 from csw_ner.networks.moe.config import MoeConfig
-from csw_ner.resources.gazetteer.index import Match, keep_longest, match_bits
+from csw_ner.resources.gazetteer.index import keep_longest, match_bits
 from csw_ner.resources.hub import without_paths
 
 _MOST_SUBWORDS_AT_ONCE = 2048
@@ -144,19 +144,11 @@ class MoeFeaturizer:
             if noise is not None:
                 pairs = zip(matches, inputs.sentences)
                 matches = [disturb(found, s, self.gazetteer_types, self.config, noise) for found, s in pairs]
-            kept = map(keep_longest, matches) if self.config.overlaps == "longest" else matches
-            by_word["gazetteer"] = self._bits(kept, inputs)
-            if labels is not None and self.config.adaptation:
-                spans = (sentence.spans() for sentence in inputs.sentences)
-                gold = ([Match(a, b, (label,)) for a, b, label in own if label in labels.types] for own in spans)
-                by_word["gold_matches"] = self._bits(gold, inputs)
+            bits = match_bits(map(keep_longest, matches), inputs.lengths.tolist(), self.gazetteer_types)
+            bits[:, 0] = ~bits[:, 1:].any(axis=1)
+            by_word["gazetteer"] = bits.astype(np.float32)
         lengths = np.array([len(part.first_subwords) for part in windows], np.int32)
         return MoeFeatures(lengths, windows, self.encoder.first_position, by_word)
-
-    def _bits(self, matches: Iterable[Sequence[Match]], inputs: Inputs) -> np.ndarray:
-        bits = match_bits(matches, inputs.lengths.tolist(), self.gazetteer_types)
-        bits[:, 0] = ~bits[:, 1:].any(axis=1)
-        return bits.astype(np.float32)
 
     def _windows(self, pieces: list[list[int]]) -> Iterator[Windows]:
         most = self.encoder.max_position_embeddings - self.encoder.first_position

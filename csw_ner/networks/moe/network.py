@@ -60,37 +60,19 @@ class MoeNetwork(TransformerNetwork):
         self.emission = keras.layers.Dense(len(labels), name="emission")
         self.crf = CRF(len(labels), name="crf", dtype=self.dtype)
         self.crf.build()
-        self.text_tags = keras.layers.Dense(len(labels), name="text_tags")
-        self.listed_tags = keras.layers.Dense(len(labels), name="listed_tags")
 
     def call(self, batch: Stages, training: bool = False) -> Stages:
         stages = self.encode(batch, training) if "ids" in batch else {"encoded": batch["encoded"]}
         mixed = text = self.dropout(ops.cast(stages["encoded"], self.dtype), training=training)
         if self.config.fusion != "none":
-            stages["gazetteer_encoder"] = listed = self._read(batch["gazetteer"], batch)
-            if self.config.adaptation and not self.text_tags.built:
-                self.text_tags(text), self.listed_tags(listed)
+            grid = batch["word_grid"]
+            listed = self.gazetteer_encoder(on_grid(batch["gazetteer"], grid), mask=grid >= 0)
+            listed = ops.take(ops.reshape(listed, (-1, text.shape[-1])), batch["word_cells"], axis=0)
+            stages["gazetteer_encoder"] = listed
             mixed = ops.concatenate([text, listed], axis=1)
             if self.config.fusion == "gate":
                 mixed, stages["gate"] = self.gate(mixed, text, listed)
         return {**stages, "activations": mixed, "emissions": self.emission(mixed)}
 
-    def _read(self, matches: Any, batch: Stages) -> Any:
-        grid = batch["word_grid"]
-        listed = self.gazetteer_encoder(on_grid(matches, grid), mask=grid >= 0)
-        return ops.take(ops.reshape(listed, (-1, listed.shape[-1])), batch["word_cells"], axis=0)
-
     def loss(self, batch: Stages, stages: Stages) -> Any:
-        tagging = crf_loss(self.crf, stages["emissions"], batch, batch["word_grid"])
-        if "gold_matches" not in batch:
-            return tagging
-        # Chen et al. (2022): the transformer and the gazetteer encoder, which reads the gold tags, learn to agree.
-        text = ops.log_softmax(self.text_tags(ops.cast(stages["encoded"], self.dtype)))
-        listed = ops.log_softmax(self.listed_tags(self._read(batch["gold_matches"], batch)))
-        disagreement = (_kl(text, listed) + _kl(listed, text)) / ops.cast(ops.shape(batch["word_grid"])[0], self.dtype)
-        return tagging + self.config.adaptation * disagreement
-
-
-def _kl(fixed: Any, pulled: Any) -> Any:
-    fixed = ops.stop_gradient(fixed)
-    return ops.sum(ops.exp(fixed) * (fixed - pulled))
+        return crf_loss(self.crf, stages["emissions"], batch, batch["word_grid"])
