@@ -18,17 +18,13 @@ SETTINGS = {
     "members.head_learning_rate": 3e-3,
     "members.stage_one_epochs": 3,
     "members.epochs": 2,
-    "members.hide_matches": 0.0,
-    "members.hide_true_matches": 0.6,
-    "members.add_true_matches": 0.05,
-    "members.add_false_matches": 0.01,
 }
 MODELS = {
     "xlmr": {"members.fusion": "none"},
     "gazetteer-moe": {},
     "concatenation": {"members.fusion": "concatenate"},
     "one-stage": {"members.stage_one_epochs": 0},
-    "no-hiding": {"members.hide_true_matches": 0.0},
+    "more-hiding": {"members.hide_true_matches": 0.6},
 }
 COVERAGES, ABLATION_COVERAGES = (0, 25, 50, 75, 100), (0, 100)
 
