@@ -11,8 +11,9 @@ train, dev, test = (
     csw_ner.read_corpus(args.data / "wnut17" / name)
     for name in ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
 )
-# This corpus is far smaller than eng-spa, so an epoch can afford more of its entity-free tweets.
-keys = {"members.entity_free_share": 0.3, "resources.gazetteers": [extras.public_gazetteers(args)]}
+# This corpus is far smaller than eng-spa, so the gated networks can afford more of its entity-free tweets.
+keys = {f"members.{number}.entity_free_share": 0.3 for number in (1, 2, 3)}
+keys["resources.gazetteers"] = [extras.public_gazetteers(args)]
 tagger = csw_ner.train("best", train, dev, overrides=keys, out=args.runs / "wnut17", force=True)
 predicted = tagger.predict(test)
 scores, (low, high) = csw_ner.score(test, predicted), map(common.percent, csw_ner.f1_interval(test, predicted))

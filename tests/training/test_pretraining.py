@@ -96,5 +96,5 @@ def test_text_that_nothing_could_learn_from_is_refused(plan_of, maskable, encode
 def test_the_option_gives_its_text_to_a_teacher_or_else_to_the_transformers():
     taught, pretrained = (with_text(csw_ner.load_recipe(name), None, ["tweets.txt"]) for name in ("fast", "best"))
     assert (taught.teacher.text, taught.pretraining.text) == (["tweets.txt"], [])
-    assert (pretrained.teacher.text, pretrained.pretrained_members) == ([], [0, 4])
+    assert (pretrained.teacher.text, pretrained.pretrained_members) == ([], [0])
     assert csw_ner.load_recipe(pretrained.member_alone(1)).pretraining.text == []
