@@ -55,7 +55,7 @@ common.report(
     common.table(
         ["Dev F1", "Seed 0", "Seed 1", "Seed 2", "Mean"], ([n, *f1, np.mean(f1)] for n, f1 in systems.items())
     ),
-    "Each member keeps its last epoch, and alone it is decoded by its own softmax. The submission is seed 0's, whose "
+    "Each member keeps its last epoch, and alone it is decoded by its own softmax. Seed 0's "
     f"95% interval on dev is {common.percent(low)} to {common.percent(high)}. {common.hardware()}.",
     "## Table 2: the ensemble of seed 0, by type",
     common.by_type(csw_ner.score(dev, predicted)),
