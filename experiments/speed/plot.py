@@ -22,16 +22,16 @@ from experiments.speed.tagging import ours, take_turns
 
 TRANSFORMERS = "XLM-R in transformers"
 PEERS = ("spaCy", TRANSFORMERS)
+LABELLED_ON_THE_LEFT = ("spaCy", "best, int8")
 
 
 def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="tokens a second, from raw text", ylabel="F1 on eng-spa dev")
     for name, (f1, speed) in points.items():
-        if name in PEERS:
-            colour, marker, place = "#57606a", "s", {"xytext": (-8, 0), "ha": "right", "va": "center"}
-        else:
-            colour, marker, place = "#1f6feb", "o", {"xytext": (0, 7), "ha": "center"}
+        colour, marker = ("#57606a", "s") if name in PEERS else ("#1f6feb", "o")
+        side = -1 if name in LABELLED_ON_THE_LEFT else 1
+        place = {"xytext": (8 * side, 0), "ha": "right" if side < 0 else "left", "va": "center"}
         axes.plot(speed, 100 * f1, marker, color=colour)
         axes.annotate(name, (speed, 100 * f1), textcoords="offset points", color=colour, **place)
     axes.margins(0.12)
