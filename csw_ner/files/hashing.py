@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import os
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -12,21 +13,30 @@ from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import MANIFEST, note_input
 
 # A smaller file can be rewritten within one tick of the clock that dates it.
-_LARGE_FILE_BYTES = 50_000_000
+LARGE_FILE_BYTES = 50_000_000
+_MAPPED_AT_ONCE = 2**28
 
 
 def hash_file(path: Path) -> str:
     """Return the file's SHA-256. A large file is read once for as long as it stays unchanged."""
     note_input(path)
     found = path.stat()
-    read = _read_hash if found.st_size > _LARGE_FILE_BYTES else _read_hash.__wrapped__
-    return read(path.resolve(), (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    if found.st_size > LARGE_FILE_BYTES:
+        return _hash_large_file(path.resolve(), found.st_size, (found.st_ino, found.st_mtime_ns, found.st_ctime_ns))
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @cache
-def _read_hash(path: Path, _version: tuple[int, ...]) -> str:
+def _hash_large_file(path: Path, size: int, _version: tuple[int, ...]) -> str:
+    """Hash it in a few long calls. In a background thread, each call has to wait for the GIL."""
+    digest = hashlib.sha256()
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        for start in range(0, size, _MAPPED_AT_ONCE):
+            length = min(_MAPPED_AT_ONCE, size - start)
+            with mmap.mmap(stream.fileno(), length, access=mmap.ACCESS_READ, offset=start) as part:
+                digest.update(part)
+    return digest.hexdigest()
 
 
 def hash_value(value: object) -> str:

@@ -1,9 +1,11 @@
 """Saved folders. Each has a manifest with its kind, its format version and the hash of every file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextvars import copy_context
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from csw_ner.files.atomic import (
     is_inside,
     last_whole_version,
 )
-from csw_ner.files.hashing import hash_file, hash_value
+from csw_ner.files.hashing import LARGE_FILE_BYTES, hash_file, hash_value
 from csw_ner.files.lines import StrPath
 from csw_ner.files.protection import CARD, MANIFEST, UNLISTED_FILES, note_input, reading_own_output
 
@@ -28,10 +30,14 @@ class SavedFolder:
     path: Path
     manifest: dict[str, Any]
     prefix: str = ""
+    checks: Mapping[str, Future[None]] = field(default_factory=dict)
+    """Those of its large files, which run in the background while the others are read."""
 
     def file(self, name: str) -> Path:
         if self.prefix + name not in self.manifest["files"]:
             raise ValueError(f"its manifest does not list {self.prefix}{name}")
+        if check := self.checks.get(self.prefix + name):
+            check.result()
         return self.path / self.prefix / name
 
     def subfolder(self, name: str) -> Path:
@@ -92,7 +98,12 @@ class FolderFormat:
         """Yield the checked folder. If what it holds makes no sense to the block, that is reported as damage."""
         try:
             folder = last_whole_version(Path(path))
-            yield SavedFolder(folder, self._checked_manifest(folder))
+            manifest = self._checked_manifest(folder)
+            with ThreadPoolExecutor() as background:
+                checks = self._check_files(folder, manifest["files"], background)
+                yield SavedFolder(folder, manifest, checks=checks)
+                for check in checks.values():
+                    check.result()
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, OSError, RuntimeError) as error:
@@ -104,7 +115,6 @@ class FolderFormat:
             return saved.manifest
 
     def _checked_manifest(self, path: StrPath) -> dict[str, Any]:
-        """Check every file and return the manifest. A damaged file could crash the code that maps it."""
         folder = Path(path)
         if not folder.exists():
             raise InputError(f"There is no {self.kind} at {path}.")
@@ -120,13 +130,28 @@ class FolderFormat:
             )
         if hash_value({k: v for k, v in manifest.items() if k != "checksum"}) != manifest.get("checksum"):
             raise InputError(f"{folder / MANIFEST} is damaged: it was changed after it was saved.")
-        for name, expected in manifest["files"].items():
+        return manifest
+
+    def _check_files(
+        self, folder: Path, hashes: Mapping[str, str], background: ThreadPoolExecutor
+    ) -> dict[str, Future[None]]:
+        """Check the small files, and start on the large ones. A damaged file could crash the code that maps it."""
+
+        def check(name: str) -> None:
+            if hash_file(folder / name) != hashes[name]:
+                raise InputError(f"The {self.kind} at {folder} is damaged: {name} differs from what was saved.")
+
+        started = {}
+        for name in hashes:
             file = path_inside(folder, name)
             if not file.is_file():
-                raise InputError(f"The {self.kind} at {path} is damaged: {name} is missing.")
-            if hash_file(file) != expected:
-                raise InputError(f"The {self.kind} at {path} is damaged: {name} differs from what was saved.")
-        return manifest
+                raise InputError(f"The {self.kind} at {folder} is damaged: {name} is missing.")
+            if file.stat().st_size > LARGE_FILE_BYTES:
+                # The context holds the run that protects its inputs.
+                started[name] = background.submit(copy_context().run, check, name)
+            else:
+                check(name)
+        return started
 
 
 def listed_files(manifest: Path) -> list[str]:

@@ -169,7 +169,7 @@ class Recipe(Section):
         """Return one member, decoded by its own scores."""
         if not 0 <= number < len(self.members):
             raise InputError(f"There is no member {number}: the recipe's are numbered 0 to {len(self.members) - 1}.")
-        decoder = self.decoder.model_copy(update={"kind": "network", "outside_bias": 0.0, "min_doubt": 0.0})
+        decoder = self.decoder.model_copy(update={"kind": "network", "outside_bias": 0.0})
         read = self.pretraining if number in self.pretrained_members else PretrainingConfig()
         return self.model_copy(update={"members": [self.members[number]], "decoder": decoder, "pretraining": read})
 

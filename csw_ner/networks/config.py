@@ -16,6 +16,7 @@ class MemberConfig(Section):
 
     network: str
     weight: PositiveFloat = 1.0
+    use_scout: bool = True
 
     @property
     def total_epochs(self) -> int:
@@ -72,7 +73,6 @@ class NetworkConfig(AugmentationKeys, MemberConfig):
     batch_size: PositiveInt = 512
     keep: Literal["best", "last", "average"] = "best"
     patience: NonNegativeInt = 0
-    use_scout: bool = True
     clip_norm: NonNegativeFloat = 0.0
 
     @property

@@ -25,10 +25,8 @@ class Report:
         self._folder, self._plot, self._drawn_at = folder, b"", -math.inf
 
     def write(self, search: Search, is_final: bool = True) -> None:
-        metric, shares = (
-            METRIC_NAMES.get(search.metric, search.metric),
-            search.importance() if search.has_winner else {},
-        )
+        metric = METRIC_NAMES.get(search.metric, search.metric)
+        shares = search.importance() if search.has_winner else {}
         importance = {key: share for key, share in shares.items() if share}
         if is_final or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_PLOTS:
             self._plot, self._drawn_at = plot_search(search, metric, importance), time.monotonic()

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 from typing import Any
 
@@ -86,34 +87,43 @@ def _fit_decoder(
     is_known = on_dev and decoder.stage in on_dev[0]
     stages = on_dev if is_known else [member.word_stages(dev, [decoder.stage]) for member in members]
 
-    def f1(emissions: np.ndarray) -> float:
-        return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
+    @cache
+    def f1_with(bias: float) -> float:
+        return _f1(decoder, dev, replace(decoder, outside_bias=bias).emissions(stages, dev.lengths))
 
-    def with_bias(bias: float) -> np.ndarray:
-        return replace(decoder, outside_bias=bias).emissions(stages, dev.lengths)
-
-    bias = best_bias(lambda tried: f1(with_bias(tried))) if config.outside_bias == "dev" else config.outside_bias
-    decoder, emissions = replace(decoder, outside_bias=bias), with_bias(bias)
-    record: dict[str, Any] = {}
+    decoder = replace(decoder, outside_bias=best_bias(f1_with) if config.outside_bias == "dev" else config.outside_bias)
+    emissions = decoder.emissions(stages, dev.lengths)
     if decoder.min_doubt:
-        quick, doubts = quick_opinion(members, decoder, list(compress(stages, are_quick(members))), dev.lengths)
-        if config.min_doubt == "dev":
-            decoder, record["cascade"] = _with_chosen_doubt(decoder, dev, doubts, quick, emissions)
-        is_passed = np.repeat((doubts > decoder.min_doubt) | (not decoder.min_doubt), dev.lengths)
+        return _fit_cascade(members, decoder, config, dev, stages, emissions)
+    return decoder.calibrated(dev.sentences, emissions), {"dev_f1": f1_with(decoder.outside_bias)}
+
+
+def _fit_cascade(
+    members: Sequence[TrainedMember],
+    decoder: Decoder,
+    config: DecoderConfig,
+    dev: Inputs,
+    stages: Sequence[Batch],
+    emissions: np.ndarray,
+) -> tuple[Decoder, dict[str, Any]]:
+    """Pass on as little as dev allows, and calibrate what results. `emissions` are those of all the members."""
+    quick, doubts = quick_opinion(members, decoder, list(compress(stages, are_quick(members))), dev.lengths)
+    record = {}
+    if config.min_doubt == "dev":
+        tagged = (decoder.label(dev.sentences, scores) for scores in (quick, emissions))
+        points = curve(doubts, dev.lengths, *(sentence_counts(dev.sentences, own, strict=False) for own in tagged))
+        # On a small dev set, chance could otherwise switch the transformers off.
+        chosen = cheapest_within([point for point in points if point.threshold <= _MOST_DOUBT], _MOST_CASCADE_LOSS)
+        decoder, record["cascade"] = replace(decoder, min_doubt=max(chosen.threshold, 0.0)), for_record(points, chosen)
+    if decoder.min_doubt:
+        is_passed = np.repeat(doubts > decoder.min_doubt, dev.lengths)
         logger.info("The transformers read %.0f%% of the dev tokens", 100 * is_passed.mean())
         emissions = np.where(is_passed[:, None], emissions, quick)
-    return decoder.calibrated(dev.sentences, emissions), {"dev_f1": f1(emissions), **record}
+    return decoder.calibrated(dev.sentences, emissions), {"dev_f1": _f1(decoder, dev, emissions), **record}
 
 
-def _with_chosen_doubt(
-    decoder: Decoder, dev: Inputs, doubts: np.ndarray, quick: np.ndarray, slow: np.ndarray
-) -> tuple[Decoder, list[dict[str, Any]]]:
-    """Return the decoder that passes on as little as dev allows, and the points that were tried."""
-    counts = (sentence_counts(dev.sentences, decoder.label(dev.sentences, e), strict=False) for e in (quick, slow))
-    points = curve(doubts, dev.lengths, *counts)
-    # On a small dev set, chance could otherwise switch the transformers off.
-    chosen = cheapest_within([point for point in points if point.threshold <= _MOST_DOUBT], _MOST_CASCADE_LOSS)
-    return replace(decoder, min_doubt=max(chosen.threshold, 0.0)), for_record(points, chosen)
+def _f1(decoder: Decoder, dev: Inputs, emissions: np.ndarray) -> float:
+    return score(dev.sentences, decoder.label(dev.sentences, emissions)).f1
 
 
 def best_bias(f1: Callable[[float], float], biases: Sequence[float] = _BIASES) -> float:

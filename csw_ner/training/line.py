@@ -139,7 +139,7 @@ def member_task(plan: Plan, data: TrainingSet, number: int) -> MemberTask:
     return MemberTask(
         config=config,
         labels=plan.labels,
-        train=data.for_members if getattr(config, "use_scout", True) else data.without_scout,
+        train=data.for_members if config.use_scout else data.without_scout,
         dev=data.dev,
         number=number,
         seed=int(np.random.default_rng([recipe.seed, config.seed_at(number)]).integers(2**31)),

@@ -258,7 +258,8 @@ def _check_recipe_suits_data(recipe: Recipe, data: TrainingData, labels: Labels)
     kind, is_partial = recipe.decoder.kind, any(map(is_partly_labelled, data.train))
     if is_partial and not DECODERS[kind].takes_partial_labels:
         raise InputError(f"{kind} cannot learn from partly labelled data. Set decoder.kind to network or blend.")
-    if len(recipe.networks) < len(recipe.members) and (is_partial or recipe.scout.gap < 1):
+    crfs = [member for member in recipe.members if member not in recipe.networks]
+    if any(is_partial or (member.use_scout and recipe.scout.gap < 1) for member in crfs):
         raise InputError(
             'A member with network = "crf" cannot learn from partly labelled data, nor from a scout\'s gaps. '
             "Use a recipe of neural networks alone, such as small or xlmr."

@@ -52,11 +52,12 @@ def training_set(plan: Plan, scouted: np.ndarray | None, taught: np.ndarray | No
         return train
 
     gold = prepare(plan.for_members)
-    mined = without_scout = with_help(gold)
-    if scouted is not None:
-        mined = with_help(with_hard_negatives(gold, scouted, plan.labels, plan.recipe.scout))
+    mined = gold if scouted is None else with_hard_negatives(gold, scouted, plan.labels, plan.recipe.scout)
+    for_members = without_scout = with_help(mined)
+    if scouted is not None and not all(member.use_scout for member in plan.recipe.members):
+        without_scout = with_help(gold)
     return TrainingSet(
-        for_members=mined,
+        for_members=for_members,
         without_scout=without_scout,
         for_decoder=prepare(plan.for_decoder) if plan.for_decoder else gold,
         dev=prepare(plan.data.dev) if plan.data.dev else None,

@@ -7,11 +7,13 @@ import csw_ner
 from experiments.common import Sentences
 from experiments.spanglish import open_data
 
+PUBLIC_LISTS = "open-lists"
+
 
 def public_gazetteers(args: argparse.Namespace) -> Path:
     """An index of the lists that `spanglish` has, less its popular names. None comes from a benchmark."""
-    csw_ner.Gazetteer(open_data.names(args.data, popular=False)).save(args.runs / "open-lists", force=True)
-    return args.runs / "open-lists"
+    csw_ner.Gazetteer(open_data.names(args.data, popular=False)).save(args.runs / PUBLIC_LISTS, force=True)
+    return args.runs / PUBLIC_LISTS
 
 
 def untyped_names(args: argparse.Namespace) -> Sentences:

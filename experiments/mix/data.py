@@ -25,6 +25,8 @@ TEMPLATE_SHARE = 0.35
 """Of the short queries, those that are made from one of mix_train's."""
 ANY_TYPE_SHARE = 0.4
 """Of those, the ones whose name may be of another type. A model would otherwise learn each one's type by heart."""
+LESS_NOISE = {"members.hide_matches": 0.05, "members.add_true_matches": 0.05, "members.add_false_matches": 0.01}
+"""The list noise of the runs on XLM-R base, which is below the recipe's."""
 
 Item = TypeVar("Item")
 Words = tuple[str, ...]

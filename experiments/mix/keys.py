@@ -4,7 +4,7 @@ from statistics import fmean
 
 import csw_ner
 from experiments import common
-from experiments.mix.data import Mix
+from experiments.mix.data import LESS_NOISE, Mix
 
 POOLED = {
     "members.encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -22,7 +22,7 @@ SECOND_STAGE = {
     "members.head_learning_rate": 2e-3,
 }
 SYSTEMS = {
-    "less noise": {"members.hide_matches": 0.05, "members.add_true_matches": 0.05, "members.add_false_matches": 0.01},
+    "less noise": LESS_NOISE,
     "more noise": {"members.hide_matches": 0.2, "members.add_true_matches": 0.3, "members.add_false_matches": 0.05},
 }
 

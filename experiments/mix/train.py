@@ -5,7 +5,7 @@
 
 import csw_ner
 from experiments import common
-from experiments.mix.data import Mix
+from experiments.mix.data import LESS_NOISE, Mix
 
 SETTINGS = {
     "precision": "auto",
@@ -15,9 +15,7 @@ SETTINGS = {
     "members.batch_size": 512,
     "members.learning_rate": 4e-5,
     "members.head_learning_rate": 2e-3,
-    "members.hide_matches": 0.05,
-    "members.add_true_matches": 0.05,
-    "members.add_false_matches": 0.01,
+    **LESS_NOISE,
 }
 
 options = common.parser(__doc__)

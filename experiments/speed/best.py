@@ -4,6 +4,7 @@ Both train on a sample of the tweets, at the same time, each on a core of its ow
 answer is that of the models that eng_spa/best.py and eng_spa/xlmr.py left in --runs. It needs Linux and GNU time.
 """
 
+import compileall
 import json
 import os
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 from statistics import median
 
 import csw_ner
+from csw_ner.files.code_hashes import PACKAGE
 from csw_ner.model.cascading import quick_opinion
 from csw_ner.resources.cache import cache_folder
 from csw_ner.tagging.tagger import model_of
@@ -41,7 +43,7 @@ train, dev = (part[:: args.one_in] for part in common.eng_spa(args, "train", "de
 def train_one_side(scratch: Path) -> None:
     """Train as the scripts of eng_spa/ do. With `min_steps` off, the sample gets the passes that all the tweets do."""
     if args.side == "best":
-        keys = {"members.min_steps": 0, "resources.gazetteers": [args.runs / "open-lists"]}
+        keys = {"members.min_steps": 0, "resources.gazetteers": [args.runs / extras.PUBLIC_LISTS]}
         csw_ner.train("best", train, dev, overrides=keys, out=scratch / "best")
     else:
         from experiments.transformers_peer import Peer
@@ -74,13 +76,14 @@ def training() -> None:
             ["", "`best`", "`transformers`", "Ratio"],
             [["Seconds to train", f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}"]],
         ),
-        f"One run on {len(train):,} tweets, a core each, in float32. The peer trains every layer for three epochs, "
-        "as it did for its F1, and XLM-R in `best` trains nine layers for two. On a sample, starting up and saving "
+        f"One run on {len(train):,} tweets, a core each, in float32. Both train all twelve layers for three "
+        "epochs, as they did for their F1. On a sample, starting up and saving "
         f"weigh more than on all the tweets. {common.hardware()}.",
     )
 
 
 def first_answer() -> None:
+    compileall.compile_dir(PACKAGE, quiet=1)  # as pip has done for the peer
     csw_ner.export(args.runs / "xlmr", peer := args.runs / "xlmr-for-transformers", format="transformers", force=True)
     # The tweet that the gated networks doubt most, so that XLM-R has to start too.
     model = model_of(csw_ner.load(args.runs / "best"))
@@ -100,7 +103,8 @@ def first_answer() -> None:
     common.report(
         args.results / "speed/first-answer.md",
         common.table(["", "Seconds", "As a share of the peer's", "Peak MB"], rows),
-        "From the start of a process to its exit after one tweet, which XLM-R reads. The files are in the page cache. "
+        "From the start of a process to its exit after one tweet, which XLM-R reads. The files are in the page cache, "
+        "and both sides have their bytecode. "
         f"Medians of {args.rounds} rounds, taken in turns. {common.hardware()}.",
     )
 

@@ -1,5 +1,7 @@
 import errno
+import hashlib
 import json
+import mmap
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +14,10 @@ import csw_ner
 from csw_ner import InputError
 from csw_ner.files.arrays import map_arrays, save_arrays
 from csw_ner.files.atomic import atomic_file, write_text
-from csw_ner.files.hashing import hash_value
+from csw_ner.files.hashing import hash_file, hash_value
 from csw_ner.files.lines import read_toml
 from csw_ner.files.manifest import FolderFormat
+from csw_ner.files.protection import note_output, protecting_inputs
 from csw_ner.resources.cache import cached
 from csw_ner.search import open_search
 
@@ -54,6 +57,39 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     save(tmp_path / "folder", "text", FolderFormat("thing", version=2))
     with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
         FORMAT.read(tmp_path / "folder")
+
+
+@pytest.fixture
+def every_file_is_large(monkeypatch):
+    for module in ("hashing", "manifest"):
+        monkeypatch.setattr(f"csw_ner.files.{module}.LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr("csw_ner.files.hashing._MAPPED_AT_ONCE", mmap.ALLOCATIONGRANULARITY)
+
+
+@pytest.mark.parametrize("parts", [0.5, 1, 2.5])
+def test_a_large_file_is_hashed_whole(every_file_is_large, tmp_path, parts):
+    content = np.random.default_rng(0).bytes(int(parts * mmap.ALLOCATIONGRANULARITY))
+    (tmp_path / "file").write_bytes(content)
+    assert hash_file(tmp_path / "file") == hashlib.sha256(content).hexdigest()
+
+
+def test_a_damaged_large_file_is_never_handed_out_and_is_reported_even_if_unused(every_file_is_large, tmp_path):
+    save(tmp_path / "folder", "text")
+    (tmp_path / "folder/file").write_text("other text")
+    handed_out = []
+    with pytest.raises(InputError, match="file differs"), FORMAT.opening(tmp_path / "folder") as saved:
+        handed_out.append(saved.file("file"))
+    assert not handed_out
+    with pytest.raises(InputError, match="file differs"):
+        FORMAT.read(tmp_path / "folder")
+
+
+def test_a_file_that_is_checked_in_the_background_counts_as_an_input(every_file_is_large, tmp_path):
+    save(tmp_path / "folder", "text")
+    with protecting_inputs():
+        FORMAT.read(tmp_path / "folder")
+        with pytest.raises(InputError, match="would overwrite an input"):
+            note_output(tmp_path / "folder/file")
 
 
 def test_a_manifest_cannot_point_outside_its_folder(tmp_path):

@@ -94,3 +94,12 @@ def test_a_member_can_go_without_the_scouts_findings(plan_of, train_set):
     scouted, plain = (member_task(plan, data, number).train.sentences[-1] for number in range(2))
     assert scouted.spans()
     assert plain == unlabelled
+
+
+def test_a_crf_can_stand_beside_a_scout_with_gaps_only_if_it_goes_without_them(plan_of, train_set):
+    def recipe(use_scout):
+        return csw_ner.Recipe(members=[{"network": "crf", "use_scout": use_scout}], scout={"gap": 0.5})
+
+    assert plan_of(recipe(False), train_set).labels.types
+    with pytest.raises(csw_ner.InputError, match="scout's gaps"):
+        plan_of(recipe(True), train_set)
