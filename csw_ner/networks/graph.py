@@ -141,7 +141,7 @@ class Graph:
         return self._serialized(weights, [_described(name, self.arrays[name]) for name in self.tables])
 
     def beside(self, file: str, places: Mapping[str, Place]) -> bytes:
-        """Return the model for `Session`, which passes the weights from memory and the tables as inputs."""
+        """Return a model whose weights lie at `places` in the `file` beside it."""
         weights = [self._external(name, file, places[name].offset) for name in [*self.weights, *self.tables]]
         return self._serialized(weights, [])
 
