@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 _BIASES = [step / 2 for step in range(-7, 10)]
 _USUAL_DOUBT, _MOST_DOUBT = 0.05, 0.3
-_MOST_CASCADE_LOSS = 0.002
+_MOST_CASCADE_LOSS = 0.003
 
 
 def combine(

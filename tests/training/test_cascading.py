@@ -73,7 +73,7 @@ def test_dev_chooses_a_threshold_that_keeps_the_f1_and_never_switches_the_transf
     (chosen,) = (point for point in points if point["chosen"])
     assert points[-1]["f1"] == pytest.approx(ensemble(0).evaluate(dev_set).f1)
     assert chosen["f1"] == pytest.approx(tagger.record["dev_f1"])
-    assert chosen["f1"] >= points[-1]["f1"] - 0.002
+    assert chosen["f1"] >= points[-1]["f1"] - 0.003
     assert chosen["threshold"] <= 0.3
     assert "passed on" in describe(model_of(tagger))
     assert 0 < model_of(ensemble("dev", dev=None)).decoder.min_doubt < 0.3
