@@ -22,7 +22,7 @@ from experiments.speed.tagging import ours, take_turns
 
 TRANSFORMERS = "XLM-R in transformers"
 PEERS = ("spaCy", TRANSFORMERS)
-LABELLED_ON_THE_LEFT = ("spaCy", "best, int8")
+LABELLED_ON_THE_LEFT = ("spaCy", "best", "best, int8")
 
 
 def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
